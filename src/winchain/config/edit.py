@@ -1,0 +1,23 @@
+"""Changes a range in the people's part, and keeps their comments and layout."""
+
+from typing import Any
+
+import tomlkit
+
+from winchain.config import lockfile
+from winchain.config.model import Config
+from winchain.config.text import Document
+
+
+def with_range(config: Config, toolchains: list[str], component: str, text: str) -> Document:
+    head: Any = tomlkit.parse(config.document.head())
+    for name in toolchains:
+        table = head["toolchain"][name]
+        if isinstance(table[component], dict):
+            had_version = "version" in table[component]
+            table[component]["version"] = text
+            if not had_version and hasattr(entry := table[component]["version"], "trivia"):
+                entry.trivia.trail = entry.trivia.trail.replace("\n", config.document.newline)
+        else:
+            table[component] = text
+    return config.document.with_parts(tomlkit.dumps(head), lockfile.render(lockfile.read(config)))

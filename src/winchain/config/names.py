@@ -1,0 +1,31 @@
+"""The names that become nox sessions, read without the pins so that `nox -l` stays quick."""
+
+from pathlib import Path
+from typing import Any
+
+from winchain.config.text import Document
+
+IMAGE_BASES = ("windows", "linux")
+
+
+def _table(data: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """A wrong type gives no names here. The session that reads the file in full explains it."""
+    for key in keys:
+        value = data.get(key)
+        data = value if isinstance(value, dict) else {}
+    return data
+
+
+def listing(path: Path) -> tuple[list[str], dict[str, str], list[str]]:
+    """The projects, the matrix cells with their projects, and the toolchains that have an image."""
+    document = Document.read(path)
+    wanted = (text for keys, text in document.sections() if keys[:1] != ("lock",) or "cells" in keys)
+    data = document.parse("".join(wanted))
+    cells = {
+        f"{project}-{label}": project
+        for project in _table(data, "matrix")
+        for label in _table(data, "lock", "matrix", project, "cells")
+    }
+    toolchains = _table(data, "toolchain")
+    images = [name for name in toolchains if any(base in _table(toolchains, name) for base in IMAGE_BASES)]
+    return list(_table(data, "project")), cells, images

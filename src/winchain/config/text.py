@@ -1,0 +1,186 @@
+"""toolchains.toml as text: the people's part, the lock's part, and places in it.
+
+`nox -l` imports this module, so it loads nothing slow.
+"""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from winchain.errors import Failed, Refused
+
+NAME = "toolchains.toml"
+SCHEMA = 1
+MAX_BYTES = 16 * 2**20
+BANNER = "# ---- `invoke lock` writes everything below this line. ----"
+
+_KEY = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
+_DOTTED = rf"{_KEY}(?:[ \t]*\.[ \t]*{_KEY})*"
+# Comments and strings are matched only so that a header inside a multi-line string is passed over.
+_HEADER = re.compile(
+    rf"""^[ \t]*\[\[?[ \t]*(?P<header>{_DOTTED})[ \t]*\]\]?[ \t]*(?=\#|\r?$)"""
+    r'''|^[ \t]*\{[^\n#]*\},\r?$|\#[^\n]*|"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}'''
+    r"""|"(?:\\.|[^"\\\n])*"|'[^'\n]*'""",
+    re.M | re.S,
+)
+_SYNTAX_HINTS = (
+    ("[\u201c\u201d\u2018\u2019]", 'Replace the typographic quotes with plain ones: "'),
+    ("[\u00a0\u200b\u3000]", "The line holds an invisible or non-breaking space. Type it again."),
+    (r'"[^"]*\\', "Write Windows paths with forward slashes, or in single quotes: 'C:\\src'."),
+    (r"^(<<<<<<<|=======|>>>>>>>)", "Resolve the merge conflict. In the lock, keep either side and relock."),
+    (r"=\s*[\w<>=~*][^\"']*$", 'Text and versions need quotes, as in cuda = "12.8.1".'),
+)
+
+
+class Unquoted(str):
+    """A decimal number as it was typed, so that 12.10 never turns into 12.1."""
+
+
+def _keys(dotted: str) -> tuple[str, ...]:
+    return tuple(key.strip("\"'") for key in re.findall(_KEY, dotted))
+
+
+def find(start: Path | None = None) -> Path:
+    """The nearest toolchains.toml in this folder or above it."""
+    start = (start or Path.cwd()).absolute()
+    for folder in (start, *start.parents):
+        if (folder / NAME).is_file():
+            return folder / NAME
+    raise Refused(f"There is no {NAME} in {start} or above it.", "Run `winchain init` to write one.")
+
+
+class Document:
+    """One version of the file. `text` keeps its byte order mark and line ends."""
+
+    def __init__(self, path: Path, text: str) -> None:
+        self.path = path
+        self.text = text
+        self.bom = "\ufeff" if text.startswith("\ufeff") else ""
+        self.body = text[len(self.bom) :]
+        self.newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise Refused(f"{path} is larger than {MAX_BYTES >> 20} MiB.", "Use smaller matrices.")
+            return cls(path, path.read_bytes().decode())
+        except UnicodeDecodeError:
+            raise Refused(
+                f"{path} is not UTF-8.",
+                "Save it as UTF-8. PowerShell's > and Notepad's \"Unicode\" write UTF-16.",
+            ) from None
+        except OSError as error:
+            raise Refused(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from None
+
+    def parse(self, part: str | None = None) -> dict[str, Any]:
+        """The data of the whole file, or of a part of it."""
+        try:
+            data = tomllib.loads(self.body if part is None else part, parse_float=Unquoted)
+        except tomllib.TOMLDecodeError as error:
+            if part is not None:
+                return self.parse()  # for the line number in the whole file
+            raise self._syntax(str(error)) from None
+        schema = data.get("schema", SCHEMA)
+        if type(schema) is int and schema > SCHEMA:
+            raise Place(self, ("schema",)).refuse(
+                f"schema {schema} is newer than this winchain, which reads schema {SCHEMA}.",
+                "Upgrade winchain.",
+            )
+        return data
+
+    def _syntax(self, problem: str) -> Refused:
+        lines = self.body.split("\n")
+        number = int(found[1]) if (found := re.search(r"line (\d+)", problem)) else len(lines)
+        line = lines[number - 1].strip("\r\t ")
+        hints = (hint for pattern, hint in _SYNTAX_HINTS if re.search(pattern, line))
+        return Refused(
+            f"{self.path}:{number}: not valid TOML: {problem}\n    {line[:200]}",
+            next(hints, "Correct that line."),
+        )
+
+    def sections(self) -> Iterator[tuple[tuple[str, ...], str]]:
+        """Each table's keys and text, from its header to the next one."""
+        keys: tuple[str, ...] = ()
+        start = 0
+        for match in _HEADER.finditer(self.body):
+            if match["header"]:
+                yield keys, self.body[start : match.start()]
+                keys, start = _keys(match["header"]), match.start()
+        yield keys, self.body[start:]
+
+    def head(self) -> str:
+        """The people's part. Tables and comments that they put among the pins belong to it."""
+        kept = ""
+        for keys, text in self.sections():
+            if keys[:1] == ("lock",):
+                comments = (m[0].rstrip() for m in _HEADER.finditer(text) if m[0].startswith("#"))
+                kept += "".join(comment + self.newline for comment in comments)
+            else:
+                kept += text
+        return re.sub(rf"^{re.escape(BANNER)}(\r?\n){{0,2}}", "", kept, flags=re.M)
+
+    def with_parts(self, head: str, lock: str) -> "Document":
+        if lock:
+            lock = f"\n\n{BANNER}\n\n{lock}".replace("\n", self.newline)
+            head = head.rstrip("\r\n")
+        return Document(self.path, self.bom + head + lock)
+
+    def replace(self, old: "Document") -> None:
+        """Put this version on disk in one step, unless someone changed the file meanwhile."""
+        target = self.path.resolve()
+        draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+        try:
+            draft.touch()
+            draft.chmod(target.stat().st_mode | 0o200)
+            with draft.open("wb") as stream:
+                stream.write(self.text.encode())
+                stream.flush()
+                os.fsync(stream.fileno())
+            if Document.read(self.path).text != old.text:
+                raise Failed(f"{self.path} changed while winchain was working.", "Run the command again.")
+            draft.replace(target)
+        except OSError as error:
+            raise Failed(
+                f"Cannot replace {self.path}: {error.strerror}. It is unchanged.",
+                "Close the program that holds it, or check its permissions and the free disk.",
+            ) from None
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def line_of(self, keys: tuple[str, ...]) -> int:
+        """The line that sets `keys`, or the closest table around it."""
+        best, depth, number = 1, 0, 1
+        for table, text in self.sections():
+            for offset, line in enumerate(text.split("\n")):
+                assigned = re.match(rf"\s*({_DOTTED})\s*=", line)
+                here = (table + _keys(assigned[1]) if assigned else table)[: len(keys)]
+                if here == keys[: len(here)] and len(here) > depth:
+                    best, depth = number + offset, len(here)
+            number += text.count("\n")
+        return best
+
+
+class Place:
+    """Where a value stands in the file, for messages."""
+
+    __slots__ = ("document", "keys")
+
+    def __init__(self, document: Document, keys: tuple[str, ...] = ()) -> None:
+        self.document = document
+        self.keys = keys
+
+    def __truediv__(self, key: str) -> "Place":
+        return Place(self.document, (*self.keys, key))
+
+    def __str__(self) -> str:
+        where = f"{self.document.path}:{self.document.line_of(self.keys)}"
+        return f"{where}: {'.'.join(self.keys)}" if self.keys else where
+
+    def refuse(self, cause: str, fix: str = "") -> Refused:
+        if self.keys[:1] == ("lock",):
+            fix = "The lock is damaged. Restore it from git, or delete that table and run `invoke lock`."
+        return Refused(f"{self}: {cause}", fix)

@@ -1,0 +1,44 @@
+"""Every error that ends a command, each with its exit code."""
+
+from collections.abc import Iterable
+
+
+class WinchainError(Exception):
+    """Says what went wrong and, on a line of its own, what to do next."""
+
+    exit_code = 1
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(f"{cause}\n{fix}" if fix else cause)
+        self.cause = cause
+        self.fix = fix
+
+
+class Failed(WinchainError):
+    """A build, a test, a check or a transfer was tried and failed."""
+
+
+class Refused(WinchainError):
+    """The request or the file is not acceptable."""
+
+    exit_code = 2
+
+
+class Unreachable(Failed):
+    """An address gave no usable answer."""
+
+
+class NotFound(Unreachable):
+    """An address answered that it has no such thing."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The way out of a misspelt name."""
+    from difflib import get_close_matches
+
+    known = sorted(choices)
+    if close := get_close_matches(word.lower().replace("_", "-"), known, n=1):
+        return f'Did you mean "{close[0]}"?'
+    if not known:
+        return "None is defined."
+    return f"Choose from: {', '.join(known[:30])}{', ...' if len(known) > 30 else ''}."
