@@ -1,0 +1,5 @@
+"""Carries out a plan.
+
+This package is copied into containers and onto hosts, where it runs under the locked Python. So it uses
+only the standard library of Python 3.9, and only relative imports.
+"""

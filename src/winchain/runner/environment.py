@@ -1,0 +1,146 @@
+"""The clean environment that steps run in."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from . import processes
+from .plan import INSTALLED, Environment, Probe, Refusal
+
+# What the operating system and its programs need. None of these chooses a compiler or a library.
+_SYSTEM = """
+    ALLUSERSPROFILE APPDATA COMMONPROGRAMFILES COMMONPROGRAMFILES(X86) COMMONPROGRAMW6432 COMPUTERNAME COMSPEC
+    HOME HOMEDRIVE HOMEPATH LOCALAPPDATA LOGNAME NUMBER_OF_PROCESSORS OS PATHEXT PROCESSOR_ARCHITECTURE
+    PROCESSOR_IDENTIFIER PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86) PROGRAMW6432 PUBLIC SYSTEMDRIVE SYSTEMROOT
+    TEMP TMP TMPDIR USER USERDOMAIN USERNAME USERPROFILE WINDIR
+""".split()  # noqa: SIM905
+NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ALL_PROXY")
+CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
+_PLACEHOLDER = re.compile(r"@\{([\w-]+)\}")
+
+
+def matching(variables: Mapping[str, str], patterns: Sequence[str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in variables.items()
+        if any(fnmatchcase(name.upper(), pattern.upper()) for pattern in patterns)
+    }
+
+
+def _system() -> dict[str, str]:
+    env = {name: value for name, value in os.environ.items() if name.upper() in _SYSTEM}
+    if sys.platform == "win32":
+        below = ("System32", "", "System32/Wbem", "System32/WindowsPowerShell/v1.0")
+        env["PATH"] = os.pathsep.join(str(Path(env["SYSTEMROOT"], folder)) for folder in below)
+    else:
+        env |= {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+    return env | {
+        "VSLANG": "1033",
+        "VSCMD_SKIP_SENDTELEMETRY": "1",
+        "PYTHONUTF8": "1",
+        "PYTHONNOUSERSITE": "1",
+    }
+
+
+@dataclass
+class Shell:
+    """Variables, and the values of placeholders."""
+
+    places: dict[str, str]
+    env: dict[str, str] = field(default_factory=_system)
+    found: dict[str, str] = field(default_factory=dict)
+    drift: list[str] = field(default_factory=list)
+
+    @classmethod
+    def at(cls, tools: Path, setup: Environment, places: Mapping[str, str]) -> Shell:
+        windows = sys.platform == "win32"
+        shell = cls({"exe": ".exe" if windows else "", "scripts": "Scripts" if windows else "bin", **places})
+        programs = shell.get("PROGRAMFILES(X86)") or "C:/Program Files (x86)"
+        shell.places["program-files-x86"] = Path(programs).as_posix()
+        shell.places |= {name: (tools / folder).as_posix() for name, folder in setup.tools.items()}
+        for name, pattern in setup.places.items():
+            shell.places[name] = Path(max(shell.glob(pattern), default=shell.expand(pattern))).as_posix()
+        return shell
+
+    def get(self, name: str) -> str:
+        return next((value for key, value in self.env.items() if key.upper() == name), "")
+
+    def expand(self, text: str) -> str:
+        return _PLACEHOLDER.sub(lambda match: self.places.get(match[1], match[0]), text)
+
+    def glob(self, pattern: str) -> list[str]:
+        """Only the pattern's own text is special: a folder may have [ in its name."""
+        escaped = _PLACEHOLDER.sub(lambda match: glob.escape(self.places.get(match[1], match[0])), pattern)
+        return sorted(glob.glob(escaped, recursive=True))  # noqa: PTH207
+
+    def argv(self, words: Sequence[str]) -> list[str]:
+        expanded = []
+        for word in words:
+            pattern = word.removeprefix("@{glob}")
+            expanded += (pattern != word and self.glob(pattern)) or [self.expand(pattern)]
+        return expanded
+
+    def with_variables(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """Windows ignores the case of names, and Python spells them in capitals there."""
+        spell = str.upper if sys.platform == "win32" else str
+        return self.env | {spell(name): self.expand(value) for name, value in variables.items()}
+
+    def probe(self, probe: Probe) -> str | None:
+        """The version that is installed."""
+        try:
+            if probe.argv:
+                text = processes.output(self.argv(probe.argv), self.env)[1]
+            elif probe.file:
+                text = "\n".join(Path(path).read_text("utf-8", "replace") for path in self.glob(probe.file))
+            else:
+                text = "\n".join(Path(path).as_posix() for path in self.glob(probe.path))
+        except OSError:
+            return None
+        versions = re.findall(probe.pattern, text)
+        return next(
+            (version for version in versions if agrees(version, probe)), versions[0] if versions else None
+        )
+
+
+def agrees(version: str | None, probe: Probe) -> bool:
+    return f"{version}.".startswith(f"{probe.expect}.")
+
+
+def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -> None:
+    """Make the toolchain's tools the ones that `shell` finds, and prove that they are the locked ones."""
+    if absent := [name for name in setup.tools if not Path(shell.places[name], INSTALLED).exists()]:
+        raise Refusal(f"The locked {', '.join(absent)} is not installed here.\nRun `invoke provision`.")
+    if setup.msvc:
+        from . import msvc
+
+        msvc.activate(shell, setup.msvc, setup.scripts, cache, allow_drift)
+    for name, entries in setup.paths.items():
+        first = [os.path.normpath(shell.expand(entry)) for entry in entries]
+        rest = filter(None, shell.env.get(name, "").split(os.pathsep))
+        shell.env[name] = os.pathsep.join(dict.fromkeys([*first, *rest]))
+    shell.env = shell.with_variables(setup.env)
+    for probe in setup.probes:
+        version = shell.probe(probe)
+        if version is None:
+            raise Refusal(
+                f"{probe.component} {probe.expect} is not installed on this machine.\n"
+                "Run `invoke doctor` to see what is there, and `invoke provision` to install it."
+            )
+        shell.found[probe.component] = version
+        if not agrees(version, probe):
+            note_drift(
+                shell, f"{probe.component} is {version}, and the lock says {probe.expect}.", allow_drift
+            )
+
+
+def note_drift(shell: Shell, difference: str, allowed: bool) -> None:
+    if not allowed:
+        raise Refusal(f"{difference}\nRun `invoke provision`, or pass --allow-drift to build with it anyway.")
+    shell.drift.append(difference)

@@ -1,0 +1,206 @@
+"""The run of a plan, from the checks to the last step."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import environment, logs, machine, preflight, processes
+from .environment import Shell
+from .files import exclusive, read_state, remove, write_json
+from .plan import Plan, Refusal, Result, Status, Step, StepResult
+
+_show = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+
+
+@dataclass(frozen=True)
+class Folders:
+    source: Path
+    work: Path
+    out: Path
+    tools: Path
+
+
+def open_shell(plan: Plan, folders: Folders) -> Shell:
+    """The plan's environment, activated, without anything of the caller's."""
+    paths = vars(folders) | {"build": folders.work / "build", "files": folders.work / "files"}
+    places = {name: path.as_posix() for name, path in paths.items()}
+    places["jobs"] = str(plan.jobs or machine.jobs(plan.job_memory))
+    places["null"] = os.devnull
+    places |= {
+        f"{name}-url": (folders.tools / folder).as_uri() for name, folder in plan.environment.tools.items()
+    }
+    shell = Shell.at(folders.tools, plan.environment, places)
+    environment.activate(shell, plan.environment, folders.work, plan.allow_drift)
+    for name, text in plan.files.items():
+        path = paths["files"] / name
+        content = shell.expand(text).encode()
+        if not path.is_file() or path.read_bytes() != content:  # a new date would make CMake run again
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+    return shell
+
+
+def execute(
+    plan: Plan, folders: Folders, write: Callable[[bytes], object], cancelled: Callable[[], bool] = bool
+) -> Result:
+    run = _Run(plan, folders, write, cancelled)
+    try:
+        busy = f"Another run is using {folders.work}.\nWait for it to end, or cancel it."
+        with exclusive(folders.work / "run.lock", busy):
+            run.all_steps()
+    except Refusal as refusal:
+        run.end("refused", str(refusal))
+    except KeyboardInterrupt:
+        run.end("cancelled", "The run was cancelled.")
+    except OSError as error:
+        run.end("failed", f"{error}\nCheck the free disk, the permissions, and programs that hold files.")
+    return run.result
+
+
+class _Run:
+    def __init__(
+        self, plan: Plan, folders: Folders, write: Callable[[bytes], object], cancelled: Callable[[], bool]
+    ) -> None:
+        self.plan = plan
+        self.folders = folders
+        self.write = write
+        self.cancelled = cancelled
+        self.result = Result()
+        wanted = [*environment.NETWORK, *environment.CERTIFICATES, *plan.environment.pass_env]
+        self.passed: Mapping[str, str] = environment.matching(os.environ, wanted)
+        self.secrets = logs.secrets_in(self.passed)
+
+    def end(self, status: Status, reason: str) -> None:
+        for secret in self.secrets:
+            reason = reason.replace(secret.decode(), "***")
+        self.result.status, self.result.reason = status, reason
+
+    def all_steps(self) -> None:
+        plan, result = self.plan, self.result
+        self.shell = shell = open_shell(plan, self.folders)
+        result.found, result.drift = shell.found, shell.drift
+        self._claim_build_folder()
+        preflight.verify(plan.checks, shell)
+        # The caller's variables are left out of the stamps: a renewed token is no reason to reconfigure.
+        declared = {name: value for name, value in shell.env.items() if not name.startswith(("TMP", "TEMP"))}
+        chain = repr((sorted(declared.items()), plan.files)).replace(f"'{shell.places['jobs']}'", "")
+        shell.env |= self.passed
+        with ExitStack() as services:
+            if "sccache" in plan.environment.tools:
+                from . import sccache
+
+                services.enter_context(sccache.server(shell, result.cache))
+            for step in plan.steps:
+                if step.rerun != "always":
+                    edits = plan.source_state if step.rerun == "on-edit" else ""
+                    chain = hashlib.sha256(shell.expand(f"{chain}{step!r}{edits}").encode()).hexdigest()
+                outcome = self._step(step, chain)
+                result.steps.append(outcome)
+                if outcome.status == "failed" and result.status != "failed":
+                    self.end("failed", f"Step {step.name} {outcome.reason}.")
+                if outcome.status == "failed" and (step.phase != "test" or step.essential):
+                    break
+        result.slowest = _slowest(Path(shell.places["build"]))
+
+    def _claim_build_folder(self) -> None:
+        """Empty the build folder unless this compiler made it, from this source folder."""
+        self.state_file = self.folders.work / "state.json"
+        self.state = read_state(self.state_file)
+        owner = repr((self.plan.compiler, sorted(self.shell.found.items()), self.folders))
+        build = self.folders.work / "build"
+        if self.plan.clean or self.state.get("owner") != owner or not build.is_dir():
+            if self.state.get("owner", owner) != owner:
+                self.write(b"The compiler, generator or source folder changed. Starting afresh.\n")
+            for folder in ("@{build}", "@{out}", *self.plan.folders):
+                remove(Path(self.shell.expand(folder)))
+            self.state = {"owner": owner, "stamps": {}}
+            write_json(self.state_file, self.state)
+        remove(self.folders.out / "tests")
+        for folder in (build, self.folders.out / "logs"):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def _step(self, step: Step, stamp: str) -> StepResult:
+        stamps = self.state["stamps"]
+        if step.skip:
+            self.write(f"==> {step.name}: skipped: {step.skip}\n".encode())
+            return StepResult(step.name, step.phase, "skipped", reason=step.skip)
+        if step.rerun != "always":
+            if stamps.get(step.name) == stamp and all(map(self.shell.glob, step.makes)):
+                return StepResult(step.name, step.phase, "current")
+            # What was built on this step's old result is no longer current either.
+            for later in self.plan.steps[self.plan.steps.index(step) :]:
+                stamps.pop(later.name, None)
+            write_json(self.state_file, self.state)
+        started = time.monotonic()
+        log = f"logs/{re.sub(r'[^A-Za-z0-9._-]', '-', step.name)}.log"
+        self.write(f"{'::group::' if self.plan.fold else '==> '}{step.name}\n".encode())
+        with (self.folders.out / log).open("wb", buffering=0) as kept:
+            masked = logs.Masked(self.secrets, self.write, kept.write)
+            try:
+                code, problem = self._carry_out(step, masked)
+            finally:
+                masked.close()
+                self.write(b"::endgroup::\n" if self.plan.fold else b"")
+        status: Status = "skipped" if code and code == step.skip_code else "failed" if problem else "passed"
+        if status == "skipped":
+            problem = (self.folders.out / log).read_text("utf-8", "replace").strip().rpartition("\n")[2]
+        if status == "passed" and step.rerun != "always":
+            stamps[step.name] = stamp
+            write_json(self.state_file, self.state)
+        junit = step.junit if step.junit and (self.folders.out / step.junit).is_file() else None
+        return StepResult(
+            step.name, step.phase, status, time.monotonic() - started, code, problem, log, junit
+        )
+
+    def _carry_out(self, step: Step, log: logs.Masked) -> tuple[int | None, str]:
+        shell = self.shell
+        for path in step.remove:
+            remove(Path(shell.expand(path)))
+        if step.junit:
+            (self.folders.out / step.junit).parent.mkdir(parents=True, exist_ok=True)
+        if step.argv:
+            argv, cwd = shell.argv(step.argv), Path(shell.expand(step.cwd))
+            cwd.mkdir(parents=True, exist_ok=True)
+            log.write(f"$ {_show(argv)}\n".encode(errors="replace"))
+            try:
+                code = processes.run(
+                    argv, shell.with_variables(step.env), cwd, log.write, step.timeout, self.cancelled
+                )
+            except FileNotFoundError as error:
+                log.write(f"error: {error}\n".encode())
+                return None, f"could not start: {str(error).rstrip('.')}"
+            if code != 0:
+                return code, f"ran past {step.timeout} s" if code is None else f"ended with exit code {code}"
+        for pattern, folder in step.copy.items():
+            _copy(shell.glob(pattern), Path(shell.expand(folder)))
+        missing = [shell.expand(pattern) for pattern in step.makes if not shell.glob(pattern)]
+        return 0, f"did not make {missing[0]}" if missing else ""
+
+
+def _copy(sources: list[str], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for source in map(Path, sources):
+        if source.is_dir():
+            shutil.copytree(source, folder / source.name, dirs_exist_ok=True)
+        else:
+            shutil.copy2(source, folder)
+
+
+def _slowest(build: Path, count: int = 10) -> list[tuple[str, float]]:
+    """From Ninja's log, whose lines are: start and end in milliseconds, date, output, hash."""
+    if not (build / ".ninja_log").is_file():
+        return []
+    rows = (line.split("\t") for line in (build / ".ninja_log").read_text("utf-8", "replace").splitlines())
+    seconds = {row[3]: (int(row[1]) - int(row[0])) / 1000 for row in rows if len(row) == 5}
+    return sorted(seconds.items(), key=lambda item: -item[1])[:count]

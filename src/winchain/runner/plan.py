@@ -1,0 +1,145 @@
+"""What a build consists of and how it went, as data that travels as JSON.
+
+Text in a plan may hold placeholders such as @{source}, @{build}, @{out} and @{<component>}.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+PHASES = ("configure", "build", "test")
+INSTALLED = ".winchain-installed"
+Status = Literal["passed", "failed", "skipped", "current", "refused", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One program to run. No shell sees `argv`; an argument that starts with @{glob} is a pattern."""
+
+    name: str
+    argv: Sequence[str] = ()
+    phase: Literal["configure", "build", "test"] = "build"
+    cwd: str = "@{build}"
+    env: Mapping[str, str] = field(default_factory=dict)
+    rerun: Literal["always", "on-change", "on-edit"] = "always"
+    remove: Sequence[str] = ()  # paths to delete first
+    copy: Mapping[str, str] = field(default_factory=dict)  # patterns and the folders to copy them to, after
+    makes: Sequence[str] = ()  # patterns that must match afterwards; without them the step is not current
+    timeout: float | None = None
+    junit: str | None = None
+    skip: str | None = None  # why the step cannot run here
+    skip_code: int | None = None  # the exit code that means skipped
+    essential: bool = False  # after a failed test step the others still run, unless it was essential
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Finds an installed version: group 1 of `pattern`, in a program's output, a file, or a file's path."""
+
+    component: str
+    expect: str
+    pattern: str
+    argv: Sequence[str] = ()
+    file: str = ""
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class Check:
+    """Something to know before any long step."""
+
+    kind: Literal["exists", "submodules", "path-length", "disk", "version"]
+    path: str
+    fix: str
+    limit: int = 0
+    patterns: Sequence[str] = ()  # version: one per part of the version in the file at `path`
+    least: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Msvc:
+    version: str
+    toolset: str
+    sdk: str
+    arch: str
+
+
+@dataclass(frozen=True)
+class Environment:
+    """The whole environment of a toolchain, apart from what the operating system itself needs."""
+
+    tools: Mapping[str, str] = field(default_factory=dict)  # a component's folder, below the tools' root
+    places: Mapping[str, str] = field(default_factory=dict)  # patterns that find further folders
+    msvc: Msvc | None = None
+    scripts: Sequence[str] = ()  # batch files to call after Visual Studio's
+    env: Mapping[str, str] = field(default_factory=dict)
+    paths: Mapping[str, Sequence[str]] = field(default_factory=dict)  # entries to put first in PATH, LIB, ...
+    pass_env: Sequence[str] = ()  # patterns of the caller's variables to let through
+    probes: Sequence[Probe] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    project: str
+    steps: Sequence[Step]
+    environment: Environment = field(default_factory=Environment)
+    checks: Sequence[Check] = ()
+    files: Mapping[str, str] = field(default_factory=dict)  # written to @{files}
+    artifacts: Mapping[str, str] = field(default_factory=dict)  # names and patterns below @{out}
+    compiler: str = ""  # the build folder is emptied when this changes
+    folders: Sequence[str] = ()  # emptied along with it
+    source_state: str = ""
+    jobs: int | None = None
+    job_memory: int = 2**29
+    clean: bool = False
+    allow_drift: bool = False
+    fold: bool = False  # write GitHub Actions' log groups
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Plan:
+        setup = data["environment"]
+        parts = {
+            "msvc": setup["msvc"] and Msvc(**setup["msvc"]),
+            "probes": [Probe(**probe) for probe in setup["probes"]],
+        }
+        return cls(
+            **{
+                **data,
+                "steps": [Step(**step) for step in data["steps"]],
+                "checks": [Check(**check) for check in data["checks"]],
+                "environment": Environment(**{**setup, **parts}),
+            }
+        )
+
+
+@dataclass(frozen=True)
+class StepResult:
+    name: str
+    phase: str
+    status: Status
+    seconds: float = 0.0
+    exit_code: int | None = None
+    reason: str = ""
+    log: str | None = None  # below @{out}
+    junit: str | None = None
+
+
+@dataclass
+class Result:
+    status: Status = "passed"
+    reason: str = ""
+    steps: list[StepResult] = field(default_factory=list)
+    found: dict[str, str] = field(default_factory=dict)  # versions, as the tools themselves report them
+    drift: list[str] = field(default_factory=list)
+    cache: dict[str, int] = field(default_factory=dict)
+    slowest: list[tuple[str, float]] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Result:
+        return cls(**{**data, "steps": [StepResult(**step) for step in data["steps"]]})
+
+
+class Refusal(Exception):
+    """The plan cannot be carried out on this machine. The message ends with the way out."""

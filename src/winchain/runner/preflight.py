@@ -1,0 +1,46 @@
+"""What can be known at once, checked before any long step."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from . import machine
+from .environment import Shell
+from .plan import Check, Refusal
+
+
+def _empty_submodules(folder: Path) -> Iterator[Path]:
+    if (folder / ".gitmodules").is_file():
+        listed = (folder / ".gitmodules").read_text("utf-8", "replace")
+        for name in re.findall(r"^\s*path\s*=\s*(.+?)\s*$", listed, re.M):
+            inner = folder / name
+            if inner.is_dir() and not any(entry.name != ".git" for entry in inner.iterdir()):
+                yield inner
+            yield from _empty_submodules(inner)
+
+
+def _problem(check: Check, shell: Shell) -> str | None:
+    path = Path(shell.expand(check.path))
+    if check.kind == "exists" and not shell.glob(check.path):
+        return f"{path} is missing."
+    if check.kind == "submodules" and (empty := list(_empty_submodules(path))):
+        return f"Submodules are not checked out: {', '.join(map(str, empty[:5]))}."
+    if check.kind == "path-length" and len(str(path)) > check.limit:
+        return f"{path} has {len(str(path))} characters, and this build breaks past {check.limit}."
+    # A build folder with something in it already holds most of what it needs.
+    if check.kind == "disk" and not any(path.glob("*")) and (free := machine.free_disk(path)) < check.limit:
+        return f"{path} has {free / 1e9:.1f} GB free, and this build needs about {check.limit / 1e9:.0f} GB."
+    if check.kind == "version" and path.is_file():
+        text = path.read_text("utf-8", "replace")
+        dotted = ".".join(found[1] for pattern in check.patterns if (found := re.search(pattern, text)))
+        if dotted and [int(part) for part in dotted.split(".")] < list(check.least):
+            return f"{path} says version {dotted}."
+    return None
+
+
+def verify(checks: Sequence[Check], shell: Shell) -> None:
+    problems = [f"{problem}\n{check.fix}" for check in checks if (problem := _problem(check, shell))]
+    if problems:
+        raise Refusal("\n".join(problems))

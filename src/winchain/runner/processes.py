@@ -1,0 +1,139 @@
+"""Starts a program, streams its output, and ends it with all its descendants."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from .plan import Refusal
+
+
+def locate(program: str, env: Mapping[str, str]) -> str:
+    """On the step's PATH alone: Windows would also look in the current folder and on the caller's PATH."""
+    folders = [""] if os.path.dirname(program) else env.get("PATH", "").split(os.pathsep)  # noqa: PTH120
+    suffixes = (".exe", ".bat", ".cmd", "") if sys.platform == "win32" else ("",)
+    for path in (Path(folder, program + suffix) for folder in folders for suffix in suffixes):
+        if path.is_file() and shutil.which(str(path.absolute())):
+            return str(path.absolute())
+    raise FileNotFoundError(f"{program} is not on the toolchain's PATH.")
+
+
+class Tree:
+    """A process and everything that it starts."""
+
+    def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> None:
+        program = locate(argv[0], env)
+        if program.lower().endswith((".bat", ".cmd")) and any(set(word) & set('%^&|<>"\n') for word in argv):
+            raise Refusal(f'cmd.exe would interpret an argument of {program}.\nRemove its % ^ & | < > or ".')
+        flags = 0
+        if sys.platform == "win32":
+            from . import win32
+
+            flags = win32.SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP
+        self.process = subprocess.Popen(
+            [program, *argv[1:]],
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            start_new_session=True,
+            creationflags=flags,
+        )
+        if sys.platform == "win32":
+            self._job = win32.Job(self.process.pid)
+
+    def end(self) -> None:
+        if sys.platform == "win32":
+            self._job.close()
+        else:
+            if self.process.poll() is None:
+                with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                    # Ninja deletes half-written outputs when it is asked to stop.
+                    members = _family(self.process.pid)
+                    os.killpg(self.process.pid, signal.SIGTERM)
+                    try:
+                        self.process.wait(2)
+                    finally:
+                        _kill(members)
+            _kill([-self.process.pid, *_family(self.process.pid)])
+        self.process.wait()
+
+
+if sys.platform != "win32":
+
+    def _kill(pids: Sequence[int]) -> None:
+        for pid in pids:
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL)
+
+    def _family(leader: int) -> list[int]:
+        """The leader's session, and descendants that left it. Ninja gives each compiler its own group."""
+        children: dict[int, list[int]] = {}
+        family = []
+        for entry in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                _, parent, _, session = (entry / "stat").read_bytes().rpartition(b")")[2].split()[:4]
+                if int(session) == leader:
+                    family.append(int(entry.name))
+                else:
+                    children.setdefault(int(parent), []).append(int(entry.name))
+        for pid in family:
+            family += children.pop(pid, [])
+        return family
+
+
+def run(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path,
+    write: Callable[[bytes], object],
+    timeout: float | None = None,
+    cancelled: Callable[[], bool] = bool,
+) -> int | None:
+    """The exit code, or None after the time-out."""
+    tree = Tree(argv, env, cwd)
+    failures: list[OSError] = []
+    finished = threading.Event()
+
+    def copy() -> None:
+        assert tree.process.stdout
+        try:
+            while block := tree.process.stdout.read(2**16):
+                write(block)
+            tree.process.stdout.close()
+            tree.process.wait()
+        except OSError as error:
+            failures.append(error)
+        finished.set()
+
+    reader = threading.Thread(target=copy, daemon=True)
+    deadline = time.monotonic() + (timeout or float("inf"))
+    try:
+        reader.start()
+        # A server that the step leaves behind, such as mspdbsrv, keeps the pipe open.
+        while not finished.wait(0.1) and tree.process.poll() is None and time.monotonic() < deadline:
+            if cancelled():
+                raise KeyboardInterrupt
+        code = tree.process.poll()
+    finally:
+        tree.end()
+        reader.join(5)
+    if failures:
+        raise failures[0]
+    return code
+
+
+def output(argv: Sequence[str], env: Mapping[str, str], timeout: float = 300) -> tuple[int | None, str]:
+    blocks: list[bytes] = []
+    code = run(argv, env, Path(Path.cwd().anchor), blocks.append, timeout)
+    return code, b"".join(blocks).decode(errors="replace")

@@ -1,0 +1,70 @@
+"""The few Windows calls that the standard library does not wrap."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+
+assert sys.platform == "win32"
+from ctypes import wintypes  # noqa: E402
+
+_kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+_kernel.CreateJobObjectW.restype = wintypes.HANDLE
+_kernel.OpenProcess.restype = wintypes.HANDLE
+SUSPENDED = 0x4
+_KILL_ON_JOB_CLOSE = 0x2000
+_EXTENDED_LIMITS = 9
+_QUOTA_TERMINATE_RESUME = 0x0100 | 0x0001 | 0x0800
+
+
+class _Limits(ctypes.Structure):
+    """JOBOBJECT_EXTENDED_LIMIT_INFORMATION"""
+
+    _fields_ = (
+        ("times", ctypes.c_int64 * 2),
+        ("flags", wintypes.DWORD),
+        ("working_set", ctypes.c_size_t * 2),
+        ("processes", wintypes.DWORD),
+        ("affinity", ctypes.c_size_t),
+        ("classes", wintypes.DWORD * 2),
+        ("io", ctypes.c_uint64 * 6),
+        ("memory", ctypes.c_size_t * 4),
+    )
+
+
+class _Memory(ctypes.Structure):
+    """MEMORYSTATUSEX"""
+
+    _fields_ = (("length", wintypes.DWORD), ("load", wintypes.DWORD), ("sizes", ctypes.c_uint64 * 7))
+
+
+def _checked(result: int | None) -> int:
+    if not result:
+        raise ctypes.WinError(ctypes.get_last_error())
+    return result
+
+
+class Job:
+    """Takes a suspended process, and ends it and all its descendants when closed or when we die."""
+
+    def __init__(self, pid: int) -> None:
+        self._handle = wintypes.HANDLE(_checked(_kernel.CreateJobObjectW(None, None)))
+        limits = _Limits(flags=_KILL_ON_JOB_CLOSE)
+        size = ctypes.sizeof(limits)
+        _checked(_kernel.SetInformationJobObject(self._handle, _EXTENDED_LIMITS, ctypes.byref(limits), size))
+        process = wintypes.HANDLE(_checked(_kernel.OpenProcess(_QUOTA_TERMINATE_RESUME, False, pid)))
+        try:
+            _checked(_kernel.AssignProcessToJobObject(self._handle, process))
+            ctypes.WinDLL("ntdll").NtResumeProcess(process)
+        finally:
+            _kernel.CloseHandle(process)
+
+    def close(self) -> None:
+        _kernel.TerminateJobObject(self._handle, 1)
+        _kernel.CloseHandle(self._handle)
+
+
+def memory() -> int:
+    status = _Memory(length=ctypes.sizeof(_Memory))
+    _checked(_kernel.GlobalMemoryStatusEx(ctypes.byref(status)))
+    return int(status.sizes[0])
