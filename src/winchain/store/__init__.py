@@ -1,0 +1,1 @@
+"""Downloads by hash, and the tools and sources unpacked from them."""

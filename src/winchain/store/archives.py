@@ -1,0 +1,69 @@
+"""Unpacks zip and tar files. Nothing is written outside the folder."""
+
+import lzma
+import re
+import shutil
+import tarfile
+import zipfile
+import zlib
+from pathlib import Path, PureWindowsPath
+
+from winchain.errors import Refused
+
+Renames = tuple[tuple[str, str], ...]
+DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, NotImplementedError)
+
+
+def _inside(archive: Path, name: str, renames: Renames) -> str:
+    # Windows' rules are the stricter ones: both slashes, drives, and streams after a colon.
+    path = PureWindowsPath(name)
+    if path.anchor or ".." in path.parts or ":" in name:
+        raise Refused(
+            f"{archive.name} holds {name!r}, which leads out of its folder.", "Use another archive."
+        )
+    name = name.replace("\\", "/")
+    for pattern, replacement in renames:
+        name = re.sub(pattern, replacement, name)
+    return name
+
+
+def unpack(archive: Path, folder: Path, renames: Renames = ()) -> None:
+    """`renames` are patterns and their replacements, applied in order to each member's name."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        if tarfile.is_tarfile(archive):
+            _untar(archive, folder, renames)
+        else:
+            _unzip(archive, folder, renames)
+    except tarfile.FilterError as error:
+        raise Refused(f"{archive.name} is unsafe to unpack: {error}.", "Use another archive.") from None
+    except DAMAGE as error:
+        raise Refused(
+            f"{archive.name} is not a whole zip or tar file: {error}.", "Check its address."
+        ) from None
+
+
+def _untar(archive: Path, folder: Path, renames: Renames) -> None:
+    def checked(member: tarfile.TarInfo, path: str) -> tarfile.TarInfo | None:
+        name = _inside(archive, member.name, renames)
+        link = _inside(archive, member.linkname, renames) if member.islnk() else member.linkname
+        return tarfile.data_filter(member.replace(name=name, linkname=link), path) if name else None
+
+    with tarfile.open(archive) as tar:
+        tar.extractall(folder, filter=checked)
+
+
+def _unzip(archive: Path, folder: Path, renames: Renames) -> None:
+    with zipfile.ZipFile(archive) as zipped:
+        members = [(member, _inside(archive, member.filename, renames)) for member in zipped.infolist()]
+        for member, name in members:
+            if not name or name.endswith("/"):
+                continue
+            path = folder / name
+            if not path.resolve().is_relative_to(folder.resolve()):
+                raise Refused(f"{archive.name} holds {name!r}, behind a link.", "Use another archive.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with zipped.open(member) as packed, path.open("wb") as plain:
+                shutil.copyfileobj(packed, plain, 2**20)
+            if member.external_attr >> 16 & 0o111:
+                path.chmod(0o755)

@@ -1,0 +1,118 @@
+"""conda channels, through py-rattler, at the address that the user's conda settings give."""
+
+import asyncio
+import os
+from collections.abc import Coroutine, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import rattler
+import yaml
+from rattler import exceptions
+
+from winchain.config.pins import File
+from winchain.errors import Failed, Refused, Unreachable
+from winchain.store import places
+from winchain.words import without_secrets
+
+T = TypeVar("T")
+# Fixed, so that a lock does not depend on the machine that wrote it.
+_VIRTUAL = {"win": {"__win": "10"}, "linux": {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}}
+
+
+@cache
+def _settings() -> dict[str, Any]:
+    home = Path.home()
+    files = [home / ".config/conda/.condarc", home / ".conda/.condarc", home / ".condarc", home / ".mambarc"]
+    merged: dict[str, Any] = {}
+    for path in filter(Path.is_file, [*files, Path(os.environ.get("CONDARC", ""))]):
+        try:
+            merged |= yaml.safe_load(os.path.expandvars(path.read_text("utf-8-sig"))) or {}
+        except (yaml.YAMLError, TypeError, ValueError):
+            raise Refused(f"{path} is not a valid conda settings file.", "Correct its YAML.") from None
+    return merged
+
+
+def address(channel: str) -> str:
+    """Where a channel, or a subdirectory of one, is."""
+    name, slash, rest = channel.partition("/")
+    settings = _settings()
+    if mirrors := (settings.get("mirrored_channels") or {}).get(name):
+        return f"{mirrors[0].rstrip('/')}{slash}{rest}"
+    alias = (
+        (settings.get("custom_channels") or {}).get(name)
+        or os.environ.get("CONDA_CHANNEL_ALIAS")
+        or settings.get("channel_alias")
+    )
+    return f"{alias.rstrip('/')}/{channel}" if alias else rattler.Channel(name).base_url + rest
+
+
+@cache
+def _gateway() -> rattler.Gateway:
+    return rattler.Gateway(cache_dir=places.cache() / "repodata")
+
+
+def _ask(channel: str, question: Coroutine[Any, Any, T]) -> T:
+    try:
+        return asyncio.run(question)
+    except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
+        raise Unreachable(
+            f"Cannot read the conda channel {channel}: {without_secrets(str(error))}",
+            "Check the network, HTTPS_PROXY and channel_alias in .condarc.",
+        ) from None
+
+
+def versions(channel: str, package: str, platform: str) -> set[str]:
+    subdirs = [rattler.Subdir(platform), rattler.Subdir("noarch")]
+    found = _ask(channel, _gateway().query([address(channel)], subdirs, [package], recursive=False))
+    return {str(record.version) for records in found for record in records}
+
+
+def solve(channel: str, specs: Sequence[str], platform: str) -> tuple[File, ...]:
+    """The packages and all that they depend on."""
+    virtual = [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in _VIRTUAL[platform.partition("-")[0]].items()
+    ]
+    subdirs = [rattler.Subdir(platform), rattler.Subdir("noarch")]
+    try:
+        records = _ask(
+            channel, rattler.solve([address(channel)], specs, _gateway(), subdirs, virtual_packages=virtual)
+        )
+    except exceptions.SolverError as error:
+        raise Refused(
+            f"{channel} cannot give {specs[0]} for {platform}.\n{without_secrets(str(error)).strip()}",
+            "Choose another version.",
+        ) from None
+    if unhashed := [record.file_name for record in records if not record.sha256]:
+        raise Refused(f"{channel} gives no SHA-256 for {unhashed[0]}.", "Choose a newer version.")
+    return tuple(
+        File(
+            platform=platform,
+            name=record.name.normalized,
+            version=str(record.version),
+            channel=f"{channel}/{record.subdir}",
+            file=record.file_name,
+            sha256=(record.sha256 or b"").hex(),
+            size=record.size,
+        )
+        for record in sorted(records, key=lambda record: record.file_name)
+    )
+
+
+def install(packages: Sequence[Path], prefix: Path) -> None:
+    async def link() -> None:
+        records = [await rattler.RepoDataRecord.from_package_archive(package) for package in packages]
+        await rattler.install(
+            records, prefix, places.cache() / "conda", execute_link_scripts=False, show_progress=False
+        )
+
+    try:
+        asyncio.run(link())
+    except exceptions.InstallerError as error:
+        raise Failed(
+            f"Cannot install into {prefix}: {error}", "Check the free disk, and try again."
+        ) from None

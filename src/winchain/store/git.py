@@ -1,0 +1,139 @@
+"""git sources, pinned to a commit."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from winchain.errors import Failed, Refused, Unreachable
+from winchain.words import say, without_secrets
+
+MARK = "winchain-commit"
+
+
+def run(*arguments: str, cwd: Path | None = None) -> str:
+    # Variables such as GIT_DIR, set inside a hook, would aim the command at the user's own repository.
+    env = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")}
+    try:
+        done = subprocess.run(
+            ["git", "-c", "core.longpaths=true", *arguments],
+            cwd=cwd,
+            env=env,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            check=False,
+        )
+    except FileNotFoundError:
+        raise Unreachable("git is not on PATH.", "Install Git.") from None
+    if done.returncode:
+        raise Unreachable(
+            f"git failed: {without_secrets(done.stderr.strip())}",
+            "Check the address, the revision, the network and your git credentials.",
+        )
+    return done.stdout
+
+
+def is_commit(revision: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{40}", revision))
+
+
+def is_remote(address: str) -> bool:
+    return bool(re.match(r"(?!file:)(\w+://|[\w.-]+@[\w.-]+:)", address))
+
+
+def addresses(address: str, offline: bool) -> list[str]:
+    """Where to look for a repository, in order."""
+    if not is_remote(address):
+        return [address]
+    if address.startswith("http"):
+        from winchain.store import network
+
+        return list(network.addresses(address, offline))
+    return [] if offline else [address]
+
+
+def _unreachable(address: str) -> Unreachable:
+    return Unreachable(f"{address} is needed, and --offline forbids asking for it.", "Set WINCHAIN_MIRROR.")
+
+
+def refs(address: str, offline: bool, *patterns: str) -> dict[str, str]:
+    """Names and their commits. An annotated tag gives the commit that it points to."""
+    failure = _unreachable(address)
+    for candidate in addresses(address, offline):
+        try:
+            lines = run("ls-remote", "--", candidate, *patterns).splitlines()
+        except Unreachable as error:
+            failure = error
+            continue
+        pairs = sorted(line.split("\t")[::-1] for line in lines)
+        return {name.removesuffix("^{}"): commit for name, commit in pairs}
+    raise failure
+
+
+def resolve(address: str, revision: str, offline: bool) -> str:
+    if is_commit(revision.lower()):
+        return revision.lower()
+    found = refs(address, offline, revision, revision + "^{}")
+    for name in (revision, f"refs/tags/{revision}", f"refs/heads/{revision}"):
+        if name in found:
+            return found[name]
+    raise Refused(f'{address} has no tag or branch "{revision}".', "Use a tag, a branch or a full commit.")
+
+
+def checkout(address: str, commit: str, folder: Path, offline: bool, history: bool = False) -> None:
+    """Make `folder` that commit with its submodules. Files that a build wrote there stay."""
+    mark = folder / ".git" / MARK
+    if mark.is_file() and mark.read_text() == commit:
+        return
+    say(f"Fetching {address} at {commit[:12]}")
+    folder.mkdir(parents=True, exist_ok=True)
+    mark.unlink(missing_ok=True)
+    run("init", "--quiet", cwd=folder)
+    run("config", "core.autocrlf", "false", cwd=folder)
+    _fetch(address, commit, folder, offline, history)
+    mark.write_text(commit)
+
+
+def _fetch(address: str, commit: str, folder: Path, offline: bool, history: bool) -> None:
+    run("config", "remote.origin.url", address, cwd=folder)
+    failure: Failed = _unreachable(address)
+    everything = ["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"]
+    # Some servers refuse to send a commit that is asked for by its hash.
+    ways = [([], everything)] if history else [(["--depth=1"], [commit]), ([], everything)]
+    for candidate, (flags, wanted) in ((a, way) for a in addresses(address, offline) for way in ways):
+        try:
+            run("fetch", "--quiet", "--no-recurse-submodules", *flags, "--", candidate, *wanted, cwd=folder)
+            run("checkout", "--quiet", "--force", "--detach", commit, cwd=folder)
+            break
+        except Unreachable as error:
+            failure = error
+    else:
+        raise failure
+    for path, url, pinned in submodules(folder):
+        if is_remote(address) and not is_remote(url):
+            raise Refused(
+                f"Submodule {path} of {address} points into this machine: {url}.", "Report it there."
+            )
+        checkout(url, pinned, folder / path, offline)
+
+
+def submodules(folder: Path) -> list[tuple[str, str, str]]:
+    """The path, address and commit of each direct submodule."""
+    if not (folder / ".gitmodules").is_file():
+        return []
+    entries = (line.split("\t", 1) for line in run("ls-files", "-sz", cwd=folder).split("\0") if line)
+    commits = {path: facts.split()[1] for facts, path in entries if facts.startswith("160000")}
+    run("submodule", "--quiet", "init", cwd=folder)  # resolves relative addresses, and refuses unsafe ones
+    run("submodule", "--quiet", "sync", cwd=folder)
+
+    def settings(*source: str) -> dict[str, str]:
+        pairs = (entry.partition("\n") for entry in run("config", *source, "-lz", cwd=folder).split("\0"))
+        return {key: value for key, _, value in pairs}
+
+    resolved = settings("--local")
+    return [
+        (path, resolved[key.removesuffix("path") + "url"], commits[path])
+        for key, path in settings("--file=.gitmodules").items()
+        if key.endswith(".path") and path in commits and key.removesuffix("path") + "url" in resolved
+    ]

@@ -1,0 +1,162 @@
+"""HTTP with the system's certificates, the user's proxies, retries and the mirror."""
+
+import os
+import re
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import requests
+import truststore
+from requests.adapters import HTTPAdapter
+
+from winchain.errors import NotFound, Unreachable
+from winchain.words import warn, without_secrets
+
+ATTEMPTS = 3
+TIMEOUT = (15, 60)
+LONGEST_WAIT = 90
+CHECK_NETWORK = "Check the network and HTTPS_PROXY, or point WINCHAIN_MIRROR at a mirror."
+
+
+class _SystemTrust(HTTPAdapter):
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+        return host, {**pool, "ssl_context": _context()}
+
+
+@cache
+def _context() -> ssl.SSLContext:
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+@cache
+def session() -> requests.Session:
+    shared = requests.Session()
+    shared.mount("https://", _SystemTrust())
+    shared.headers["User-Agent"] = "winchain"
+    return shared
+
+
+def mirror() -> str | None:
+    """WINCHAIN_MIRROR as an address. The user may give a folder."""
+    given = os.environ.get("WINCHAIN_MIRROR", "").strip()
+    if not given:
+        return None
+    return (given if "://" in given else Path(given).absolute().as_uri()).rstrip("/")
+
+
+def local_path(url: str) -> Path | None:
+    parts = urlsplit(url)
+    if parts.scheme != "file":
+        return None
+    return Path(url2pathname(f"//{parts.netloc}{parts.path}" if parts.netloc else parts.path))
+
+
+def mirror_path(url: str) -> str:
+    parts = urlsplit(url)
+    return parts.netloc.replace(":", "_") + parts.path
+
+
+def addresses(url: str, offline: bool) -> Iterator[str]:
+    """Where to look for a vendor's address, in order."""
+    if local_path(url):
+        yield url
+        return
+    if base := mirror():
+        if url.startswith(base + "/"):  # a next page that the mirror itself named
+            yield url
+            return
+        query = urlsplit(url).query
+        yield f"{base}/{mirror_path(url)}" + (f"?{query}" if query else "")
+    if not offline:
+        yield url
+
+
+def reason(error: Exception) -> str:
+    """The innermost cause, without urllib3's wrapping."""
+    if isinstance(error, requests.exceptions.SSLError):
+        return "its certificate is not trusted (add the authority to the system's certificates)"
+    inner: BaseException = error
+    while deeper := inner.__cause__ or inner.__context__:
+        inner = deeper
+    through = " through the proxy" if isinstance(error, requests.exceptions.ProxyError) else ""
+    return without_secrets(getattr(inner, "strerror", None) or str(inner)) + through
+
+
+def _asked_wait(response: requests.Response) -> float | None:
+    """https://docs.github.com/rest/using-the-rest-api/rate-limits-for-the-rest-api"""
+    if response.status_code not in (403, 429, 503):
+        return None
+    if re.fullmatch(r"\d+", after := response.headers.get("Retry-After", "")):
+        return int(after)
+    reset = response.headers.get("X-RateLimit-Reset", "")
+    if response.headers.get("X-RateLimit-Remaining") == "0" and reset.isdigit():
+        return max(0, int(reset) - time.time())
+    return 60 if response.status_code == 429 else None
+
+
+def request(address: str, headers: Mapping[str, str] | None = None) -> requests.Response:
+    """A streaming GET of one address that has answered with success, or with 416 to a range."""
+    shown = without_secrets(address)
+    for attempt in range(1, ATTEMPTS + 1):
+        wait = 0.25 * 2**attempt
+        try:
+            response = session().get(address, headers=headers, stream=True, timeout=TIMEOUT)
+        except requests.exceptions.SSLError as error:
+            raise Unreachable(f"{shown}: {reason(error)}.", CHECK_NETWORK) from None
+        except requests.RequestException as error:
+            problem = reason(error)
+        else:
+            if response.ok or response.status_code == 416:
+                return response
+            response.close()
+            problem = f"HTTP {response.status_code} {response.reason}"
+            if response.status_code in (404, 410):
+                raise NotFound(f"{shown}: {problem}.", CHECK_NETWORK)
+            if (asked := _asked_wait(response)) is not None:
+                if asked > LONGEST_WAIT:
+                    raise Unreachable(
+                        f"{shown}: the rate limit is used up for {asked / 60:.0f} more minutes.",
+                        "Try again then. For GitHub, setting GITHUB_TOKEN raises the limit.",
+                    )
+                warn(f"{shown} asks to wait {asked:.0f} s")
+                wait = asked
+            elif response.status_code < 500:
+                break
+        if attempt < ATTEMPTS:
+            time.sleep(wait)
+    raise Unreachable(f"{shown}: {problem}.", CHECK_NETWORK)
+
+
+def page(url: str, offline: bool, headers: Mapping[str, str] | None = None) -> requests.Response:
+    """A vendor's small document, from the mirror or else from the vendor."""
+    failure = Unreachable(f"{url} is needed, and --offline forbids asking for it.", "Set WINCHAIN_MIRROR.")
+    for address in addresses(url, offline):
+        sent = dict(headers or {})
+        if urlsplit(address).hostname == "api.github.com" and (token := os.environ.get("GITHUB_TOKEN")):
+            sent["Authorization"] = f"Bearer {token}"
+        try:
+            response = _local_page(path) if (path := local_path(address)) else request(address, sent)
+            response.content  # noqa: B018 - reads the body while its errors can be explained
+            return response
+        except requests.RequestException as error:
+            failure = Unreachable(f"{without_secrets(address)}: {reason(error)}.", CHECK_NETWORK)
+        except Unreachable as error:
+            failure = error
+    raise failure
+
+
+def _local_page(path: Path) -> requests.Response:
+    if not path.is_file():
+        raise NotFound(f"{path} is not in the mirror.", "Add it, or leave out --offline.")
+    response = requests.Response()
+    response.raw = path.open("rb")
+    with response.raw:
+        response.content  # noqa: B018
+    return response
