@@ -1,0 +1,18 @@
+"""CMake, from the wheels of its Python distribution, which cover every platform alike."""
+
+from winchain.components.component import Setup, Site
+from winchain.components.packages import Wheels
+from winchain.config.pins import Pin
+from winchain.config.versions import series
+from winchain.runner.plan import Probe
+
+
+class CMake(Wheels):
+    name = "cmake"
+
+    def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
+        argv = ("@{cmake}/cmake/data/bin/cmake@{exe}", "--version")
+        return (Probe("cmake", series(pin.version, 3), r"version ([\d.]+)", argv),)
+
+    def setup(self, pin: Pin, site: Site) -> Setup:
+        return Setup(paths={"PATH": ["@{cmake}/cmake/data/bin"]})

@@ -1,0 +1,156 @@
+"""Readers of the vendors' live release lists. Their imports wait until a feed is read."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+from urllib.parse import urljoin
+
+from winchain.config.pins import File, Pin
+from winchain.errors import NotFound, Unreachable
+
+_VERSION = r"\d+(?:\.\d+)+"
+_ARCHITECTURES = {"x64": "win-64", "arm64": "win-arm64"}
+MAX_PAGES = 50
+
+
+@contextmanager
+def understanding(url: str) -> Iterator[None]:
+    """Explains a document that does not have the shape of its feed."""
+    try:
+        yield
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise Unreachable(
+            f"{url} did not give the expected release data ({type(error).__name__}: {str(error)[:80]}).",
+            "A proxy's or the vendor's HTML error page does this. Open the address, or try again later.",
+        ) from None
+
+
+def page(url: str, offline: bool, headers: Mapping[str, str] | None = None) -> Any:
+    from winchain.store import network
+
+    return network.page(url, offline, headers)
+
+
+def _file(url: str, sha256: str, **facts: Any) -> File:
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", sha256) or not re.fullmatch(r"https?://\S+", url):
+        raise ValueError(f"bad address or hash for {url}")
+    return File(url=url, sha256=sha256.lower(), **facts)
+
+
+@cache
+def _github_folder(url: str, offline: bool) -> list[str]:
+    names: list[str] = []
+    for _ in range(MAX_PAGES):
+        response = page(url, offline, {"Accept": "application/vnd.github+json"})
+        with understanding(url):
+            names += [entry["name"] for entry in response.json()]
+        if "next" not in response.links:
+            return names
+        url = urljoin(url, response.links["next"]["url"])
+    raise Unreachable(f"{url} goes on for more than {MAX_PAGES} pages.", "Check the mirror.")
+
+
+@dataclass(frozen=True, eq=False)
+class Winget:
+    """microsoft/winget-pkgs. `packages` maps each package to the range of versions that it holds."""
+
+    packages: Mapping[str, str]
+    architectures: Sequence[str] = ("x64",)
+    per_platform: bool = False
+    edition: str | None = None
+
+    @staticmethod
+    def _folder(package: str) -> str:
+        return f"manifests/{package[0].lower()}/{package.replace('.', '/')}"
+
+    def versions(self, offline: bool) -> list[str]:
+        base = "https://api.github.com/repos/microsoft/winget-pkgs/contents"
+        folders = (_github_folder(f"{base}/{self._folder(package)}", offline) for package in self.packages)
+        return [name for names in folders for name in names if re.fullmatch(_VERSION, name)]
+
+    @cache  # noqa: B019 - feeds live as long as the process
+    def release(self, version: str, offline: bool) -> list[Pin]:
+        import yaml
+
+        from winchain.config.versions import within
+
+        package = next((name for name, held in self.packages.items() if within(version, held)), None)
+        if not package:
+            raise NotFound(f"winget has no package for version {version}.")
+        base = "https://raw.githubusercontent.com/microsoft/winget-pkgs/master"
+        url = f"{base}/{self._folder(package)}/{version}/{package}.installer.yaml"
+        with understanding(url):
+            try:  # BaseLoader keeps a hash of digits, and the version 26.07, as text
+                manifest = yaml.load(page(url, offline).content, yaml.BaseLoader)
+            except yaml.YAMLError as error:
+                raise ValueError(error) from None
+            files = {
+                arch: _file(
+                    installer["InstallerUrl"],
+                    installer["InstallerSha256"],
+                    platform=_ARCHITECTURES[arch] if self.per_platform else None,
+                )
+                for installer in reversed(manifest["Installers"])
+                if (arch := installer["Architecture"]) in self.architectures
+            }
+        chosen = tuple(files[arch] for arch in self.architectures if arch in files)
+        return [Pin(version, edition=self.edition, files=chosen)] if chosen else []
+
+
+@dataclass(frozen=True, eq=False)
+class Redist:
+    """NVIDIA's redistrib_<version>.json. `parts` are the archives that a build needs."""
+
+    product: str
+    parts: Sequence[str] = field(default_factory=tuple)
+
+    @property
+    def base(self) -> str:
+        return f"https://developer.download.nvidia.com/compute/{self.product}/redist/"
+
+    @cache  # noqa: B019
+    def versions(self, offline: bool) -> list[str]:
+        with understanding(self.base):
+            listing = page(self.base, offline).text
+            if not (found := re.findall(rf"redistrib_({_VERSION})\.json", listing)):
+                raise ValueError("it lists no release")
+        return sorted(set(found))
+
+    @cache  # noqa: B019
+    def release(self, version: str, offline: bool) -> list[Pin]:
+        version += ".0" * (2 - version.count("."))
+        url = f"{self.base}redistrib_{version}.json"
+        variants: dict[str | None, list[File]] = {}
+        with understanding(url):
+            manifest = page(url, offline).json()
+            if self.parts[0] not in manifest:
+                raise KeyError(self.parts[0])
+            for name in sorted(set(self.parts) & set(manifest)):
+                windows = manifest[name].get("windows-x86_64", {})
+                for variant, archive in ({None: windows} if "sha256" in windows else windows).items():
+                    facts = {"name": name, "version": manifest[name]["version"], "size": int(archive["size"])}
+                    file = _file(self.base + archive["relative_path"], archive["sha256"], **facts)
+                    variants.setdefault(variant, []).append(file)
+        return [Pin(version, variant=variant, files=tuple(files)) for variant, files in variants.items()]
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """A folder of v<version>/ folders that publishes no hashes. They are recorded on first download."""
+
+    base: str
+    path: str
+
+    def versions(self, offline: bool) -> list[str]:
+        with understanding(self.base):
+            if not (found := re.findall(rf'href="v({_VERSION})/"', page(self.base, offline).text)):
+                raise ValueError("it lists no release")
+        return found
+
+    def release(self, version: str, offline: bool) -> list[Pin]:
+        if version not in self.versions(offline):
+            raise NotFound(f"{self.base} has no version {version}.")
+        return [Pin(version, files=(File(url=self.base + self.path.format(version=version)),))]

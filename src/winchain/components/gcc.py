@@ -1,0 +1,50 @@
+"""conda-forge's GCC: MinGW-w64 for Windows, from any machine, or the native one for a Linux host."""
+
+from winchain.components.component import Request, Setup, Site
+from winchain.components.packages import Conda
+from winchain.config.pins import Pin
+from winchain.runner.plan import Probe
+
+
+def triple(site: Site) -> str:
+    if site.for_windows:
+        return "x86_64-w64-mingw32"
+    return f"{'x86_64' if site.platform == 'linux-64' else 'aarch64'}-conda-linux-gnu"
+
+
+def _prefix(site: Site) -> str:
+    return "@{gcc}/Library" if site.on_windows else "@{gcc}"
+
+
+class Gcc(Conda):
+    name = "gcc"
+    compiler = True
+    disk = 1
+
+    def package(self, request: Request, platform: str) -> str:
+        return f"gxx_impl_{'win-64' if request.target == 'windows' else platform}"
+
+    def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
+        argv = (f"{_prefix(site)}/bin/{triple(site)}-g++@{{exe}}", "-dumpfullversion")
+        return (Probe("gcc", pin.version, r"(\d+\.\d+\.\d+)", argv),)
+
+    def setup(self, pin: Pin, site: Site) -> Setup:
+        prefix, tool = _prefix(site), triple(site)
+        # Names, not paths: CMake splits CC at its first space.
+        env = {"CC": f"{tool}-gcc", "CXX": f"{tool}-g++"}
+        path = [f"{prefix}/bin"]
+        defines = {}
+        if site.for_windows:
+            env["LDFLAGS"] = "-Wl,--no-insert-timestamp"
+            path.append(f"{prefix}/{tool}/lib")  # libgomp-1.dll and the other runtimes
+            defines["CMAKE_RC_COMPILER"] = f"{prefix}/bin/{tool}-windres@{{exe}}"
+        else:
+            env["LDSHARED"] = f"{tool}-gcc -shared"
+            # The compiler's own libstdc++ and libgomp are newer than the system's. Its linker looks for a
+            # library's dependencies only inside its sysroot, so it must not insist on finding them.
+            env["LDFLAGS"] = f'-Wl,--allow-shlib-undefined "-Wl,-rpath,{prefix}/lib,-rpath-link,{prefix}/lib"'
+        if site.cross:
+            defines |= {"CMAKE_SYSTEM_NAME": "Windows", "CMAKE_SYSTEM_PROCESSOR": "AMD64"}
+            # Without this, find_package() would offer this machine's Linux libraries.
+            defines["CMAKE_SYSTEM_IGNORE_PREFIX_PATH"] = "/;/usr;/usr/local"
+        return Setup(env, {"PATH": path}, defines, probes=self.probes(pin, site))

@@ -1,0 +1,25 @@
+"""Git, for builds that clone: MinGit on Windows, and conda-forge's elsewhere."""
+
+from winchain.components.component import Setup, Site
+from winchain.components.feeds import Winget
+from winchain.components.packages import Conda
+from winchain.config.pins import Pin
+from winchain.config.versions import series
+from winchain.runner.plan import Probe
+
+
+def _folder(site: Site) -> str:
+    return "@{git}/cmd" if site.on_windows else "@{git}/bin"
+
+
+class Git(Conda):
+    name = "git"
+    feed = Winget({"Git.MinGit": "*"}, ["x64", "arm64"], per_platform=True)
+    feed_platforms = ("win-64", "win-arm64")
+
+    def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
+        argv = (_folder(site) + "/git@{exe}", "--version")
+        return (Probe("git", series(pin.version, 3), r"version (\d+\.\d+\.\d+)", argv),)
+
+    def setup(self, pin: Pin, site: Site) -> Setup:
+        return Setup(paths={"PATH": [_folder(site)]})

@@ -1,0 +1,19 @@
+"""libuv's source. The PyTorch recipe builds it with the locked compiler, for x64 and Arm alike."""
+
+from winchain.components.component import Site
+from winchain.components.feeds import Listing
+from winchain.components.releases import Vendor
+from winchain.config.pins import Pin
+from winchain.config.versions import series
+from winchain.runner.plan import Probe
+from winchain.store.tools import Install
+
+
+class Libuv(Vendor):
+    name = "libuv"
+    feed = Listing("https://dist.libuv.org/dist/", "v{version}/libuv-v{version}.tar.gz")
+
+    def install(self, pin: Pin, site: Site) -> Install:
+        header = "@{libuv}/include/uv/version.h"
+        probe = Probe("libuv", series(pin.version, 1), r"define UV_VERSION_MAJOR (\d+)", file=header)
+        return Install(self.name, pin.version, "archives", pin.files, (("^[^/]+/", ""),), probes=(probe,))

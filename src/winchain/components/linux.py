@@ -1,0 +1,37 @@
+"""The base of a Linux image, for cross builds with the portable toolchain."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from winchain.components.component import Component, Reach, Request
+from winchain.config.pins import Pin
+from winchain.config.typed import Shape
+
+Image = Annotated[
+    str,
+    Shape(
+        r"[a-z0-9][\w.:/-]*(@sha256:[0-9a-f]{64})?", "an image such as team/base:1 or team/base@sha256:..."
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Settings:
+    image: Image
+
+
+class Linux(Component):
+    name = "linux"
+    settings = Settings
+    short_form = "image"
+    ranged = False
+    disk = 1
+
+    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+        name, _, digest = request.settings.image.partition("@")
+        return [Pin(re.sub(r"[:/]", "-", name), request.inputs, digest=digest or None)]
+
+    def gap(self, pin: Pin, platform: str) -> str | None:
+        return None

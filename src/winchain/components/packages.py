@@ -1,0 +1,119 @@
+"""Components that come from a conda channel or the package index, with their dependencies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar
+
+from winchain.components import releases
+from winchain.components.component import Component, Reach, Request, Site, Versioned
+from winchain.config.pins import File, Pin
+from winchain.config.typed import Shape
+from winchain.config.versions import order
+from winchain.runner import machine
+from winchain.runner.plan import Probe
+from winchain.store.tools import Install
+
+
+class Packaged(Component):
+    """One version, with its own files for each platform."""
+
+    def versions(self, request: Request, platform: str, reach: Reach, locked: Sequence[Pin]) -> set[str]:
+        raise NotImplementedError
+
+    def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:
+        raise NotImplementedError
+
+    def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
+        return ()
+
+    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+        """The versions that the most platforms have in common, this machine's first."""
+        common: set[str] = set()
+        for platform in sorted(request.platforms, key=lambda name: name != machine.platform()):
+            offered = self.versions(request, platform, reach, locked)
+            offered = {
+                version for version in offered if order(version).release != (0,) and version in request.range
+            }
+            common = (common & offered) or common or offered
+        return [Pin(version, request.inputs) for version in common]
+
+    def fill(self, pin: Pin, request: Request, platform: str, reach: Reach) -> Pin:
+        if pin.files_for(platform):
+            return super().fill(pin, request, platform, reach)
+        files = (*pin.files, *self.files(pin.version, request, platform, reach))
+        return replace(pin, files=tuple(sorted(files, key=lambda file: file.platform or "")))
+
+
+@dataclass(frozen=True)
+class FromChannel(Versioned):
+    channel: Annotated[str, Shape(r"\w[\w.-]*(/\w[\w.-]*)*", "a channel's name, not its address")] = (
+        "conda-forge"
+    )
+
+
+class Conda(Packaged):
+    """From a conda channel, except on the platforms for which `feed` has the makers' own build."""
+
+    settings: ClassVar[type] = FromChannel
+    extras: ClassVar[tuple[str, ...]] = ()
+    feed: ClassVar[releases.Feed]
+    feed_platforms: ClassVar[tuple[str, ...]] = ()
+    renames: ClassVar[tuple[tuple[str, str], ...]] = ()
+
+    def package(self, request: Request, platform: str) -> str:
+        return self.name
+
+    def versions(self, request: Request, platform: str, reach: Reach, locked: Sequence[Pin]) -> set[str]:
+        if platform in self.feed_platforms:
+            known = releases.known(self.name, self.feed, request, reach, locked)
+            return {pin.version for pin in known if pin.files_for(platform)}
+        from winchain.store import channels
+
+        return channels.versions(request.settings.channel, self.package(request, platform), platform)
+
+    def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:
+        if platform in self.feed_platforms:
+            known = releases.known(self.name, self.feed, request, reach, ())
+            found = [pin.files_for(platform) for pin in known if pin.version == version]
+            if not any(found):
+                raise request.place.refuse(
+                    f"no build of {self.name} {version} for {platform} is known.",
+                    "Choose another version, or run `invoke lock --refresh`.",
+                )
+            return found[0]
+        from winchain.store import channels
+
+        specs = [f"{self.package(request, platform)} =={version}", *self.extras]
+        return channels.solve(request.settings.channel, specs, platform)
+
+    def install(self, pin: Pin, site: Site) -> Install:
+        files, probes = pin.files_for(site.platform), self.probes(pin, site)
+        if site.platform in self.feed_platforms:
+            return Install(self.name, pin.version, "archives", files, self.renames, probes=probes)
+        return Install(self.name, pin.version, "conda", files, probes=probes)
+
+
+class Wheels(Packaged):
+    """Wheels that hold programs or C libraries. They are unzipped, and Python never imports them."""
+
+    def requirements(self, request: Request) -> list[str]:
+        return [self.name]
+
+    def wheel_platform(self, request: Request, platform: str) -> str:
+        return platform
+
+    def versions(self, request: Request, platform: str, reach: Reach, locked: Sequence[Pin]) -> set[str]:
+        from winchain.store import indexes
+
+        return indexes.versions(self.requirements(request)[0], self.wheel_platform(request, platform))
+
+    def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:
+        from winchain.store import indexes
+
+        wanted = [f"{name}=={version}" for name in self.requirements(request)]
+        return indexes.solve(wanted, self.wheel_platform(request, platform), "3.12")
+
+    def install(self, pin: Pin, site: Site) -> Install:
+        renames = ((r"^[^/]+\.data/(data/)?", ""),)
+        files = pin.files_for(site.platform)
+        return Install(self.name, pin.version, "archives", files, renames, probes=self.probes(pin, site))

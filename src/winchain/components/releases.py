@@ -1,0 +1,107 @@
+"""The vendors' releases: the index that ships in the package, and the live feeds on top of it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import ClassVar, Protocol
+
+from winchain.components.component import Component, Reach, Request, Versioned
+from winchain.config.pins import File, Pin
+from winchain.config.typed import Address, Sha256
+from winchain.config.versions import order, series
+from winchain.errors import Failed, NotFound, Unreachable
+
+INDEX = Path(__file__).with_name("index")
+
+
+class Feed(Protocol):
+    def versions(self, offline: bool) -> Sequence[str]: ...
+
+    def release(self, version: str, offline: bool) -> Sequence[Pin]:
+        """One pin per variant. Raises NotFound for a version that the vendor does not have."""
+
+
+@cache
+def indexed(name: str) -> tuple[Pin, ...]:
+    rows = json.loads((INDEX / f"{name}.json").read_bytes())
+    return tuple(Pin(**{**row, "files": tuple(File(**file) for file in row["files"])}) for row in rows)
+
+
+def newest_of_each_series(versions: Sequence[str]) -> list[str]:
+    return list({series(version): version for version in sorted(versions, key=order)}.values())
+
+
+def known(name: str, feed: Feed, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    """The index, with the feed's releases on --refresh or for an exact version that the index lacks."""
+    pins = list(indexed(name))
+    live: list[Pin] = []
+    exact = request.range.exact
+
+    def at_hand(version: str) -> bool:
+        return any(
+            order(version) in (order(p.version), order(series(p.version, 3))) for p in [*pins, *locked]
+        )
+
+    if reach.refresh:
+        listed = [
+            v for v in feed.versions(reach.offline) if v in request.range or series(v, 3) in request.range
+        ]
+        again = {pin.version for pin in locked} & set(listed)
+        for version in sorted(again | {v for v in newest_of_each_series(listed) if not at_hand(v)}):
+            live += feed.release(version, reach.offline)
+    elif exact and not at_hand(exact):
+        try:
+            live += feed.release(exact, reach.offline)
+        except NotFound:
+            pass
+        except Unreachable as error:
+            newest = newest_of_each_series([pin.version for pin in pins])
+            raise Unreachable(
+                f"{name} {exact} is not in winchain's index, and its look-up failed: {error.cause}",
+                f"{error.fix} Or choose from the index: {', '.join(newest)}.",
+            ) from None
+    hashes = {file.url: file.sha256 for pin in locked for file in pin.files if file.sha256}
+    for file in (file for pin in live for file in pin.files):
+        if hashes.get(file.url, file.sha256) != file.sha256:
+            raise Failed(
+                f"The SHA-256 of {file.url} changed from {hashes[file.url]} to {file.sha256}.",
+                "Find out why. To accept the new file, delete its pin and run `invoke lock --refresh`.",
+            )
+    fresh = {(pin.version, pin.edition) for pin in live}
+    return live + [pin for pin in pins if (pin.version, pin.edition) not in fresh]
+
+
+@dataclass(frozen=True)
+class Private(Versioned):
+    """The settings of a component whose file the user may supply."""
+
+    url: Address | None = None
+    sha256: Sha256 | None = None
+
+
+class Vendor(Component):
+    """A component from a vendor's own site."""
+
+    settings: ClassVar[type] = Private
+    windows_only = True
+    feed: ClassVar[Feed]
+
+    def adapt(self, release: Pin, request: Request) -> Pin | None:
+        """The release with the user's settings, or None if it cannot meet them."""
+        return release
+
+    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+        settings = request.settings
+        if settings.url:
+            if not request.range.exact:
+                raise request.place.refuse("a file of your own needs an exact version.", "State its version.")
+            file = File(url=settings.url, sha256=settings.sha256 and settings.sha256.lower())
+            releases = [Pin(request.range.exact, files=(file,))]
+        elif settings.sha256:
+            raise request.place.refuse("sha256 goes with url.", "Add the url, or remove the hash.")
+        else:
+            releases = known(self.name, self.feed, request, reach, locked)
+        adapted = (self.adapt(release, request) for release in releases if self.allows(request, release))
+        return [replace(pin, inputs=request.inputs) for pin in adapted if pin]

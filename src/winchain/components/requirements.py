@@ -1,0 +1,43 @@
+"""The Python packages that a build and its tests need, as a folder of wheels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from winchain.components.component import Reach, Request, Site
+from winchain.components.packages import Packaged
+from winchain.config.pins import File, Pin
+from winchain.config.typed import Shape
+from winchain.store.tools import Install
+
+Requirement = Annotated[
+    str, Shape(r"\w[\w.-]*(\[[\w., -]*\])?( *[<>=!~(;][^@\r\n]*)?", "a package and its range")
+]
+
+
+@dataclass(frozen=True)
+class Settings:
+    packages: tuple[Requirement, ...]
+
+
+class Requirements(Packaged):
+    name = "requirements"
+    settings = Settings
+    short_form = "packages"
+    ranged = False
+
+    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+        if not request.python or not request.settings.packages:
+            raise request.place.refuse(
+                "it needs a python, and a package.", 'Add python = "3.12.*", or remove it.'
+            )
+        return [Pin(f"py{request.python}", request.inputs)]
+
+    def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:
+        from winchain.store import indexes
+
+        return indexes.solve(request.settings.packages, platform, request.python)
+
+    def install(self, pin: Pin, site: Site) -> Install:
+        files = tuple(replace(file, platform=None) for file in pin.files_for(site.platform))
+        return Install(self.name, pin.version, "files", files)

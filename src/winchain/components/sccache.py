@@ -1,0 +1,30 @@
+"""The compiler cache: Mozilla's build on Windows, and conda-forge's elsewhere."""
+
+from winchain.components.component import Setup, Site
+from winchain.components.feeds import Winget
+from winchain.components.packages import Conda
+from winchain.config.pins import Pin
+from winchain.runner.plan import Probe
+
+# The variables of sccache's back ends: https://github.com/mozilla/sccache/blob/main/docs/Configuration.md
+_BACK_ENDS = ("SCCACHE_*", "AWS_*", "ACTIONS_RESULTS_URL", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_CACHE_*")
+
+
+def _folder(site: Site) -> str:
+    return "@{sccache}" if site.on_windows else "@{sccache}/bin"
+
+
+class Sccache(Conda):
+    name = "sccache"
+    feed = Winget({"Mozilla.sccache": "*"}, ["x64", "arm64"], per_platform=True)
+    feed_platforms = ("win-64", "win-arm64")
+    renames = (("^[^/]+/", ""),)
+
+    def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
+        return (
+            Probe("sccache", pin.version, r"sccache (\S+)", (_folder(site) + "/sccache@{exe}", "--version")),
+        )
+
+    def setup(self, pin: Pin, site: Site) -> Setup:
+        env = {f"CMAKE_{language}_COMPILER_LAUNCHER": "sccache" for language in ("C", "CXX", "CUDA")}
+        return Setup(env | {"SCCACHE_IDLE_TIMEOUT": "0"}, {"PATH": [_folder(site)]}, pass_env=_BACK_ENDS)

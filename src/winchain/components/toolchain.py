@@ -1,0 +1,109 @@
+"""A whole toolchain: what it asks for, and what its pins put on a machine."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from winchain.components import COMPONENTS
+from winchain.components.component import Request, Site
+from winchain.config import typed
+from winchain.config.model import Toolchain, ToolchainKeys, Want
+from winchain.config.pins import Pin, digest
+from winchain.config.versions import Range, series
+from winchain.errors import suggest
+from winchain.runner.plan import Environment
+from winchain.store.tools import Install
+
+PORTABLE = ("linux-64", "win-64")
+
+
+def platforms(toolchain: Toolchain) -> tuple[str, ...]:
+    """The kinds of machine that run the toolchain."""
+    if toolchain.platforms:
+        return tuple(sorted(set(toolchain.platforms)))
+    if any(name in COMPONENTS and COMPONENTS[name].windows_only for name in toolchain.wants):
+        return ("win-64" if toolchain.arch == "x64" else "win-arm64",)
+    return PORTABLE
+
+
+def site(toolchain: Toolchain, platform: str) -> Site:
+    return Site(platform, toolchain.arch, toolchain.target, frozenset(toolchain.waive))
+
+
+def as_table(name: str, want: Want) -> dict[str, object]:
+    return want.value if isinstance(want.value, dict) else {COMPONENTS[name].short_form: want.value}
+
+
+def check_name(name: str, want: Want) -> None:
+    if name not in COMPONENTS:
+        choices = [*COMPONENTS, *typed.keys_of(ToolchainKeys)]
+        raise want.place.refuse(f'unknown component or key "{name}".', suggest(name, choices))
+
+
+def requests(toolchain: Toolchain) -> dict[str, Request]:
+    """The toolchain's components, checked, in the order of installation."""
+    for name, want in toolchain.wants.items():
+        check_name(name, want)
+    machines = platforms(toolchain)
+    found = {}
+    for name, component in COMPONENTS.items():
+        if name not in toolchain.wants:
+            continue
+        want = toolchain.wants[name]
+        if component.windows_only and not all(platform.startswith("win") for platform in machines):
+            raise want.place.refuse(
+                f"{name} runs only on Windows.", "Remove the toolchain's other platforms."
+            )
+        table = as_table(name, want)
+        settings: object = typed.read(component.settings, table, want.place)
+        text = str(table.get("version", "*")) if component.ranged else "*"
+        try:
+            wanted = Range(text)
+        except ValueError:
+            raise want.place.refuse(
+                f'"{text}" is not a version or a range.', 'Write it like "12.8.1", "12.8.*" or ">=12.4,<13".'
+            ) from None
+        # Only what the user wrote goes in, so a setting that a later winchain adds makes no lock stale.
+        written = {key: value for key, value in table.items() if key != "version" or not component.ranged}
+        inputs = digest(written, toolchain.arch, toolchain.target if name in ("gcc", "mkl") else "", machines)
+        found[name] = Request(
+            name, want.place, wanted, settings, inputs, toolchain.arch, toolchain.target, machines
+        )
+    return found
+
+
+def in_context(request: Request, pins: Mapping[str, Pin]) -> Request:
+    """Which wheels a requirement means depends on the Python that was chosen."""
+    if request.name != "requirements" or "python" not in pins:
+        return request
+    python = series(pins["python"].version)
+    return replace(request, python=python, inputs=digest(request.inputs, python))
+
+
+def fits(request: Request, pin: Pin) -> bool:
+    return pin.inputs == request.inputs and COMPONENTS[request.name].allows(request, pin)
+
+
+def installs(pins: Mapping[str, Pin], where: Site) -> list[Install]:
+    wanted = (component.install(pins[name], where) for name, component in COMPONENTS.items() if name in pins)
+    return [install for install in wanted if install]
+
+
+def environment(pins: Mapping[str, Pin], where: Site) -> tuple[Environment, dict[str, str]]:
+    """The environment of the pins, and their CMake variables."""
+    setups = [component.setup(pins[name], where) for name, component in COMPONENTS.items() if name in pins]
+    paths: dict[str, list[str]] = {}
+    # Later components come first, so that Python's many DLLs and tools shadow nothing of theirs.
+    for setup in reversed(setups):
+        for variable, entries in setup.paths.items():
+            paths.setdefault(variable, []).extend(entries)
+    merged = Environment(
+        tools={it.name: it.folder for it in installs(pins, where) if not COMPONENTS[it.name].shared},
+        places={name: place for setup in setups for name, place in setup.places.items()},
+        msvc=next((setup.msvc for setup in setups if setup.msvc), None),
+        scripts=[script for setup in setups for script in setup.scripts],
+        env={name: value for setup in setups for name, value in setup.env.items()},
+        paths=paths,
+        pass_env=[pattern for setup in setups for pattern in setup.pass_env],
+        probes=[probe for setup in setups for probe in setup.probes],
+    )
+    return merged, {name: value for setup in setups for name, value in setup.defines.items()}

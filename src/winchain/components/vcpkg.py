@@ -1,0 +1,44 @@
+"""vcpkg at one commit, which fixes the version of every port."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from winchain.components.component import Component, Reach, Request, Setup, Site
+from winchain.config.pins import Pin
+from winchain.config.typed import Shape
+from winchain.store import git
+from winchain.store.tools import Install
+
+REPOSITORY = "https://github.com/microsoft/vcpkg"
+
+
+@dataclass(frozen=True)
+class Settings:
+    version: Annotated[
+        str, Shape(r"[0-9a-f]{40}|\d{4}\.[\d.-]+", "a full commit, or a tag such as 2025.06.13")
+    ]
+
+
+class Vcpkg(Component):
+    name = "vcpkg"
+    settings = Settings
+    ranged = False
+
+    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+        version = request.settings.version
+        return [Pin(version, request.inputs, commit=version if git.is_commit(version) else None)]
+
+    def gap(self, pin: Pin, platform: str) -> str | None:
+        return None if pin.commit else "the tag's commit"
+
+    def fill(self, pin: Pin, request: Request, platform: str, reach: Reach) -> Pin:
+        return replace(pin, commit=git.resolve(REPOSITORY, pin.version, reach.offline))
+
+    def install(self, pin: Pin, site: Site) -> Install:
+        return Install(self.name, pin.version, "git", arguments=(REPOSITORY, pin.commit or ""))
+
+    def setup(self, pin: Pin, site: Site) -> Setup:
+        return Setup(
+            env={"VCPKG_DISABLE_METRICS": "1"}, pass_env=["VCPKG_BINARY_SOURCES", "X_VCPKG_ASSET_SOURCES"]
+        )

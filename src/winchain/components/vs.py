@@ -1,0 +1,130 @@
+"""Visual Studio's Build Tools, with one MSVC toolset and one Windows SDK."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from winchain.components.component import Request, Setup, Site
+from winchain.components.feeds import Winget
+from winchain.components.releases import Private, Vendor
+from winchain.config.pins import Pin, Word
+from winchain.config.typed import Shape
+from winchain.config.versions import order
+from winchain.runner.plan import Msvc, Probe
+from winchain.store.tools import Install
+
+_ID = "Microsoft.VisualStudio.Component"
+_VSWHERE = "@{program-files-x86}/Microsoft Visual Studio/Installer/vswhere.exe"
+YEARS = {16: "2019", 17: "2022", 18: "2026"}
+
+
+@dataclass(frozen=True)
+class Settings(Private):
+    toolset: Annotated[str, Shape(r"14\.\d\d", "a toolset such as 14.42")] | None = None
+    sdk: Annotated[str, Shape(r"(10\.0\.)?\d{5}(\.0)?", "a Windows SDK such as 10.0.26100.0")] | None = None
+    components: tuple[Word, ...] = ()
+
+
+def own_toolset(version: str) -> int:
+    """The second number of the toolset that a release brings: 44 for 17.14."""
+    major, minor = order(version).major, order(version).minor
+    if major == 16:
+        return 20 + minor if minor < 9 else 28 if minor == 9 else 29
+    if major == 17:
+        return 30 + minor
+    return 50 if minor < 6 else 51 if minor < 12 else 52
+
+
+def _carries(version: str, toolset: int) -> bool:
+    """A release offers its own line's earlier toolsets, and the last of each earlier line."""
+    first = {16: 20, 17: 30, 18: 50}[order(version).major]
+    return first <= toolset <= own_toolset(version) or (toolset in (16, 29, 44) and toolset < first)
+
+
+def _toolset_id(version: str, toolset: int, arch: str) -> str:
+    """https://learn.microsoft.com/visualstudio/install/workload-component-id-vs-build-tools"""
+    if toolset == own_toolset(version) < 50:
+        name = "Tools"
+    elif 30 <= toolset < 50:
+        name = f"14.{toolset}.17.{toolset - 30}"
+    else:
+        name = {16: "v141", 29: "14.29.16.11", 50: "14.50.18.0"}.get(toolset, f"14.{toolset}")
+    return f"{_ID}.VC.{name}.{'x86.x64' if arch == 'x64' else 'ARM64'}"
+
+
+class VisualStudio(Vendor):
+    name = "vs"
+    settings = Settings
+    compiler = True
+    shared = True
+    licence = "https://visualstudio.microsoft.com/license-terms/"
+    disk = 10
+    feed = Winget(
+        {
+            "Microsoft.VisualStudio.2019.BuildTools": "16.*",
+            "Microsoft.VisualStudio.2022.BuildTools": "17.*",
+            "Microsoft.VisualStudio.BuildTools": "18.*",
+        }
+    )
+
+    def adapt(self, release: Pin, request: Request) -> Pin | None:
+        settings, version = request.settings, release.version
+        if order(version).major not in YEARS:
+            return None
+        toolset = int(settings.toolset[3:]) if settings.toolset else own_toolset(version)
+        if not _carries(version, toolset):
+            return None
+        usual = (
+            26100 if order(version) >= order("17.12") else 22621 if order(version) >= order("17.4") else 19041
+        )
+        sdk = max(map(int, settings.sdk.split("."))) if settings.sdk else usual
+        components = {
+            "Microsoft.VisualStudio.Workload.VCTools",
+            f"{_ID}.VC.Tools.x86.x64",
+            f"{_ID}.Windows{11 if sdk >= 22000 else 10}SDK.{sdk}",
+            _toolset_id(version, toolset, request.arch),
+            *settings.components,
+        }
+        return replace(
+            release, toolset=f"14.{toolset}", sdk=f"10.0.{sdk}.0", components=tuple(sorted(components))
+        )
+
+    def facts(self, pin: Pin) -> dict[str, str]:
+        return {"vs": pin.version, "toolset": pin.toolset or ""}
+
+    def install(self, pin: Pin, site: Site) -> Install:
+        version = (_VSWHERE, "-path", "@{vs}", "-property", "catalog_productDisplayVersion")
+        sdk = "@{program-files-x86}/Windows Kits/10/Include/*/um"
+        return Install(
+            self.name,
+            pin.version,
+            "installer",
+            pin.files,
+            arguments=(
+                *("--quiet", "--wait", "--norestart", "--nocache", "--installPath", "@{vs}"),
+                # A channel that does not exist turns updates off, and sets this instance apart from others.
+                *("--channelUri", "@{vs}.chman"),
+                *(word for component in pin.components for word in ("--add", component)),
+            ),
+            logs=("@{temp}/dd_*errors.log", "@{temp}/dd_bootstrapper_*.log", "@{temp}/dd_installer_*.log"),
+            probes=(
+                Probe("vs", pin.version, r"(\d+\.\d+\.\d+)", version),
+                Probe("toolset", pin.toolset or "", r"MSVC/([\d.]+)/", path="@{vs}/VC/Tools/MSVC/*/bin"),
+                Probe("sdk", pin.sdk or "", r"Include/([\d.]+)/", path=sdk),
+            ),
+        )
+
+    def setup(self, pin: Pin, site: Site) -> Setup:
+        toolset = pin.toolset or ""
+        arch = "x64_arm64" if (site.platform, site.arch) == ("win-64", "arm64") else site.arch
+        return Setup(
+            env={"CC": "cl", "CXX": "cl", "DISTUTILS_USE_SDK": "1"},
+            # /Z7 in place of /Zi: a shared PDB defeats sccache, and breaks on a container's mounts.
+            defines={
+                "CMAKE_POLICY_DEFAULT_CMP0141": "NEW",
+                "CMAKE_MSVC_DEBUG_INFORMATION_FORMAT": "$<$<CONFIG:Debug,RelWithDebInfo>:Embedded>",
+            },
+            probes=[
+                Probe("cl", f"19{toolset[2:]}", r"\b(19\.\d+\.\d+)", ("cl",))
+            ],  # the banner is translated
+            msvc=Msvc(pin.version, toolset, pin.sdk or "", arch),
+        )

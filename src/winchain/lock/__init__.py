@@ -1,0 +1,1 @@
+"""Resolving, bumping, the rules on clashes, and matrices."""

@@ -1,0 +1,102 @@
+"""Pins that a lock had to leave out, and that the first connected build records."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from winchain.components import COMPONENTS, toolchain
+from winchain.components.component import Reach
+from winchain.config.model import Source, Toolchain
+from winchain.config.pins import Cell, File, Lock, Pin, SourcePin
+from winchain.errors import Refused
+from winchain.lock.workspace import Selection, Workspace
+from winchain.store import git, sources
+from winchain.words import say
+
+
+def is_local(source: Source) -> bool:
+    return not git.is_remote(source.git or source.url or "")
+
+
+def fill_source(source: Source, pin: SourcePin, root: Path, offline: bool) -> SourcePin:
+    if source.git and source.rev:
+        return replace(pin, commit=git.resolve(sources.git_address(source, root), source.rev, offline))
+    from winchain.store import downloads
+
+    (archive,) = downloads.fetch([File(url=source.url)], offline)
+    return replace(pin, sha256=downloads.sha256_of(archive))
+
+
+def in_pins(pins: Mapping[str, Pin], platform: str) -> dict[str, str]:
+    gaps = {name: COMPONENTS[name].gap(pin, platform) for name, pin in pins.items()}
+    return {name: f"{name} {pins[name].version} lacks {gap}" for name, gap in gaps.items() if gap}
+
+
+def in_source(selection: Selection) -> list[str]:
+    pin = selection.source
+    return (
+        [f"the source of {selection.project_name} is not pinned"]
+        if pin and not (pin.commit or pin.sha256)
+        else []
+    )
+
+
+def _refuse(missing: list[str]) -> Refused:
+    listed = "".join(f"\n  {gap}" for gap in missing)
+    return Refused(
+        f"--locked was given, and the lock is not complete:{listed}", "Run `invoke lock` while connected."
+    )
+
+
+def record_pins(
+    workspace: Workspace,
+    wanted: Toolchain,
+    pins: Mapping[str, Pin],
+    platform: str,
+    locked: bool,
+    offline: bool,
+) -> Mapping[str, Pin]:
+    """The pins with their gaps for this platform filled in, and written to the file."""
+    if not (missing := in_pins(pins, platform)):
+        return pins
+    if locked:
+        raise _refuse(list(missing.values()))
+    requests = toolchain.requests(wanted)
+    filled = {}
+    for name, gap in missing.items():
+        say(f"Recording in the lock: {gap}")
+        request = toolchain.in_context(requests[name], pins)
+        filled[name] = COMPONENTS[name].fill(pins[name], request, platform, Reach(offline))
+
+    def everywhere(others: Mapping[str, Pin]) -> dict[str, Pin]:
+        return {
+            name: filled[name] if name in filled and pin == pins[name] else pin
+            for name, pin in others.items()
+        }
+
+    latest = Workspace.open(workspace.root)  # a download can take long enough for someone to edit the file
+    lock = latest.lock
+    matrices = {
+        name: replace(
+            it, cells={label: Cell(everywhere(c.pins), c.excluded) for label, c in it.cells.items()}
+        )
+        for name, it in lock.matrices.items()
+    }
+    latest.save(
+        Lock({name: everywhere(each) for name, each in lock.toolchains.items()}, lock.sources, matrices)
+    )
+    return everywhere(pins)
+
+
+def record(
+    workspace: Workspace, selection: Selection, platform: str, locked: bool, offline: bool
+) -> Selection:
+    source = selection.source
+    if locked and (missing := [*in_pins(selection.pins, platform).values(), *in_source(selection)]):
+        raise _refuse(missing)
+    pins = record_pins(workspace, selection.toolchain, selection.pins, platform, locked, offline)
+    if source and in_source(selection):
+        source = fill_source(selection.project.source, source, workspace.root, offline)
+        latest = Workspace.open(workspace.root)
+        latest.save(replace(latest.lock, sources={**latest.lock.sources, selection.project_name: source}))
+    return replace(selection, pins=pins, source=source)

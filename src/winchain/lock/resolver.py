@@ -1,0 +1,189 @@
+"""From a toolchain's requests to its pins."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations, product
+
+from winchain.components import COMPONENTS
+from winchain.components.component import Reach, Request
+from winchain.components.releases import Vendor, newest_of_each_series
+from winchain.components.toolchain import fits, in_context
+from winchain.config.pins import Pin
+from winchain.config.versions import Range, order
+from winchain.errors import Refused, WinchainError
+from winchain.lock.choose import choose
+from winchain.lock.rules import Rule, Rules, explain
+
+Pins = Mapping[str, Pin]
+
+
+class Clash(Exception):
+    """No set of releases works. `pins` is the closest that the ranges allow."""
+
+    def __init__(self, pins: Pins, broken: Sequence[Rule]) -> None:
+        super().__init__(" ".join(explain(rule, pins) for rule in broken))
+        self.pins = pins
+        self.broken = broken
+
+
+@dataclass
+class Resolver:
+    """Remembers what it has looked up, so that the cells of a matrix share the work and the pins."""
+
+    reach: Reach
+    locked: Mapping[str, Sequence[Pin]]
+    left_out: dict[str, str] = field(default_factory=dict)
+    _candidates: dict[Request, list[Pin]] = field(default_factory=dict)
+    _completed: dict[tuple[str, Pin], Pin] = field(default_factory=dict)
+
+    def candidates(self, request: Request) -> list[Pin]:
+        """Newest first. A release that is already locked anywhere in the file keeps that pin."""
+        if request not in self._candidates:
+            component, locked = COMPONENTS[request.name], self.locked.get(request.name, ())
+            pins = component.candidates(request, self.reach, locked)
+            pins += [pin for pin in locked if component.ranged and fits(request, pin)]
+            releases = {(order(pin.version), pin.variant or ""): pin for pin in pins}
+            self._candidates[request] = [releases[key] for key in sorted(releases, reverse=True)]
+        return self._candidates[request]
+
+    def unbounded(self, request: Request) -> list[Pin]:
+        """The releases that the index or the package source has, whatever the range."""
+        if getattr(request.settings, "url", None):
+            return self.candidates(request)
+        return Resolver(replace(self.reach, refresh=False), self.locked).candidates(
+            replace(request, range=Range())
+        )
+
+    def options(self, request: Request, before: Sequence[Pins], everything: bool) -> list[Pin]:
+        """The pins to try, those that change least first."""
+        earlier = [pins[request.name] for pins in before if request.name in pins]
+        kept = [pin for pin in earlier if fits(request, pin)]
+        if not kept and not COMPONENTS[request.name].ranged:
+            kept = [pin for pin in self.locked.get(request.name, ()) if fits(request, pin)]
+        live = self.reach.refresh and isinstance(COMPONENTS[request.name], Vendor)
+        if kept and not everything and not live:
+            return kept
+        versions = [pin.version for pin in earlier]
+        others = sorted(self.candidates(request), key=lambda pin: pin.version not in versions)
+        if not (found := kept + [pin for pin in others if pin not in kept]):
+            raise self._no_release(request)
+        return found
+
+    def _no_release(self, request: Request) -> Refused:
+        known = newest_of_each_series([pin.version for pin in self.unbounded(request)])
+        toolset = getattr(request.settings, "toolset", None)
+        wanted = f"{request.name} {request.range.text}" + (f" with toolset {toolset}" if toolset else "")
+        fix = (
+            f"Known releases include {', '.join(known[-20:])}."
+            if known
+            else "Check its settings and platforms."
+        )
+        if request.name == "vs":
+            fix += " Visual Studio 2019 is 16.*, 2022 is 17.*, and 2026 is 18.*."
+        if isinstance(COMPONENTS[request.name], Vendor) and not self.reach.refresh:
+            fix += " `invoke lock --refresh` asks the vendor for more."
+        return request.place.refuse(f"no known release matches {wanted}.", fix)
+
+    def resolve(
+        self, requests: Mapping[str, Request], rules: Rules, before: Sequence[Pins], bump: str | None = None
+    ) -> dict[str, Pin]:
+        """Pins that may still lack their files. Raises Clash."""
+        pins = self._constrained(requests, rules, before, bump)
+        for name, request in requests.items():
+            if name not in pins:
+                request = in_context(request, pins)
+                newest = self.candidates(request) if name == bump else ()
+                pins[name] = (newest or self.options(request, before, everything=False))[0]
+        if broken := rules.clashes(pins):
+            raise Clash(pins, broken)
+        return {name: pins[name] for name in requests}
+
+    def _constrained(
+        self, requests: Mapping[str, Request], rules: Rules, before: Sequence[Pins], bump: str | None
+    ) -> dict[str, Pin]:
+        options = {name: self.options(requests[name], before, everything=True) for name in rules.constrained}
+        settled = [name for name in options if any(pins.get(name) == options[name][0] for pins in before)]
+        options = {name: options[name] for name in (*settled, *options)}
+        if bump in options:
+            options = {bump: self.candidates(requests[bump])} | {
+                n: o for n, o in options.items() if n != bump
+            }
+            tries = [options | {bump: [pin]} for pin in options[bump]]
+        else:
+            tries = [options]
+        for attempt in tries:
+            if (pins := choose(attempt, rules)) is not None:
+                return pins
+        raise closest_clash(options, rules)
+
+    def held_back(
+        self, request: Request, pins: Pins, requests: Mapping[str, Request], rules: Rules
+    ) -> Iterator[str]:
+        """Why the releases that are newer than the pin were not taken."""
+        name = request.name
+        if not COMPONENTS[name].ranged:
+            return
+        newer = [pin for pin in self.candidates(request) if order(pin.version) > order(pins[name].version)]
+        if newer:
+            options = {other: self.options(requests[other], [pins], True) for other in rules.constrained}
+            options[name] = [pin for pin in newer if pin.version == newer[0].version]
+            yield f"{newer[0].version} is held back: {closest_clash(options, rules)}"
+        for newest in self.unbounded(request)[:1]:
+            if order(newest.version) > order(pins[name].version) and not COMPONENTS[name].allows(
+                request, newest
+            ):
+                yield f'{newest.version} is outside the range "{request.range.text}".'
+
+    def nearest(self, requests: Mapping[str, Request], rules: Rules, clash: Clash) -> Iterator[str]:
+        """Working sets that leave as few of the user's ranges as possible, and by the least."""
+        names = rules.constrained
+        for count in (1, 2):
+            found = False
+            for freed in combinations(names, count):
+                options = {name: self._by_distance(requests[name], clash.pins[name]) for name in freed}
+                options |= {name: self.candidates(requests[name]) for name in names if name not in freed}
+                if (pins := choose(options, rules)) and not rules.clashes({**clash.pins, **pins}):
+                    found = True
+                    changes = " and ".join(f'{name} = "{pins[name].version}"' for name in freed)
+                    yield f"{changes} gives {', '.join(f'{name} {pins[name].label}' for name in names)}"
+            if found:
+                return
+
+    def _by_distance(self, request: Request, wanted: Pin) -> list[Pin]:
+        if toolset := getattr(request.settings, "toolset", None):
+            request = replace(request, settings=replace(request.settings, toolset=None), inputs=toolset)
+        pins = self.unbounded(request)
+        versions = sorted({wanted.version, *(pin.version for pin in pins)}, key=order)
+        return sorted(pins, key=lambda pin: abs(versions.index(pin.version) - versions.index(wanted.version)))
+
+    def complete(self, request: Request, pin: Pin, retry: bool) -> Pin:
+        """The pin with all that can be learnt about it. `retry` goes back to what was left out before."""
+        key, component = (request.name, pin), COMPONENTS[request.name]
+        if key not in self._completed:
+            new = pin not in self.locked.get(request.name, ())
+            errors: list[WinchainError] = []
+            for platform in request.platforms:
+                if (gap := component.gap(pin, platform)) and (new or retry):
+                    try:
+                        pin = component.fill(pin, request, platform, self.reach)
+                    except WinchainError as error:
+                        errors.append(error)
+                        self.left_out[f"{request.name} {pin.version} lacks {gap}"] = error.cause
+            # A package without any file is no pin. A lost look-up must not erase a known digest either.
+            if errors and new and not pin.files and (self._needs_files(request) or self._had_it(request)):
+                raise errors[0]
+            self._completed[key] = pin
+        return self._completed[key]
+
+    def _needs_files(self, request: Request) -> bool:
+        return COMPONENTS[request.name].ranged or request.name == "requirements"
+
+    def _had_it(self, request: Request) -> bool:
+        return any(fits(request, pin) for pin in self.locked.get(request.name, ()))
+
+
+def closest_clash(options: Mapping[str, Sequence[Pin]], rules: Rules) -> Clash:
+    """The combination that breaks the fewest rules."""
+    sets = (dict(zip(options, pins, strict=True)) for pins in product(*options.values()))
+    pins = min(sets, key=lambda pins: len(rules.clashes(pins)))
+    return Clash(pins, rules.clashes(pins))

@@ -1,0 +1,121 @@
+"""Applies rules.toml to a set of pins."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from winchain.components import COMPONENTS
+from winchain.config.model import Project, Toolchain
+from winchain.config.pins import Pin
+from winchain.config.versions import order, within
+from winchain.errors import suggest
+
+Facts = tuple[tuple[str, str], ...]
+_OWNERS = {"toolset": "vs", "cudnn-cuda": "cudnn"}
+
+
+def _meets(fact: str, value: str, wanted: str) -> bool:
+    return wanted in ("*", value) or (fact not in ("arch", "target", "recipe") and within(value, wanted))
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    id: str
+    why: str
+    fix: str
+    source: str
+    when: Mapping[str, str]
+    needs: Mapping[str, str] = field(default_factory=dict)
+    requires: Iterable[str] = ()
+    warn: bool = False
+
+    @property
+    def components(self) -> list[str]:
+        owners = {_OWNERS.get(fact, fact) for fact in (*self.when, *self.needs)}
+        return [name for name in COMPONENTS if name in owners]
+
+    def broken_by(self, facts: Mapping[str, str], named: frozenset[str], unknown: str = "") -> bool:
+        conditions = ((fact, wanted) for fact, wanted in self.when.items() if fact != unknown)
+        if not all(fact in facts and _meets(fact, facts[fact], wanted) for fact, wanted in conditions):
+            return False
+        if self.requires:
+            return not named.issuperset(self.requires)
+        return not self.needs or any(
+            fact in facts and not _meets(fact, facts[fact], wanted) for fact, wanted in self.needs.items()
+        )
+
+
+@cache
+def all_rules() -> tuple[Rule, ...]:
+    return tuple(
+        Rule(**row) for row in tomllib.loads(Path(__file__).with_suffix(".toml").read_text())["rule"]
+    )
+
+
+def _project_facts(project: Project) -> Facts:
+    facts = {"recipe": project.recipe, "project": project.release}
+    listed = project.options.get("cuda-arch")
+    found = (re.match(r"\d+\.\d", str(arch)) for arch in (listed if isinstance(listed, list) else ()))
+    if architectures := sorted((match[0] for match in found if match), key=order):
+        facts |= {"cuda-arch-min": architectures[0], "cuda-arch-max": architectures[-1]}
+    return tuple((fact, value) for fact, value in facts.items() if value)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The rules as they bear on one toolchain and the projects that use it."""
+
+    named: frozenset[str]
+    waived: frozenset[str]
+    contexts: tuple[Facts, ...]
+
+    @classmethod
+    def of(cls, toolchain: Toolchain, projects: Iterable[Project]) -> "Rules":
+        for waiver in toolchain.waive:
+            if waiver not in (ids := {rule.id for rule in all_rules()}):
+                raise (toolchain.place / "waive" / waiver).refuse(
+                    "there is no such rule.", suggest(waiver, ids)
+                )
+        own = (("arch", toolchain.arch), ("target", toolchain.target))
+        contexts = tuple(sorted({own + _project_facts(project) for project in projects})) or (own,)
+        return cls(frozenset(toolchain.wants), frozenset(toolchain.waive), contexts)
+
+    @property
+    def constrained(self) -> list[str]:
+        """The components whose choice can make or mend a clash."""
+        return [name for name in ("cuda", "oneapi", "vs", "cudnn") if name in self.named]
+
+    def clashes(self, pins: Mapping[str, Pin]) -> list[Rule]:
+        """Also for part of a toolchain: a rule about an absent pin is not broken yet."""
+        return [rule for rule in _broken(self, _facts(pins), "") if not rule.warn]
+
+    def warnings(self, pins: Mapping[str, Pin]) -> Iterator[str]:
+        certain = _broken(self, _facts(pins), "")
+        yield from (explain(rule, pins) for rule in certain if rule.warn)
+        for rule in _broken(self, _facts(pins), "project"):
+            yield f"{explain(rule, pins)} Whether that applies is unknown: give the project a `version`."
+
+
+def _facts(pins: Mapping[str, Pin]) -> Facts:
+    return tuple(fact for name, pin in pins.items() for fact in COMPONENTS[name].facts(pin).items())
+
+
+@cache
+def _broken(rules: Rules, facts: Facts, unknown: str) -> tuple[Rule, ...]:
+    """With `unknown`: the rules that might be broken, in the contexts that lack that fact."""
+    contexts = [whole for context in rules.contexts if unknown not in (whole := dict(context + facts))]
+    return tuple(
+        rule
+        for rule in all_rules()
+        if rule.id not in rules.waived
+        and (not unknown or (unknown in rule.when and not rule.warn))
+        and any(rule.broken_by(context, rules.named, unknown) for context in contexts)
+    )
+
+
+def explain(rule: Rule, pins: Mapping[str, Pin]) -> str:
+    involved = " with ".join(f"{name} {pins[name].label}" for name in rule.components if name in pins)
+    return f"{involved}: {rule.why} [{rule.id}]."
