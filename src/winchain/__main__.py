@@ -1,0 +1,3 @@
+from winchain.program import main
+
+main()

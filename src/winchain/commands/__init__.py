@@ -1,0 +1,3 @@
+"""The work of each command. It prints for people, and returns its JSON document and its exit code."""
+
+Outcome = tuple[object, int]

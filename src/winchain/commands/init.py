@@ -1,0 +1,92 @@
+"""init: writes toolchains.toml, noxfile.py and tasks.py, and locks."""
+
+import importlib.util
+import json
+import re
+import shutil
+import tomllib
+from pathlib import Path
+
+from winchain import words
+from winchain.commands import Outcome, lock, schema
+from winchain.components.component import Reach
+from winchain.components.toolchain import PORTABLE
+from winchain.config.text import NAME
+from winchain.errors import Refused, WinchainError
+from winchain.runner import machine
+
+TEMPLATES = Path(__file__).with_name("templates")
+_CMAKE_PROJECT = r"^\s*project\s*\(\s*\"?([\w.-]+)"
+
+
+def _name(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:40].strip("-") or "project"
+
+
+def _fill(template: str, **values: str) -> str:
+    extra = machine.platform() not in PORTABLE and machine.platform().startswith("linux")
+    values["platforms"] = f'platforms = ["{machine.platform()}"]\n' if extra else ""
+    return re.sub(r"<(\w+)>", lambda match: values[match[1]], (TEMPLATES / template).read_text("utf-8"))
+
+
+def _python_project(root: Path) -> str:
+    path = root / "pyproject.toml"
+    try:
+        data = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+    except ValueError as error:
+        raise Refused(f"{path} is not valid TOML: {error}", "Correct it, and run init again.") from None
+    project = data.get("project", {})
+    wanted = [*data.get("build-system", {}).get("requires", ["setuptools"]), *project.get("dependencies", [])]
+    requirements = json.dumps(list(dict.fromkeys([*wanted, "pytest"])))
+    tests = "test" if (root / "test").is_dir() and not (root / "tests").is_dir() else "tests"
+    return _fill(
+        "wheel.toml", name=_name(project.get("name", root.name)), requirements=requirements, tests=tests
+    )
+
+
+def _describe(root: Path) -> str:
+    """A CMake project that merely keeps tool settings in pyproject.toml is still a CMake project."""
+    pyproject, lists = root / "pyproject.toml", root / "CMakeLists.txt"
+    packaged = pyproject.exists() and re.search(rb"\[(build-system|project)\]", pyproject.read_bytes())
+    if packaged or (root / "setup.py").exists():
+        return _python_project(root)
+    if lists.exists():
+        named = re.search(_CMAKE_PROJECT, lists.read_text("utf-8-sig", "replace"), re.I | re.M)
+        return _fill("cmake.toml", name=_name(named[1] if named else root.name), path=".", mkl="")
+    raise Refused(
+        f"{root} has no CMakeLists.txt, pyproject.toml or setup.py.",
+        "Run init in your project's folder, or try `winchain init --example`.",
+    )
+
+
+def init(example: bool, offline: bool) -> Outcome:
+    root = Path.cwd()
+    for taken in filter(Path.exists, [root / NAME, *([root / "demo"] if example else [])]):
+        raise Refused(f"{taken} exists already.", "Edit it, or run init in another folder.")
+    text = (
+        _fill("cmake.toml", name="demo", path="demo", mkl='mkl = "2026.*"\n') if example else _describe(root)
+    )
+    written = [NAME, schema.NAME]
+    if example:
+        packaged = importlib.util.find_spec("winchain_example")
+        assert packaged and packaged.submodule_search_locations
+        shutil.copytree(next(iter(packaged.submodule_search_locations)), root / "demo")
+        written.append("demo")
+    (root / NAME).write_text(text, "utf-8", newline="\n")
+    schema.write(root)
+    for name in ("noxfile.py", "tasks.py"):
+        lines = (TEMPLATES / f"{name}.txt").read_text("utf-8")
+        if (root / name).exists():
+            words.say(f"{name} exists, and was left alone. Add these lines to it:\n\n{lines}")
+        else:
+            (root / name).write_text(lines, "utf-8", newline="\n")
+            written.append(name)
+    words.say(f"Wrote {', '.join(written)}.")
+    try:
+        lock.lock(Reach(offline), root=root)
+    except WinchainError as error:
+        raise type(error)(
+            error.cause, f"{error.fix}\nThe files are written. Then run `winchain lock`."
+        ) from None
+    words.say("`nox -l` lists the sessions.")
+    return {"written": written}, 0

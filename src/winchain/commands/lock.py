@@ -1,0 +1,99 @@
+"""lock and outdated."""
+
+from pathlib import Path
+
+from winchain import words
+from winchain.commands import Outcome
+from winchain.components import COMPONENTS, toolchain
+from winchain.components.component import Reach
+from winchain.errors import Refused
+from winchain.lock import gaps, update
+from winchain.lock.workspace import Workspace
+from winchain.recipes import planning
+
+
+def check(workspace: Workspace) -> Outcome:
+    workspace.check()
+    missing = {
+        gap
+        for name, pins in workspace.lock.toolchains.items()
+        for platform in toolchain.platforms(workspace.config.toolchains[name])
+        for gap in gaps.in_pins(pins, platform).values()
+    }
+    for gap in sorted(missing):
+        words.warn(f"{gap}; a connected lock or build records it.")
+    words.say("The lock is current.")
+    return {"changes": [], "held_back": [], "warnings": sorted(missing)}, 0
+
+
+def lock(
+    reach: Reach,
+    bump: str | None = None,
+    to: str | None = None,
+    only: str | None = None,
+    just_check: bool = False,
+    root: Path | None = None,
+) -> Outcome:
+    if (to is not None or only) and not bump:
+        raise Refused(
+            "--to and --toolchain go with --bump.", "Run, for example: invoke lock --bump cuda --to 12.9.1"
+        )
+    if just_check and (bump or reach.refresh):
+        raise Refused(
+            "--check changes nothing, so it takes no --bump or --refresh.", "Run them one after the other."
+        )
+    workspace = Workspace.open(root)
+    planning.check_options(workspace)
+    if just_check:
+        return check(workspace)
+    original = workspace.config.document
+    toolchains = update.check_bump(workspace, bump, only) if bump else []
+    if bump and to is not None:
+        if not toolchains or COMPONENTS[bump].short_form != "version":
+            raise Refused(
+                f"No toolchain gives {bump} a version that --to could rewrite.", "Edit it in the file."
+            )
+        from winchain.config import edit
+
+        workspace = Workspace.of(edit.with_range(workspace.config, toolchains, bump, to))
+    result = update.update(workspace, reach, bump, only)
+    changed = workspace.save(result.lock, original)
+    _show(result, changed)
+    return {"changes": result.changes, "held_back": result.held_back, "warnings": result.warnings}, 0
+
+
+def _show(result: update.Update, changed: bool) -> None:
+    rows = [
+        (
+            it.where,
+            it.component,
+            it.old or "-",
+            it.new or "-",
+            words.size(it.download) if it.download else "not stated",
+        )
+        for it in result.changes
+    ]
+    if rows:
+        words.say(words.table([("where", "component", "old", "new", "download"), *rows]))
+    for name, matrix in result.lock.matrices.items():
+        if changed and (out := sum(bool(cell.excluded) for cell in matrix.cells.values())):
+            words.say(
+                f"matrix {name}: {out} of {len(matrix.cells)} cells are left out; `invoke matrix` says why."
+            )
+    for reason in result.held_back:
+        words.say(reason)
+    for warning in result.warnings:
+        words.warn(warning)
+    words.say("Wrote toolchains.toml." if changed else "The lock is current. Nothing moved.")
+
+
+def outdated(reach: Reach) -> Outcome:
+    from winchain.lock.outdated import outdated as find
+
+    found = list(find(Workspace.open(), reach))
+    rows = [
+        (it.toolchain, it.component, it.locked, it.allowed, it.newest, " ".join(it.held_back)) for it in found
+    ]
+    head = ("toolchain", "component", "locked", "a bump gives", "newest", "held back")
+    words.say(words.table([head, *rows]) if rows else "Every component is at its newest known release.")
+    return {"outdated": found}, 0

@@ -1,0 +1,59 @@
+"""What every command does around its work: JSON, errors and signals."""
+
+import io
+import json
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+
+from winchain.errors import Failed, WinchainError
+from winchain.words import without_secrets
+
+
+def _interrupt(*_: object) -> None:
+    raise KeyboardInterrupt
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """CI systems and closed terminals stop a command with other signals than Ctrl-C's."""
+    names = ("SIGTERM", "SIGHUP", "SIGBREAK") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    before = {n: signal.signal(n, _interrupt) for n in numbers if signal.getsignal(n) == signal.SIG_DFL}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def annotate(title: str, message: str) -> None:
+    """https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands"""
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        text = without_secrets(message).replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+        print(f"::error title={title}::{text}", file=sys.stderr)
+
+
+def perform(work: Callable[[], tuple[object, int]], as_json: bool) -> int:
+    """Do a command's work, which returns its JSON document and its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe on Windows has a narrow code page
+    try:
+        with _stoppable(), redirect_stdout(sys.stderr if as_json else sys.stdout):
+            try:
+                document, code = work()
+            except OSError as error:
+                raise Failed(str(error), "Check the path, its permissions and the free disk.") from None
+    except WinchainError as error:
+        print(f"error: {without_secrets(str(error))}", file=sys.stderr)
+        annotate("winchain", str(error))
+        document, code = {"error": without_secrets(error.cause), "fix": error.fix}, error.exit_code
+    except KeyboardInterrupt:
+        print("Cancelled.", file=sys.stderr)
+        document, code = {"error": "Cancelled.", "fix": ""}, 130
+    if as_json:
+        print(json.dumps(document, indent=1, default=vars), flush=True)
+    return code

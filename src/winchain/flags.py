@@ -1,0 +1,33 @@
+"""The flags of a run, the same for sessions, tasks and programs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags:
+    on: str | None = None
+    dry_run: bool = False
+    locked: bool = False
+    offline: bool = False
+    source: str | Path | None = None
+    jobs: int | None = None
+    clean: bool = False
+    filter: str | None = None
+    allow_drift: bool = False
+    accept_licenses: bool = False
+
+
+HELP = {
+    "on": "local, docker, or a host's name; several, separated by commas, run at once",
+    "dry-run": "print the plan, and change nothing",
+    "json": "print one JSON document on standard output, and all else on standard error",
+    "locked": "refuse to go on if the lock lacks anything",
+    "offline": "ask no vendor's site; use the store and WINCHAIN_MIRROR",
+    "source": "build this folder in place of the project's source",
+    "jobs": "parallel jobs (default: the processors, as far as the memory goes)",
+    "clean": "start from an empty build folder",
+    "filter": "run only the tests that match",
+    "allow-drift": "build although the compiler is not the locked one, and record that",
+    "accept-licenses": "accept the licences of the vendors' components in this toolchain",
+}

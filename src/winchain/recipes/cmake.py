@@ -1,0 +1,176 @@
+"""Any CMake project: configure, build, install and CTest. Other recipes build on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from winchain.components.vs import YEARS
+from winchain.config.typed import Count, PathText, Shape
+from winchain.config.versions import order, within
+from winchain.recipes.recipe import Build, Recipe, Work
+from winchain.runner.plan import Check, Step
+
+CacheName = Annotated[str, Shape(r"[\w.+-]+(:[A-Z]+)?", "a CMake variable, without -D")]
+Defines = Mapping[CacheName, str | bool | int]
+Target = Annotated[str, Shape(r"[^\s-].*", "a target's name")]
+SUBMODULES = Check("submodules", "@{source}", "Run `git submodule update --init --recursive` in the source.")
+# CMake quotes these for every shell and compiler, whatever the folders are called.
+_REPRODUCIBLE = """\
+include_guard(GLOBAL)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_SOURCE_DIR}=.>"
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_BINARY_DIR}=build>")
+"""
+
+
+@dataclass(frozen=True)
+class CMakeOptions:
+    """The options of every recipe that calls CMake."""
+
+    build_type: Literal["Release", "Debug", "RelWithDebInfo", "MinSizeRel"] = "Release"
+    generator: Literal["ninja", "vs"] = "ninja"
+    defines: Defines = field(default_factory=dict)
+    targets: tuple[Target, ...] = ()
+    timeout: Count | None = None
+    test_filter: str | None = None
+    test_exclude: str | None = None
+    test_timeout: Count = 1500
+
+
+@dataclass(frozen=True)
+class Options(CMakeOptions):
+    subdir: PathText | None = None
+    install: bool = True
+    artifacts: tuple[PathText, ...] = ()
+
+
+def spelt(defines: Mapping[str, str | bool | int]) -> dict[str, str]:
+    return {
+        name: ("ON" if value else "OFF") if isinstance(value, bool) else str(value)
+        for name, value in defines.items()
+    }
+
+
+def variables(build: Build[CMakeOptions], own: Defines) -> dict[str, str]:
+    """The toolchain's variables, then the recipe's, then the user's."""
+    usual = {"CMAKE_BUILD_TYPE": build.options.build_type, "CMAKE_INSTALL_PREFIX": "@{out}/install"}
+    if "gcc" in build.versions:
+        usual["CMAKE_PROJECT_INCLUDE"] = "@{files}/reproducible.cmake"
+    return spelt({**usual, **build.defines, **own, **build.options.defines})
+
+
+def files(build: Build[object]) -> dict[str, str]:
+    return {"reproducible.cmake": _REPRODUCIBLE} if "gcc" in build.versions else {}
+
+
+def generator(build: Build[CMakeOptions]) -> list[str]:
+    build.need("cmake")
+    if "vs" not in build.versions and "gcc" not in build.versions:
+        raise build.refuse("the toolchain has no compiler.", 'Add vs = "17.*" or gcc = "15.*" to it.')
+    if build.options.generator == "ninja":
+        build.need("ninja")
+        return ["-G", "Ninja"]
+    build.need("vs", because='generator = "vs"')
+    vs = build.pins["vs"]
+    major, toolset = order(vs.version).major, order(vs.toolset or "").minor
+    if not within(build.versions["cmake"], least := ">=4.2" if major == 18 else ">=3.27"):
+        raise build.refuse(
+            f"this generator needs CMake {least}.", "Raise the toolchain's cmake.", "generator"
+        )
+    family = 145 if toolset >= 50 else 143 if toolset >= 30 else 142 if toolset >= 20 else 141
+    tools = f"v{family},version={vs.toolset}" + (",cuda=@{cuda}" if "cuda" in build.versions else "")
+    platform = f"{'x64' if build.site.arch == 'x64' else 'ARM64'},version={vs.sdk}"
+    name = f"Visual Studio {major} {YEARS[major]}"
+    return ["-G", name, "-A", platform, "-T", tools, "-DCMAKE_GENERATOR_INSTANCE=@{vs}"]
+
+
+def configure(build: Build[CMakeOptions], defines: Mapping[str, str], source: str = "@{source}") -> Step:
+    flags = (f"-D{name}={value}" for name, value in defines.items())
+    return Step(
+        "configure",
+        ["cmake", "-S", source, "-B", "@{build}", *generator(build), *flags],
+        "configure",
+        rerun="on-change",
+        remove=[
+            "@{build}/CMakeCache.txt",
+            "@{out}/install",
+        ],  # the cache would keep a variable that was removed
+        makes=["@{build}/CMakeCache.txt"],
+        timeout=build.options.timeout,
+    )
+
+
+def compile_command(build: Build[CMakeOptions], *targets: str) -> list[str]:
+    chosen = ["--target", *targets] if targets else []
+    return [
+        "cmake",
+        "--build",
+        "@{build}",
+        "--config",
+        build.options.build_type,
+        "--parallel",
+        "@{jobs}",
+        *chosen,
+    ]
+
+
+def compile_all(build: Build[CMakeOptions]) -> Step:
+    return Step("build", compile_command(build, *build.options.targets), timeout=build.options.timeout)
+
+
+def install(build: Build[CMakeOptions]) -> Step:
+    return Step("install", ["cmake", "--install", "@{build}", "--config", build.options.build_type])
+
+
+def ctest(
+    build: Build[CMakeOptions], name: str = "ctest", only: str | None = None, but: str | None = None
+) -> Step:
+    options, junit = build.options, f"tests/{name}.xml"
+    if not within(build.versions["cmake"], ">=3.21"):
+        raise build.refuse("CTest writes JUnit files from CMake 3.21.", "Raise the toolchain's cmake.")
+    only = build.test_filter or options.test_filter or only
+    but = "|".join(filter(None, (options.test_exclude, but)))
+    argv = [
+        *(
+            "ctest",
+            "-C",
+            options.build_type,
+            "--parallel",
+            "@{jobs}",
+            "--output-on-failure",
+            "--no-tests=error",
+        ),
+        *("--timeout", str(options.test_timeout), "--output-junit", f"@{{out}}/{junit}"),
+        *(("-R", only) if only else ()),
+        *(("-E", but) if but else ()),
+    ]
+    return Step(name, argv, "test", junit=junit, skip=build.cannot_run)
+
+
+def _work(build: Build[Options]) -> Work:
+    options = build.options
+    source = f"@{{source}}/{options.subdir}" if options.subdir else "@{source}"
+    defines = variables(build, {})
+    steps = [configure(build, defines, source), compile_all(build)]
+    artifacts = {}
+    if options.install:
+        steps.append(install(build))
+        artifacts["install"] = "install"
+    if wanted := [f"@{{build}}/{pattern}" for pattern in options.artifacts]:
+        steps.append(
+            Step("collect", remove=["@{out}/files"], copy=dict.fromkeys(wanted, "@{out}/files"), makes=wanted)
+        )
+        artifacts["files"] = "files"
+    return Work(
+        [*steps, ctest(build)],
+        artifacts,
+        files=files(build),
+        checks=[
+            Check("exists", f"{source}/CMakeLists.txt", "Correct the project's source, or set its subdir.")
+        ],
+        generator=options.generator + source,
+        cmake=defines,
+    )
+
+
+RECIPE = Recipe(Options, _work)

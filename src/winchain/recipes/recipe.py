@@ -1,0 +1,79 @@
+"""What a recipe is given, and what it returns. Recipes decide; they touch nothing."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from winchain.components.component import Site
+from winchain.config.pins import Pin
+from winchain.config.text import Place
+from winchain.errors import Refused
+from winchain.runner.plan import Check, Step
+
+Options = TypeVar("Options")
+Options_co = TypeVar("Options_co", covariant=True)
+
+
+@dataclass(frozen=True)
+class Build(Generic[Options_co]):
+    """One project on one kind of machine."""
+
+    name: str
+    options: Options_co
+    versions: Mapping[str, str]  # of the locked components
+    defines: Mapping[str, str]  # the toolchain's CMake variables
+    test_filter: str | None  # --filter
+    # The rest is for winchain's own recipes, and may change.
+    pins: Mapping[str, Pin]
+    site: Site
+    release: str | None
+    place: Place
+
+    @property
+    def cannot_run(self) -> str | None:
+        """Why this machine cannot run what it builds, if so: the value for `Step.skip`."""
+        if self.site.cross:
+            return "Windows programs cannot run on this machine. Test them on Windows, or with --on HOST."
+        if (self.site.platform, self.site.arch) == ("win-64", "arm64"):
+            return "arm64 programs cannot run on this machine. Test them on an Arm host."
+        return None
+
+    def refuse(self, cause: str, fix: str, option: str | None = None) -> Refused:
+        """An error that points at the project, or at one of its options."""
+        return (self.place / "options" / option if option else self.place).refuse(cause, fix)
+
+    def need(self, *components: str, because: str = "") -> None:
+        if missing := [name for name in components if name not in self.versions]:
+            raise self.refuse(
+                f"{because or 'the recipe'} needs {', '.join(missing)}, which the toolchain lacks.",
+                f"Add {' and '.join(missing)} to the toolchain, and run `invoke lock`.",
+            )
+
+
+@dataclass(frozen=True)
+class Work:
+    """A recipe's answer."""
+
+    steps: Sequence[Step]
+    artifacts: Mapping[str, str] = field(default_factory=dict)  # names, and patterns below @{out}
+    env: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)  # written to @{files}
+    # The rest is for winchain's own recipes, and may change.
+    paths: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    pass_env: Sequence[str] = ()
+    checks: Sequence[Check] = ()
+    notes: Sequence[str] = ()
+    unpinned: str | None = None  # what --locked has to refuse
+    folders: Sequence[str] = ()  # build folders besides @{build}
+    generator: str = ""
+    job_memory: int = 2**29
+    cmake: Mapping[str, str] | None = None  # the configure step's variables, for an IDE
+    programs: Sequence[str] = ()  # below the build folder, for an IDE to launch
+
+
+@dataclass(frozen=True)
+class Recipe(Generic[Options]):
+    """`options` is a dataclass. Its fields are the keys of the project's `options`, with - for _."""
+
+    options: type[Options]
+    work: Callable[[Build[Options]], Work]

@@ -1,0 +1,51 @@
+"""Steps for Python builds: virtual environments from the locked wheels, and pytest."""
+
+from collections.abc import Sequence
+
+from winchain.recipes.recipe import Build
+from winchain.runner.plan import Step
+
+WHEELS = "@{out}/wheels"
+
+
+def python(environment: str) -> str:
+    return f"@{{build}}/{environment}/@{{scripts}}/python@{{exe}}"
+
+
+def pip_env(build: Build[object]) -> dict[str, str]:
+    """Makes pip, and the pip inside an isolated build, see the locked wheels and nothing else."""
+    env = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_INPUT": "1"}
+    if "requirements" in build.versions:
+        # An address, because pip splits this variable at spaces.
+        env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "@{requirements-url}", "PIP_CONFIG_FILE": "@{null}"}
+    return env
+
+
+def create(name: str, phase: str, packages: Sequence[str]) -> list[Step]:
+    """A fresh environment. For the tests it is made again each time."""
+    install = [python(name), "-m", "pip", "install", "--no-compile", "--progress-bar=off", *packages]
+    commands = {name: ["python", "-m", "venv", "--clear", f"@{{build}}/{name}"]}
+    commands |= {f"{name}-packages": install} if packages else {}
+    if phase == "test":
+        return [Step(label, argv, "test", essential=True) for label, argv in commands.items()]
+    return [
+        Step(label, argv, "configure", rerun="on-change", makes=[python(name)])
+        for label, argv in commands.items()
+    ]
+
+
+def pytest(
+    name: str, environment: str, arguments: Sequence[str], only: str | None, timeout: int | None
+) -> Step:
+    """Runs outside the source, whose package would otherwise be imported in place of the installed one."""
+    junit = f"tests/{name}.xml"
+    argv = [python(environment), "-m", "pytest", f"--junitxml=@{{out}}/{junit}", "-p", "no:cacheprovider"]
+    return Step(
+        name,
+        [*argv, *arguments, *(("-k", only) if only else ())],
+        "test",
+        cwd="@{build}/run",
+        env={"PYTHONDONTWRITEBYTECODE": "1"},
+        junit=junit,
+        timeout=timeout,
+    )

@@ -1,0 +1,78 @@
+"""A run, or a plan, as text for a terminal."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from winchain.reports.report import Report
+from winchain.runner.plan import Plan
+from winchain.words import duration, table
+
+
+def _near(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def hit_rate(report: Report) -> str | None:
+    hits, total = report.cache.get("hits", 0), sum(report.cache.values())
+    return f"{hits} of {total} compilations from the cache ({hits / total:.0%})" if total else None
+
+
+def summary(report: Report) -> str:
+    folder = Path(report.folder)
+    rows = [("versions", ", ".join(f"{name} {version}" for name, version in report.versions.items()))]
+    rows += [("image", report.image)] if report.image else []
+    rows += [("drift", difference) for difference in report.drift]
+    for step in report.steps:
+        took = duration(step.seconds) if step.log else ""
+        status = "" if step.status == "passed" else step.status
+        log = _near(folder / step.log) if step.log and step.status == "failed" else ""
+        rows.append((step.name, "  ".join(filter(None, (took, status, log)))))
+    if tests := report.tests:
+        rows.append(("tests", f"{tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped"))
+    rows += [("sccache", rate)] if (rate := hit_rate(report)) else []
+    if report.audit is not None:
+        rows += [("audit", f"{it['severity']} {it['rule']}: {it['message']}") for it in report.audit]
+        rows += [] if report.audit else [("audit", "no findings")]
+    for finding in report.findings[:1]:
+        rows += [("cause", f"{finding['cause']}: {finding['explanation']}"), ("", finding["text"])]
+        rows.append(("fix", finding["fix"]))
+    rows += [("artifact", _near(folder / path)) for paths in report.artifacts.values() for path in paths]
+    rows.append(("report", _near(folder / "report.json")))
+    head = f"{report.phase} {report.project} on {report.on}: {report.status} in {duration(report.seconds)}"
+    return f"\n{head}\n{table(rows, '  ')}"
+
+
+def _plan_lines(plan: Plan) -> Iterator[str]:
+    setup = plan.environment
+    if setup.msvc:
+        yield f"activate: vcvarsall.bat {setup.msvc.arch} {setup.msvc.sdk} -vcvars_ver={setup.msvc.toolset}"
+    yield from (f"activate: {script}" for script in setup.scripts)
+    yield "environment:"
+    yield from (f"  {name} starts with {';'.join(entries)}" for name, entries in setup.paths.items())
+    yield from (f"  {name}={value}" for name, value in setup.env.items())
+    yield from (f"  {pattern} is passed on from the caller" for pattern in setup.pass_env)
+    yield "checks:"
+    yield from (f"  {probe.component} is {probe.expect}" for probe in setup.probes)
+    yield from (f"  {check.kind} {check.path} {check.limit or ''}".rstrip() for check in plan.checks)
+    for step in plan.steps:
+        yield f"{step.phase}: {step.name}" + (f" (skipped: {step.skip})" if step.skip else "")
+        yield from (f"  remove {path}" for path in step.remove)
+        yield from (f"  {name}={value}" for name, value in step.env.items())
+        if step.argv:
+            yield f"  in {step.cwd}"
+            yield "  $ " + " ".join(
+                shlex.quote(word) if set(word) & set(" \"'") else word for word in step.argv
+            )
+        yield from (f"  copy {pattern} to {folder}" for pattern, folder in step.copy.items())
+
+
+def dry_run(report: Report) -> str:
+    versions = ", ".join(f"{name} {pin.label}" for name, pin in report.pins.items())
+    return "\n".join(
+        [
+            f"Plan to {report.phase} {report.project} on {report.on}",
+            f"versions: {versions}",
+            *_plan_lines(report.plan),
+        ]
+    )

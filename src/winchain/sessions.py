@@ -1,0 +1,60 @@
+"""The nox face: `register(__file__)` in a noxfile adds the sessions of the toolchains.toml beside it."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import nox
+
+from winchain.config import names, text
+from winchain.errors import WinchainError
+
+__all__ = ["register"]
+
+_DOCS = {
+    "configure": "Configure {}.",
+    "build": "Configure and build {}.",
+    "test": "Build {}, and run its tests.",
+}
+
+
+def register(noxfile: str | Path) -> None:
+    """Add configure-, build- and test- for each project and matrix cell, and image- for each image."""
+    try:
+        path = text.find(Path(noxfile).absolute().parent)
+        projects, cells, images = names.listing(path)
+    except WinchainError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(error.exit_code) from None
+    for name in (*projects, *cells):
+        for phase, doc in _DOCS.items():
+            tags = [f"{phase}-{cells[name]}-matrix"] if name in cells else []
+            _add(f"{phase}-{name}", doc.format(name), tags, _run(phase, name, path.parent))
+    for name in images:
+        _add(
+            f"image-{name}",
+            f"Write and build the image of toolchain {name}.",
+            [],
+            _run("image", name, path.parent),
+        )
+
+
+def _add(name: str, doc: str, tags: list[str], body: Callable[[nox.Session], None]) -> None:
+    body.__doc__ = doc
+    # Not by default: a bare `nox` would start builds that take hours.
+    nox.session(name=name, python=False, default=False, tags=tags)(body)
+
+
+def _run(verb: str, name: str, root: Path) -> Callable[[nox.Session], None]:
+    def session(session: nox.Session) -> None:
+        from winchain import arguments
+
+        status, reason = arguments.perform(verb, name, session.posargs, root, Path(session.invoked_from))
+        if status == "cancelled":
+            raise KeyboardInterrupt
+        if status == "failed":
+            session.error(reason)
+        if status == "skipped":
+            session.skip(reason.rstrip("."))
+
+    return session
