@@ -7,12 +7,13 @@ from pathlib import Path
 
 from winchain import console
 from winchain.commands import Outcome
-from winchain.flags import HELP, Flags
+from winchain.flags import HELP, IMAGE_HELP, IMAGE_SHARED, Flags
+from winchain.reports.report import Report
 
 
 def _parser(verb: str, name: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(f"nox -s {verb}-{name} --", allow_abbrev=False)
-    for flag, text in HELP.items():
+    for flag, text in ({flag: HELP[flag] for flag in IMAGE_SHARED} | IMAGE_HELP if verb == "image" else HELP).items():
         if flag in ("on", "source", "jobs", "filter"):
             parser.add_argument(f"--{flag}", help=text, type=int if flag == "jobs" else str)
         else:
@@ -30,6 +31,11 @@ def perform(verb: str, name: str, words: Sequence[str], root: Path, invoked_from
     documents: list[object] = []
 
     def work() -> Outcome:
+        if verb == "image":
+            from winchain.commands import image
+
+            mode = {name: given.pop(name) for name in ("write_only", "push", "check")}
+            return image.image(name, Flags(**given), root=root, **mode)
         from winchain.commands import build
 
         source = given["source"] and invoked_from / given["source"]
@@ -39,4 +45,4 @@ def perform(verb: str, name: str, words: Sequence[str], root: Path, invoked_from
 
     if code := console.perform(work, as_json):
         return "cancelled" if code == 130 else "failed", f"exit code {code}"
-    return getattr(documents[0], "status", "passed"), getattr(documents[0], "reason", "")
+    return next(((it.status, it.reason) for it in documents if isinstance(it, Report)), ("passed", ""))

@@ -9,12 +9,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 
-from winchain.errors import Failed, WinchainError
+from winchain.errors import Failed, Refused, WinchainError
+from winchain.runner import Refusal
 from winchain.words import without_secrets
 
 
-def _interrupt(*_: object) -> None:
-    raise KeyboardInterrupt
+def _interrupt(number: int, _: object) -> None:
+    raise KeyboardInterrupt(signal.Signals(number).name)
 
 
 @contextmanager
@@ -45,6 +46,8 @@ def perform(work: Callable[[], tuple[object, int]], as_json: bool) -> int:
         with _stoppable(), redirect_stdout(sys.stderr if as_json else sys.stdout):
             try:
                 document, code = work()
+            except Refusal as error:
+                raise Refused(*str(error).split("\n", 1)) from None
             except OSError as error:
                 raise Failed(str(error), "Check the path, its permissions and the free disk.") from None
     except WinchainError as error:

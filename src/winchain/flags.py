@@ -31,3 +31,9 @@ HELP = {
     "allow-drift": "build although the compiler is not the locked one, and record that",
     "accept-licenses": "accept the licences of the vendors' components in this toolchain",
 }
+IMAGE_SHARED = ("on", "json", "locked", "offline", "accept-licenses")
+IMAGE_HELP = {
+    "write-only": "write docker/<system>/<toolchain>/, and use no engine",
+    "push": "publish the image to images.registry",
+    "check": "change nothing; exit with 1 if the written folder is stale",
+}

@@ -27,8 +27,8 @@ def table(rows: Iterable[Sequence[str]], indent: str = "") -> str:
 
 
 def without_secrets(text: str) -> str:
-    """Drop the user and password of each address, and conda's /t/<token>."""
-    return re.sub(r"(://[^/\s]+)/t/[^/\s]+", r"\1/t/***", re.sub(r"(?<=://)[^/\s]*@", "", text))
+    """Mask the user and password of each address, and conda's /t/<token>."""
+    return re.sub(r"(://[^/\s]+)/t/[^/\s]+", r"\1/t/***", re.sub(r"(?<=://)[^/\s]*@", "***@", text))
 
 
 def say(text: str) -> None:
@@ -37,3 +37,8 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     print(f"warning: {without_secrets(text)}", file=sys.stderr, flush=True)
+
+
+def to_screen(block: bytes) -> None:
+    sys.stdout.buffer.write(block)
+    sys.stdout.buffer.flush()

@@ -1,28 +1,56 @@
 """configure, build and test."""
 
+import os
 import sys
 from pathlib import Path
 
 from winchain import console, workflow
 from winchain.commands import Outcome
 from winchain.flags import Flags
+from winchain.lock.workspace import Workspace
 from winchain.reports import summary
 from winchain.reports.report import Report
-from winchain.words import say, without_secrets
+from winchain.words import duration, say, table, without_secrets
 
 
 def show(report: Report) -> None:
     say(summary.dry_run(report) if report.plan else summary.summary(report))
     if report.reason:
-        print(
-            f"{'error' if report.exit_code else 'skipped'}: {without_secrets(report.reason)}", file=sys.stderr
-        )
+        print(f"{'error' if report.exit_code else 'skipped'}: {without_secrets(report.reason)}", file=sys.stderr)
     if report.exit_code:
         causes = (f"{it['text']}\n{it['explanation']}\n{it['fix']}" for it in report.findings[:1])
         console.annotate(f"{report.phase} {report.project}", "\n".join([report.reason, *causes]))
 
 
 def run(phase: str, project: str, flags: Flags, root: Path | None = None) -> Outcome:
-    report = workflow.run(phase, project, flags, root=root)
+    workspace = Workspace.open(root)
+    selection = workspace.select(project)
+    if "," in (flags.on or ""):
+        return _on_several(phase, project, workspace, flags)
+    report = workflow.run_selection(phase, workspace, selection, flags, os.environ.get("WINCHAIN_SUBFOLDER", ""))
     show(report)
     return report, report.exit_code
+
+
+def _on_several(phase: str, project: str, workspace: Workspace, flags: Flags) -> Outcome:
+    from winchain.commands import parallel
+
+    hosts = dict.fromkeys(filter(None, map(str.strip, (flags.on or "").split(","))))
+    runs = [parallel.Run(phase, project, [host], f"on-{host}") for host in hosts]
+    reports = parallel.run_all(workspace, runs, flags, lambda _, host: host)
+    rows = [
+        (
+            it["on"],
+            it["status"],
+            duration(it.get("seconds", 0)),
+            it["reason"].partition("\n")[0] or it["folder"],
+        )
+        for it in reports
+    ]
+    say(f"\n{phase} {project}\n{table(rows, '  ')}")
+    return {"runs": reports}, int(any(it["status"] in ("failed", "refused", "cancelled") for it in reports))
+
+
+def shell(project: str, flags: Flags) -> Outcome:
+    workspace = Workspace.open()
+    return {}, workflow.shell(workspace, workspace.select(project), flags)

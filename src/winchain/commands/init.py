@@ -39,9 +39,7 @@ def _python_project(root: Path) -> str:
     wanted = [*data.get("build-system", {}).get("requires", ["setuptools"]), *project.get("dependencies", [])]
     requirements = json.dumps(list(dict.fromkeys([*wanted, "pytest"])))
     tests = "test" if (root / "test").is_dir() and not (root / "tests").is_dir() else "tests"
-    return _fill(
-        "wheel.toml", name=_name(project.get("name", root.name)), requirements=requirements, tests=tests
-    )
+    return _fill("wheel.toml", name=_name(project.get("name", root.name)), requirements=requirements, tests=tests)
 
 
 def _describe(root: Path) -> str:
@@ -63,9 +61,7 @@ def init(example: bool, offline: bool) -> Outcome:
     root = Path.cwd()
     for taken in filter(Path.exists, [root / NAME, *([root / "demo"] if example else [])]):
         raise Refused(f"{taken} exists already.", "Edit it, or run init in another folder.")
-    text = (
-        _fill("cmake.toml", name="demo", path="demo", mkl='mkl = "2026.*"\n') if example else _describe(root)
-    )
+    text = _fill("cmake.toml", name="demo", path="demo", mkl='mkl = "2026.*"\n') if example else _describe(root)
     written = [NAME, schema.NAME]
     if example:
         packaged = importlib.util.find_spec("winchain_example")
@@ -85,8 +81,6 @@ def init(example: bool, offline: bool) -> Outcome:
     try:
         lock.lock(Reach(offline), root=root)
     except WinchainError as error:
-        raise type(error)(
-            error.cause, f"{error.fix}\nThe files are written. Then run `winchain lock`."
-        ) from None
+        raise type(error)(error.cause, f"{error.fix}\nThe files are written. Then run `winchain lock`.") from None
     words.say("`nox -l` lists the sessions.")
     return {"written": written}, 0

@@ -35,13 +35,9 @@ def lock(
     root: Path | None = None,
 ) -> Outcome:
     if (to is not None or only) and not bump:
-        raise Refused(
-            "--to and --toolchain go with --bump.", "Run, for example: invoke lock --bump cuda --to 12.9.1"
-        )
+        raise Refused("--to and --toolchain go with --bump.", "Run, for example: invoke lock --bump cuda --to 12.9.1")
     if just_check and (bump or reach.refresh):
-        raise Refused(
-            "--check changes nothing, so it takes no --bump or --refresh.", "Run them one after the other."
-        )
+        raise Refused("--check changes nothing, so it takes no --bump or --refresh.", "Run them one after the other.")
     workspace = Workspace.open(root)
     planning.check_options(workspace)
     if just_check:
@@ -50,9 +46,7 @@ def lock(
     toolchains = update.check_bump(workspace, bump, only) if bump else []
     if bump and to is not None:
         if not toolchains or COMPONENTS[bump].short_form != "version":
-            raise Refused(
-                f"No toolchain gives {bump} a version that --to could rewrite.", "Edit it in the file."
-            )
+            raise Refused(f"No toolchain gives {bump} a version that --to could rewrite.", "Edit it in the file.")
         from winchain.config import edit
 
         workspace = Workspace.of(edit.with_range(workspace.config, toolchains, bump, to))
@@ -77,9 +71,7 @@ def _show(result: update.Update, changed: bool) -> None:
         words.say(words.table([("where", "component", "old", "new", "download"), *rows]))
     for name, matrix in result.lock.matrices.items():
         if changed and (out := sum(bool(cell.excluded) for cell in matrix.cells.values())):
-            words.say(
-                f"matrix {name}: {out} of {len(matrix.cells)} cells are left out; `invoke matrix` says why."
-            )
+            words.say(f"matrix {name}: {out} of {len(matrix.cells)} cells are left out; `invoke matrix` says why.")
     for reason in result.held_back:
         words.say(reason)
     for warning in result.warnings:
@@ -91,9 +83,7 @@ def outdated(reach: Reach) -> Outcome:
     from winchain.lock.outdated import outdated as find
 
     found = list(find(Workspace.open(), reach))
-    rows = [
-        (it.toolchain, it.component, it.locked, it.allowed, it.newest, " ".join(it.held_back)) for it in found
-    ]
+    rows = [(it.toolchain, it.component, it.locked, it.allowed, it.newest, " ".join(it.held_back)) for it in found]
     head = ("toolchain", "component", "locked", "a bump gives", "newest", "held back")
     words.say(words.table([head, *rows]) if rows else "Every component is at its newest known release.")
     return {"outdated": found}, 0

@@ -34,6 +34,7 @@ class Apl(Vendor):
                 "INSTALLFOLDER=@{apl}",
             ),
             logs=("@{temp}/apl.log",),
+            displaces="^Arm Performance Libraries",
             probes=(_probe(pin),),
         )
 

@@ -1,12 +1,13 @@
 """What every component can say about itself."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from winchain.config.pins import File, Pin
 from winchain.config.text import Place
 from winchain.config.versions import Range
+from winchain.runner.manifests import sha256_of
 from winchain.runner.plan import Msvc, Probe
 from winchain.store.tools import Install
 
@@ -109,13 +110,11 @@ class Component:
 
     def fill(self, pin: Pin, request: Request, platform: str, reach: Reach) -> Pin:
         """The pin without that gap."""
-        from dataclasses import replace
-
         from winchain.store import downloads
 
         def hashed(file: File) -> File:
             (path,) = downloads.fetch([file], reach.offline)
-            return replace(file, sha256=downloads.sha256_of(path), size=path.stat().st_size)
+            return replace(file, sha256=sha256_of(path), size=path.stat().st_size)
 
         mine = pin.files_for(platform)
         return replace(pin, files=tuple(hashed(f) if f in mine and not f.sha256 else f for f in pin.files))

@@ -16,9 +16,7 @@ class Cudnn(Vendor):
     feed = Redist("cudnn", ["cudnn"])
 
     def facts(self, pin: Pin) -> dict[str, str]:
-        return {"cudnn": pin.version} | (
-            {"cudnn-cuda": pin.variant.removeprefix("cuda")} if pin.variant else {}
-        )
+        return {"cudnn": pin.version} | ({"cudnn-cuda": pin.variant.removeprefix("cuda")} if pin.variant else {})
 
     def install(self, pin: Pin, site: Site) -> Install:
         header = "@{cudnn}/include/cudnn_version.h"

@@ -11,9 +11,7 @@ from winchain.config.typed import Shape
 
 Image = Annotated[
     str,
-    Shape(
-        r"[a-z0-9][\w.:/-]*(@sha256:[0-9a-f]{64})?", "an image such as team/base:1 or team/base@sha256:..."
-    ),
+    Shape(r"[a-z0-9][\w.:/-]*(@sha256:[0-9a-f]{64})?", "an image such as team/base:1 or team/base@sha256:..."),
 ]
 
 

@@ -15,11 +15,7 @@ class Ninja(Wheels):
     name = "ninja"
 
     def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
-        return (
-            Probe(
-                "ninja", series(pin.version), r"(\d+\.\d+\.\d+)", (_folder(pin) + "/ninja@{exe}", "--version")
-            ),
-        )
+        return (Probe("ninja", series(pin.version), r"(\d+\.\d+\.\d+)", (_folder(pin) + "/ninja@{exe}", "--version")),)
 
     def setup(self, pin: Pin, site: Site) -> Setup:
         return Setup(paths={"PATH": [_folder(pin)]})

@@ -31,9 +31,7 @@ class Packaged(Component):
         common: set[str] = set()
         for platform in sorted(request.platforms, key=lambda name: name != machine.platform()):
             offered = self.versions(request, platform, reach, locked)
-            offered = {
-                version for version in offered if order(version).release != (0,) and version in request.range
-            }
+            offered = {version for version in offered if order(version).release != (0,) and version in request.range}
             common = (common & offered) or common or offered
         return [Pin(version, request.inputs) for version in common]
 
@@ -46,9 +44,7 @@ class Packaged(Component):
 
 @dataclass(frozen=True)
 class FromChannel(Versioned):
-    channel: Annotated[str, Shape(r"\w[\w.-]*(/\w[\w.-]*)*", "a channel's name, not its address")] = (
-        "conda-forge"
-    )
+    channel: Annotated[str, Shape(r"\w[\w.-]*(/\w[\w.-]*)*", "a channel's name, not its address")] = "conda-forge"
 
 
 class Conda(Packaged):

@@ -4,13 +4,12 @@ from winchain.components.component import Setup, Site
 from winchain.components.feeds import Winget
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
+from winchain.config.versions import series
 from winchain.runner.plan import Probe
 from winchain.store.tools import Install
 
 # https://docs.python.org/3/using/windows.html#installing-without-ui
-_QUIET = (
-    "/quiet InstallAllUsers=0 AssociateFiles=0 Shortcuts=0 Include_launcher=0 Include_test=0 Include_doc=0"
-)
+_QUIET = "/quiet InstallAllUsers=0 AssociateFiles=0 Shortcuts=0 Include_launcher=0 Include_test=0 Include_doc=0"
 
 
 def interpreter(site: Site) -> str:
@@ -37,6 +36,7 @@ class Python(Conda):
             pin.files_for(site.platform),
             arguments=(*_QUIET.split(), "TargetDir=@{python}"),
             logs=("@{temp}/Python*.log",),
+            displaces=rf"^Python {series(pin.version)}\.\d+ \(ARM64\)",
             probes=self.probes(pin, site),
         )
 

@@ -40,14 +40,10 @@ def known(name: str, feed: Feed, request: Request, reach: Reach, locked: Sequenc
     exact = request.range.exact
 
     def at_hand(version: str) -> bool:
-        return any(
-            order(version) in (order(p.version), order(series(p.version, 3))) for p in [*pins, *locked]
-        )
+        return any(order(version) in (order(p.version), order(series(p.version, 3))) for p in [*pins, *locked])
 
     if reach.refresh:
-        listed = [
-            v for v in feed.versions(reach.offline) if v in request.range or series(v, 3) in request.range
-        ]
+        listed = [v for v in feed.versions(reach.offline) if v in request.range or series(v, 3) in request.range]
         again = {pin.version for pin in locked} & set(listed)
         for version in sorted(again | {v for v in newest_of_each_series(listed) if not at_hand(v)}):
             live += feed.release(version, reach.offline)

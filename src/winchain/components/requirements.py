@@ -10,9 +10,7 @@ from winchain.config.pins import File, Pin
 from winchain.config.typed import Shape
 from winchain.store.tools import Install
 
-Requirement = Annotated[
-    str, Shape(r"\w[\w.-]*(\[[\w., -]*\])?( *[<>=!~(;][^@\r\n]*)?", "a package and its range")
-]
+Requirement = Annotated[str, Shape(r"\w[\w.-]*(\[[\w., -]*\])?( *[<>=!~(;][^@\r\n]*)?", "a package and its range")]
 
 
 @dataclass(frozen=True)
@@ -28,9 +26,7 @@ class Requirements(Packaged):
 
     def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
         if not request.python or not request.settings.packages:
-            raise request.place.refuse(
-                "it needs a python, and a package.", 'Add python = "3.12.*", or remove it.'
-            )
+            raise request.place.refuse("it needs a python, and a package.", 'Add python = "3.12.*", or remove it.')
         return [Pin(f"py{request.python}", request.inputs)]
 
     def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:

@@ -21,9 +21,7 @@ class Sccache(Conda):
     renames = (("^[^/]+/", ""),)
 
     def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
-        return (
-            Probe("sccache", pin.version, r"sccache (\S+)", (_folder(site) + "/sccache@{exe}", "--version")),
-        )
+        return (Probe("sccache", pin.version, r"sccache (\S+)", (_folder(site) + "/sccache@{exe}", "--version")),)
 
     def setup(self, pin: Pin, site: Site) -> Setup:
         env = {f"CMAKE_{language}_COMPILER_LAUNCHER": "sccache" for language in ("C", "CXX", "CUDA")}

@@ -24,9 +24,7 @@ def schema(recipe_options: Mapping[str, type]) -> dict[str, Any]:
         "additionalProperties": False,
     }
     project = tables["project"]["additionalProperties"]
-    project["properties"]["recipe"] = {
-        "anyOf": [{"enum": list(recipe_options)}, {"type": "string", "pattern": ":"}]
-    }
+    project["properties"]["recipe"] = {"anyOf": [{"enum": list(recipe_options)}, {"type": "string", "pattern": ":"}]}
     project["allOf"] = [
         {
             "if": {"properties": {"recipe": {"const": name}}},

@@ -50,9 +50,7 @@ def requests(toolchain: Toolchain) -> dict[str, Request]:
             continue
         want = toolchain.wants[name]
         if component.windows_only and not all(platform.startswith("win") for platform in machines):
-            raise want.place.refuse(
-                f"{name} runs only on Windows.", "Remove the toolchain's other platforms."
-            )
+            raise want.place.refuse(f"{name} runs only on Windows.", "Remove the toolchain's other platforms.")
         table = as_table(name, want)
         settings: object = typed.read(component.settings, table, want.place)
         text = str(table.get("version", "*")) if component.ranged else "*"
@@ -65,9 +63,7 @@ def requests(toolchain: Toolchain) -> dict[str, Request]:
         # Only what the user wrote goes in, so a setting that a later winchain adds makes no lock stale.
         written = {key: value for key, value in table.items() if key != "version" or not component.ranged}
         inputs = digest(written, toolchain.arch, toolchain.target if name in ("gcc", "mkl") else "", machines)
-        found[name] = Request(
-            name, want.place, wanted, settings, inputs, toolchain.arch, toolchain.target, machines
-        )
+        found[name] = Request(name, want.place, wanted, settings, inputs, toolchain.arch, toolchain.target, machines)
     return found
 
 

@@ -15,9 +15,7 @@ REPOSITORY = "https://github.com/microsoft/vcpkg"
 
 @dataclass(frozen=True)
 class Settings:
-    version: Annotated[
-        str, Shape(r"[0-9a-f]{40}|\d{4}\.[\d.-]+", "a full commit, or a tag such as 2025.06.13")
-    ]
+    version: Annotated[str, Shape(r"[0-9a-f]{40}|\d{4}\.[\d.-]+", "a full commit, or a tag such as 2025.06.13")]
 
 
 class Vcpkg(Component):
@@ -39,6 +37,4 @@ class Vcpkg(Component):
         return Install(self.name, pin.version, "git", arguments=(REPOSITORY, pin.commit or ""))
 
     def setup(self, pin: Pin, site: Site) -> Setup:
-        return Setup(
-            env={"VCPKG_DISABLE_METRICS": "1"}, pass_env=["VCPKG_BINARY_SOURCES", "X_VCPKG_ASSET_SOURCES"]
-        )
+        return Setup(env={"VCPKG_DISABLE_METRICS": "1"}, pass_env=["VCPKG_BINARY_SOURCES", "X_VCPKG_ASSET_SOURCES"])

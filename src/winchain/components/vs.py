@@ -73,9 +73,7 @@ class VisualStudio(Vendor):
         toolset = int(settings.toolset[3:]) if settings.toolset else own_toolset(version)
         if not _carries(version, toolset):
             return None
-        usual = (
-            26100 if order(version) >= order("17.12") else 22621 if order(version) >= order("17.4") else 19041
-        )
+        usual = 26100 if order(version) >= order("17.12") else 22621 if order(version) >= order("17.4") else 19041
         sdk = max(map(int, settings.sdk.split("."))) if settings.sdk else usual
         components = {
             "Microsoft.VisualStudio.Workload.VCTools",
@@ -84,9 +82,7 @@ class VisualStudio(Vendor):
             _toolset_id(version, toolset, request.arch),
             *settings.components,
         }
-        return replace(
-            release, toolset=f"14.{toolset}", sdk=f"10.0.{sdk}.0", components=tuple(sorted(components))
-        )
+        return replace(release, toolset=f"14.{toolset}", sdk=f"10.0.{sdk}.0", components=tuple(sorted(components)))
 
     def facts(self, pin: Pin) -> dict[str, str]:
         return {"vs": pin.version, "toolset": pin.toolset or ""}
@@ -123,8 +119,6 @@ class VisualStudio(Vendor):
                 "CMAKE_POLICY_DEFAULT_CMP0141": "NEW",
                 "CMAKE_MSVC_DEBUG_INFORMATION_FORMAT": "$<$<CONFIG:Debug,RelWithDebInfo>:Embedded>",
             },
-            probes=[
-                Probe("cl", f"19{toolset[2:]}", r"\b(19\.\d+\.\d+)", ("cl",))
-            ],  # the banner is translated
+            probes=[Probe("cl", f"19{toolset[2:]}", r"\b(19\.\d+\.\d+)", ("cl",))],  # the banner is translated
             msvc=Msvc(pin.version, toolset, pin.sdk or "", arch),
         )

@@ -53,9 +53,7 @@ class Windows(Component):
         try:
             response = feeds.page(url, reach.offline, {"Accept": _MANIFESTS})
         except NotFound as error:
-            raise NotFound(
-                f"{REPOSITORY} has no tag {pin.version}: {error.cause}", "Check the tag."
-            ) from None
+            raise NotFound(f"{REPOSITORY} has no tag {pin.version}: {error.cause}", "Check the tag.") from None
         with feeds.understanding(url):
             if response.json()["schemaVersion"] != 2:
                 raise ValueError("not a version 2 manifest")

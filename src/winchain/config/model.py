@@ -126,9 +126,7 @@ class Host:
 @dataclass(frozen=True)
 class Images:
     registry: (
-        Annotated[
-            str, Shape(r"[a-z0-9.-]+(:\d+)?(/[a-z0-9._-]+)*", "a repository such as ghcr.io/team/winchain")
-        ]
+        Annotated[str, Shape(r"[a-z0-9.-]+(:\d+)?(/[a-z0-9._-]+)*", "a repository such as ghcr.io/team/winchain")]
         | None
     ) = None
 
@@ -164,9 +162,7 @@ class Config:
 def load(document: Document) -> Config:
     top = Place(document)
     tables = typed.read(Tables, document.parse(), top)
-    toolchains = {
-        name: _toolchain(name, table, top / "toolchain" / name) for name, table in tables.toolchain.items()
-    }
+    toolchains = {name: _toolchain(name, table, top / "toolchain" / name) for name, table in tables.toolchain.items()}
     for project in tables.project.values():
         if project.toolchain not in toolchains:
             raise (project.place / "toolchain").refuse(
@@ -184,9 +180,7 @@ def load(document: Document) -> Config:
             )
         if not axes or not all(axes.values()):
             raise place.refuse("the matrix has no cells.", 'Give each axis a list, as in cuda = ["12.8.*"].')
-        matrices[name] = {
-            axis: tuple(Want(place / axis, value) for value in values) for axis, values in axes.items()
-        }
+        matrices[name] = {axis: tuple(Want(place / axis, value) for value in values) for axis, values in axes.items()}
     return Config(document, toolchains, tables.project, matrices, tables.host, tables.images, tables.lock)
 
 

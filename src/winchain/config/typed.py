@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_
 
 from winchain.config.text import Place, Unquoted
 from winchain.errors import suggest
+from winchain.words import without_secrets
 
 T = TypeVar("T")
 _SCALARS: dict[Any, tuple[str, str]] = {
@@ -99,8 +100,7 @@ def _read(kind: Any, value: Any, place: Place) -> Any:
     if origin is Annotated:
         rule = arguments[1]
         if isinstance(rule, Shape) and not re.fullmatch(rule.pattern, value):
-            shown = re.sub(r"(?<=://)[^/]*@", "***@", value)
-            raise place.refuse(f"{shown!r} is not {rule.description}.", "Correct the value.")
+            raise place.refuse(f"{without_secrets(value)!r} is not {rule.description}.", "Correct the value.")
         if isinstance(rule, AtLeast) and value < rule.minimum:
             raise place.refuse(f"{value} is too small.", f"Use {rule.minimum} or more.")
     elif origin is Literal and value not in arguments:
@@ -109,8 +109,7 @@ def _read(kind: Any, value: Any, place: Place) -> Any:
         return tuple(_read(arguments[0], item, place) for item in value)
     elif origin in (dict, Mapping):
         return {
-            _read(arguments[0], key, place / key): _read(arguments[1], item, place / key)
-            for key, item in value.items()
+            _read(arguments[0], key, place / key): _read(arguments[1], item, place / key) for key, item in value.items()
         }
     elif isinstance(value, dict):
         return _record(kind, value, place)

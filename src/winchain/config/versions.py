@@ -19,9 +19,7 @@ def order(version: str) -> Version:
 @cache
 def _specifiers(text: str) -> SpecifierSet:
     parts = (part.strip() for part in text.split(","))
-    return SpecifierSet(
-        ",".join(f"=={part}" if part[:1].isdigit() else part for part in parts if part != "*")
-    )
+    return SpecifierSet(",".join(f"=={part}" if part[:1].isdigit() else part for part in parts if part != "*"))
 
 
 @cache
@@ -52,6 +50,4 @@ class Range:
     def exact(self) -> str | None:
         """The one version that this range allows, as it was typed."""
         only, *more = [*_specifiers(self.text)] or [None]
-        return (
-            only.version if only and not more and only.operator == "==" and "*" not in only.version else None
-        )
+        return only.version if only and not more and only.operator == "==" and "*" not in only.version else None

@@ -42,9 +42,7 @@ class _Provider(resolvelib.AbstractProvider[_Choice, _Choice, str]):
         return [it for it in choices if it not in banned and all(self.is_satisfied_by(n, it) for n in needs)]
 
     def is_satisfied_by(self, requirement: _Choice, candidate: _Choice) -> bool:
-        return not self.rules.clashes(
-            {it.name: it.pin for it in (requirement.beside, candidate) if it and it.pin}
-        )
+        return not self.rules.clashes({it.name: it.pin for it in (requirement.beside, candidate) if it and it.pin})
 
     def get_dependencies(self, candidate: _Choice) -> Iterable[_Choice]:
         later = self.names[self.names.index(candidate.name) + 1 :]

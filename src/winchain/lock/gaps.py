@@ -10,6 +10,7 @@ from winchain.config.model import Source, Toolchain
 from winchain.config.pins import Cell, File, Lock, Pin, SourcePin
 from winchain.errors import Refused
 from winchain.lock.workspace import Selection, Workspace
+from winchain.runner.manifests import sha256_of
 from winchain.store import git, sources
 from winchain.words import say
 
@@ -24,7 +25,7 @@ def fill_source(source: Source, pin: SourcePin, root: Path, offline: bool) -> So
     from winchain.store import downloads
 
     (archive,) = downloads.fetch([File(url=source.url)], offline)
-    return replace(pin, sha256=downloads.sha256_of(archive))
+    return replace(pin, sha256=sha256_of(archive))
 
 
 def in_pins(pins: Mapping[str, Pin], platform: str) -> dict[str, str]:
@@ -34,18 +35,12 @@ def in_pins(pins: Mapping[str, Pin], platform: str) -> dict[str, str]:
 
 def in_source(selection: Selection) -> list[str]:
     pin = selection.source
-    return (
-        [f"the source of {selection.project_name} is not pinned"]
-        if pin and not (pin.commit or pin.sha256)
-        else []
-    )
+    return [f"the source of {selection.project_name} is not pinned"] if pin and not (pin.commit or pin.sha256) else []
 
 
 def _refuse(missing: list[str]) -> Refused:
     listed = "".join(f"\n  {gap}" for gap in missing)
-    return Refused(
-        f"--locked was given, and the lock is not complete:{listed}", "Run `invoke lock` while connected."
-    )
+    return Refused(f"--locked was given, and the lock is not complete:{listed}", "Run `invoke lock` while connected.")
 
 
 def record_pins(
@@ -69,28 +64,19 @@ def record_pins(
         filled[name] = COMPONENTS[name].fill(pins[name], request, platform, Reach(offline))
 
     def everywhere(others: Mapping[str, Pin]) -> dict[str, Pin]:
-        return {
-            name: filled[name] if name in filled and pin == pins[name] else pin
-            for name, pin in others.items()
-        }
+        return {name: filled[name] if name in filled and pin == pins[name] else pin for name, pin in others.items()}
 
     latest = Workspace.open(workspace.root)  # a download can take long enough for someone to edit the file
     lock = latest.lock
     matrices = {
-        name: replace(
-            it, cells={label: Cell(everywhere(c.pins), c.excluded) for label, c in it.cells.items()}
-        )
+        name: replace(it, cells={label: Cell(everywhere(c.pins), c.excluded) for label, c in it.cells.items()})
         for name, it in lock.matrices.items()
     }
-    latest.save(
-        Lock({name: everywhere(each) for name, each in lock.toolchains.items()}, lock.sources, matrices)
-    )
+    latest.save(Lock({name: everywhere(each) for name, each in lock.toolchains.items()}, lock.sources, matrices))
     return everywhere(pins)
 
 
-def record(
-    workspace: Workspace, selection: Selection, platform: str, locked: bool, offline: bool
-) -> Selection:
+def record(workspace: Workspace, selection: Selection, platform: str, locked: bool, offline: bool) -> Selection:
     source = selection.source
     if locked and (missing := [*in_pins(selection.pins, platform).values(), *in_source(selection)]):
         raise _refuse(missing)

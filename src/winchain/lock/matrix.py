@@ -40,9 +40,7 @@ def _shown(name: str, want: Want) -> str:
 
 
 def _label(name: str, want: Want) -> str:
-    text = re.sub(
-        "|".join(map(re.escape, _OPERATORS)), lambda match: _OPERATORS[match[0]], _shown(name, want)
-    )
+    text = re.sub("|".join(map(re.escape, _OPERATORS)), lambda match: _OPERATORS[match[0]], _shown(name, want))
     return name + re.sub(r"[^a-z0-9.]+", "_", text.lower()).strip("._")[:40]
 
 
@@ -50,9 +48,7 @@ def combinations(config: Config, name: str) -> Iterator[Combination]:
     axes, base = config.matrices[name], config.toolchains[config.projects[name].toolchain]
     place = next(iter(axes.values()))[0].place
     if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
-        raise place.refuse(
-            f"the matrix has {count:,} cells, and the limit is {MAX_CELLS:,}.", "Shorten its axes."
-        )
+        raise place.refuse(f"the matrix has {count:,} cells, and the limit is {MAX_CELLS:,}.", "Shorten its axes.")
     values = []
     for axis, wants in axes.items():
         check_name(axis, wants[0])

@@ -50,9 +50,7 @@ class Resolver:
         """The releases that the index or the package source has, whatever the range."""
         if getattr(request.settings, "url", None):
             return self.candidates(request)
-        return Resolver(replace(self.reach, refresh=False), self.locked).candidates(
-            replace(request, range=Range())
-        )
+        return Resolver(replace(self.reach, refresh=False), self.locked).candidates(replace(request, range=Range()))
 
     def options(self, request: Request, before: Sequence[Pins], everything: bool) -> list[Pin]:
         """The pins to try, those that change least first."""
@@ -73,11 +71,7 @@ class Resolver:
         known = newest_of_each_series([pin.version for pin in self.unbounded(request)])
         toolset = getattr(request.settings, "toolset", None)
         wanted = f"{request.name} {request.range.text}" + (f" with toolset {toolset}" if toolset else "")
-        fix = (
-            f"Known releases include {', '.join(known[-20:])}."
-            if known
-            else "Check its settings and platforms."
-        )
+        fix = f"Known releases include {', '.join(known[-20:])}." if known else "Check its settings and platforms."
         if request.name == "vs":
             fix += " Visual Studio 2019 is 16.*, 2022 is 17.*, and 2026 is 18.*."
         if isinstance(COMPONENTS[request.name], Vendor) and not self.reach.refresh:
@@ -105,9 +99,7 @@ class Resolver:
         settled = [name for name in options if any(pins.get(name) == options[name][0] for pins in before)]
         options = {name: options[name] for name in (*settled, *options)}
         if bump in options:
-            options = {bump: self.candidates(requests[bump])} | {
-                n: o for n, o in options.items() if n != bump
-            }
+            options = {bump: self.candidates(requests[bump])} | {n: o for n, o in options.items() if n != bump}
             tries = [options | {bump: [pin]} for pin in options[bump]]
         else:
             tries = [options]
@@ -116,9 +108,7 @@ class Resolver:
                 return pins
         raise closest_clash(options, rules)
 
-    def held_back(
-        self, request: Request, pins: Pins, requests: Mapping[str, Request], rules: Rules
-    ) -> Iterator[str]:
+    def held_back(self, request: Request, pins: Pins, requests: Mapping[str, Request], rules: Rules) -> Iterator[str]:
         """Why the releases that are newer than the pin were not taken."""
         name = request.name
         if not COMPONENTS[name].ranged:
@@ -129,9 +119,7 @@ class Resolver:
             options[name] = [pin for pin in newer if pin.version == newer[0].version]
             yield f"{newer[0].version} is held back: {closest_clash(options, rules)}"
         for newest in self.unbounded(request)[:1]:
-            if order(newest.version) > order(pins[name].version) and not COMPONENTS[name].allows(
-                request, newest
-            ):
+            if order(newest.version) > order(pins[name].version) and not COMPONENTS[name].allows(request, newest):
                 yield f'{newest.version} is outside the range "{request.range.text}".'
 
     def nearest(self, requests: Mapping[str, Request], rules: Rules, clash: Clash) -> Iterator[str]:

@@ -50,9 +50,7 @@ class Rule:
 
 @cache
 def all_rules() -> tuple[Rule, ...]:
-    return tuple(
-        Rule(**row) for row in tomllib.loads(Path(__file__).with_suffix(".toml").read_text())["rule"]
-    )
+    return tuple(Rule(**row) for row in tomllib.loads(Path(__file__).with_suffix(".toml").read_text())["rule"])
 
 
 def _project_facts(project: Project) -> Facts:
@@ -76,9 +74,7 @@ class Rules:
     def of(cls, toolchain: Toolchain, projects: Iterable[Project]) -> "Rules":
         for waiver in toolchain.waive:
             if waiver not in (ids := {rule.id for rule in all_rules()}):
-                raise (toolchain.place / "waive" / waiver).refuse(
-                    "there is no such rule.", suggest(waiver, ids)
-                )
+                raise (toolchain.place / "waive" / waiver).refuse("there is no such rule.", suggest(waiver, ids))
         own = (("arch", toolchain.arch), ("target", toolchain.target))
         contexts = tuple(sorted({own + _project_facts(project) for project in projects})) or (own,)
         return cls(frozenset(toolchain.wants), frozenset(toolchain.waive), contexts)

@@ -75,14 +75,10 @@ class _Updater:
         for name in dict.fromkeys([*toolchains, *self.old.toolchains]):
             result.changes += _changes(name, self.old.toolchains.get(name, {}), toolchains.get(name, {}))
         matrices = {name: self._matrix(name, cells[name], toolchains) for name in cells}
-        sources = {
-            name: self._source(name) for name, project in config.projects.items() if not project.source.path
-        }
+        sources = {name: self._source(name) for name, project in config.projects.items() if not project.source.path}
         result.lock = Lock(toolchains, sources, matrices)
         for what, why in self.resolver.left_out.items():
-            result.warnings.append(
-                f"{what}; a connected lock or build records it. {why.splitlines()[0][:200]}"
-            )
+            result.warnings.append(f"{what}; a connected lock or build records it. {why.splitlines()[0][:200]}")
         result.warnings = list(dict.fromkeys(result.warnings))
         result.changes = list(dict.fromkeys(result.changes))
         return result
@@ -96,13 +92,9 @@ class _Updater:
         try:
             pins = self.resolver.resolve(requests, rules, [self.old.toolchains.get(wanted.name, {})], bump)
         except Clash as clash:
-            causes = "".join(
-                f"\n  {explain(rule, clash.pins)}\n    Source: {rule.source}" for rule in clash.broken
-            )
+            causes = "".join(f"\n  {explain(rule, clash.pins)}\n    Source: {rule.source}" for rule in clash.broken)
             fixes = list(dict.fromkeys(rule.fix for rule in clash.broken))
-            fixes += [
-                f"Nearest set that works: {it}." for it in self.resolver.nearest(requests, rules, clash)
-            ]
+            fixes += [f"Nearest set that works: {it}." for it in self.resolver.nearest(requests, rules, clash)]
             waivers = ", ".join(dict.fromkeys(f'"{rule.id}" = "your reason"' for rule in clash.broken))
             fixes.append(f"To build anyway, add to the toolchain: waive = {{ {waivers} }}")
             raise wanted.place.refuse(f"this combination cannot build.{causes}", "\n".join(fixes)) from None
@@ -121,9 +113,7 @@ class _Updater:
             for name, pin in pins.items()
         }
 
-    def _matrix(
-        self, name: str, cells: list[matrix.Combination], toolchains: Mapping[str, Pins]
-    ) -> MatrixPins:
+    def _matrix(self, name: str, cells: list[matrix.Combination], toolchains: Mapping[str, Pins]) -> MatrixPins:
         project, axes = self.config.projects[name], self.config.matrices[name]
         old = self.old.matrices[name].cells if name in self.old.matrices else {}
         base = {key: pin for key, pin in toolchains[project.toolchain].items() if key not in axes}
@@ -164,12 +154,6 @@ def _changes(where: str, old: Pins, new: Pins) -> Iterator[Change]:
         before, after = old.get(name), new.get(name)
         if before != after:
             known = {file.sha256 for file in before.files} if before else set()
-            sizes = (
-                [file.size for file in after.files if file.sha256 not in known or not file.sha256]
-                if after
-                else []
-            )
+            sizes = [file.size for file in after.files if file.sha256 not in known or not file.sha256] if after else []
             download = None if None in sizes or not sizes else sum(size or 0 for size in sizes)
-            yield Change(
-                where, name, before.label if before else None, after.label if after else None, download
-            )
+            yield Change(where, name, before.label if before else None, after.label if after else None, download)

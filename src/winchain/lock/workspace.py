@@ -59,9 +59,7 @@ class Workspace:
         document = self.config.document
         original = original or document
         head = document.head()
-        if "lock" in (people := document.parse(head)) or people | {"lock": 0} != document.parse() | {
-            "lock": 0
-        }:
+        if "lock" in (people := document.parse(head)) or people | {"lock": 0} != document.parse() | {"lock": 0}:
             raise text.Place(document, ("lock",)).refuse("the lock is not made of [lock.*] tables.")
         updated = document.with_parts(head, lockfile.render(lock))
         if updated.text != original.text:
@@ -96,16 +94,12 @@ class Workspace:
             chosen, pins = self.toolchain_pins(project.toolchain)
             return Selection(name, name, project, chosen, pins, self.lock.sources.get(name), {})
         if name not in (cells := self.cell_names()):
-            self._require(
-                difference for each in config.matrices for difference in self._matrix_differences(each)
-            )
+            self._require(difference for each in config.matrices for difference in self._matrix_differences(each))
             raise Refused(f'{text.NAME} has no project "{name}".', suggest(name, [*config.projects, *cells]))
         owner, label = cells[name]
         if reason := self.lock.matrices[owner].cells[label].excluded:
             self._require(self._matrix_differences(owner))
-            raise Refused(
-                f"{name} is left out of its matrix. {reason}", "Change the matrix, or waive the rule."
-            )
+            raise Refused(f"{name} is left out of its matrix. {reason}", "Change the matrix, or waive the rule.")
         (selection,) = self.cells(owner, label)
         return selection
 
@@ -119,9 +113,7 @@ class Workspace:
                 pins = locked[cell.label].pins
                 self._require(_differences(cell.toolchain, pins, Rules.of(cell.toolchain, [project])))
                 source = self.lock.sources.get(name)
-                yield Selection(
-                    f"{name}-{cell.label}", name, project, cell.toolchain, pins, source, cell.versions
-                )
+                yield Selection(f"{name}-{cell.label}", name, project, cell.toolchain, pins, source, cell.versions)
 
     def check(self) -> None:
         """Refuses unless the lock covers the whole file. Uses no network."""

@@ -33,7 +33,5 @@ def recipe_of(project: Project, root: Path) -> Recipe[Any]:
     finally:
         sys.path.remove(str(root))
     if not isinstance(recipe, Recipe):
-        raise place.refuse(
-            f"{project.recipe} is not a winchain.Recipe.", f"Set {name} = Recipe(Options, work)."
-        )
+        raise place.refuse(f"{project.recipe} is not a winchain.Recipe.", f"Set {name} = Recipe(Options, work).")
     return recipe

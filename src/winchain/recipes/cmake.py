@@ -46,8 +46,7 @@ class Options(CMakeOptions):
 
 def spelt(defines: Mapping[str, str | bool | int]) -> dict[str, str]:
     return {
-        name: ("ON" if value else "OFF") if isinstance(value, bool) else str(value)
-        for name, value in defines.items()
+        name: ("ON" if value else "OFF") if isinstance(value, bool) else str(value) for name, value in defines.items()
     }
 
 
@@ -74,9 +73,7 @@ def generator(build: Build[CMakeOptions]) -> list[str]:
     vs = build.pins["vs"]
     major, toolset = order(vs.version).major, order(vs.toolset or "").minor
     if not within(build.versions["cmake"], least := ">=4.2" if major == 18 else ">=3.27"):
-        raise build.refuse(
-            f"this generator needs CMake {least}.", "Raise the toolchain's cmake.", "generator"
-        )
+        raise build.refuse(f"this generator needs CMake {least}.", "Raise the toolchain's cmake.", "generator")
     family = 145 if toolset >= 50 else 143 if toolset >= 30 else 142 if toolset >= 20 else 141
     tools = f"v{family},version={vs.toolset}" + (",cuda=@{cuda}" if "cuda" in build.versions else "")
     platform = f"{'x64' if build.site.arch == 'x64' else 'ARM64'},version={vs.sdk}"
@@ -122,9 +119,7 @@ def install(build: Build[CMakeOptions]) -> Step:
     return Step("install", ["cmake", "--install", "@{build}", "--config", build.options.build_type])
 
 
-def ctest(
-    build: Build[CMakeOptions], name: str = "ctest", only: str | None = None, but: str | None = None
-) -> Step:
+def ctest(build: Build[CMakeOptions], name: str = "ctest", only: str | None = None, but: str | None = None) -> Step:
     options, junit = build.options, f"tests/{name}.xml"
     if not within(build.versions["cmake"], ">=3.21"):
         raise build.refuse("CTest writes JUnit files from CMake 3.21.", "Raise the toolchain's cmake.")
@@ -157,17 +152,13 @@ def _work(build: Build[Options]) -> Work:
         steps.append(install(build))
         artifacts["install"] = "install"
     if wanted := [f"@{{build}}/{pattern}" for pattern in options.artifacts]:
-        steps.append(
-            Step("collect", remove=["@{out}/files"], copy=dict.fromkeys(wanted, "@{out}/files"), makes=wanted)
-        )
+        steps.append(Step("collect", remove=["@{out}/files"], copy=dict.fromkeys(wanted, "@{out}/files"), makes=wanted))
         artifacts["files"] = "files"
     return Work(
         [*steps, ctest(build)],
         artifacts,
         files=files(build),
-        checks=[
-            Check("exists", f"{source}/CMakeLists.txt", "Correct the project's source, or set its subdir.")
-        ],
+        checks=[Check("exists", f"{source}/CMakeLists.txt", "Correct the project's source, or set its subdir.")],
         generator=options.generator + source,
         cmake=defines,
     )

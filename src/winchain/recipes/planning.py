@@ -17,9 +17,7 @@ def check_options(workspace: Workspace) -> None:
         typed.read(recipe_of(project, workspace.root).options, project.options, project.place / "options")
 
 
-def plan(
-    selection: Selection, root: Path, platform: str, phase: str, only: str | None = None
-) -> tuple[Plan, Work]:
+def plan(selection: Selection, root: Path, platform: str, phase: str, only: str | None = None) -> tuple[Plan, Work]:
     """The steps up to `phase`. `only` is a filter for the tests."""
     project, pins = selection.project, selection.pins
     recipe = recipe_of(project, root)
@@ -32,13 +30,8 @@ def plan(
     )
     if len({step.name for step in work.steps}) < len(work.steps):
         raise (project.place / "recipe").refuse("two steps have the same name.", "Rename one in the recipe.")
-    paths = {
-        name: [*work.paths.get(name, ()), *setup.paths.get(name, ())]
-        for name in {**work.paths, **setup.paths}
-    }
-    compilers = {
-        name: pin.label for name, pin in pins.items() if COMPONENTS[name].compiler or name == "python"
-    }
+    paths = {name: [*work.paths.get(name, ()), *setup.paths.get(name, ())] for name in {**work.paths, **setup.paths}}
+    compilers = {name: pin.label for name, pin in pins.items() if COMPONENTS[name].compiler or name == "python"}
     folders = [setup.tools.get(name) for name in sorted(compilers)]
     chosen = [project.env.get(name) for name in ("CC", "CXX")]
     return Plan(

@@ -65,6 +65,7 @@ class Work:
     notes: Sequence[str] = ()
     unpinned: str | None = None  # what --locked has to refuse
     folders: Sequence[str] = ()  # build folders besides @{build}
+    reads_git: bool = False  # the source has to travel with its .git
     generator: str = ""
     job_memory: int = 2**29
     cmake: Mapping[str, str] | None = None  # the configure step's variables, for an IDE

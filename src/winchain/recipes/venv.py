@@ -28,15 +28,10 @@ def create(name: str, phase: str, packages: Sequence[str]) -> list[Step]:
     commands |= {f"{name}-packages": install} if packages else {}
     if phase == "test":
         return [Step(label, argv, "test", essential=True) for label, argv in commands.items()]
-    return [
-        Step(label, argv, "configure", rerun="on-change", makes=[python(name)])
-        for label, argv in commands.items()
-    ]
+    return [Step(label, argv, "configure", rerun="on-change", makes=[python(name)]) for label, argv in commands.items()]
 
 
-def pytest(
-    name: str, environment: str, arguments: Sequence[str], only: str | None, timeout: int | None
-) -> Step:
+def pytest(name: str, environment: str, arguments: Sequence[str], only: str | None, timeout: int | None) -> Step:
     """Runs outside the source, whose package would otherwise be imported in place of the installed one."""
     junit = f"tests/{name}.xml"
     argv = [python(environment), "-m", "pytest", f"--junitxml=@{{out}}/{junit}", "-p", "no:cacheprovider"]

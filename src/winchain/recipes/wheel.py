@@ -59,9 +59,7 @@ def _work(build: Build[Options]) -> Work:
             *venv.create("build-env", "configure", []),
             wheel,
             *venv.create("test-env", "test", [f"@{{glob}}{venv.WHEELS}/*.whl", *options.test_requires]),
-            venv.pytest(
-                "pytest", "test-env", tests, build.test_filter or options.test_filter, options.test_timeout
-            ),
+            venv.pytest("pytest", "test-env", tests, build.test_filter or options.test_filter, options.test_timeout),
         ],
         {"wheel": "wheels/*.whl"},
         venv.pip_env(build) | {"CMAKE_BUILD_PARALLEL_LEVEL": "@{jobs}"},

@@ -1,15 +1,16 @@
 """The record of one run: dist/<project>/report.json."""
 
 import glob
-import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from winchain.config.pins import Pin
-from winchain.runner.files import read_state, write_json
+from winchain.runner import manifests
+from winchain.runner.files import write_json
 from winchain.runner.plan import Result, StepResult
+from winchain.store import places
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Report:
     reason: str = ""
     seconds: float = 0.0
     versions: Mapping[str, str] = field(default_factory=dict)
+    matrix: str = ""  # the project that a cell belongs to
+    cell: Mapping[str, str] = field(default_factory=dict)  # its axes
     found: Mapping[str, str] = field(default_factory=dict)
     drift: list[str] = field(default_factory=list)
     commit: str | None = None
@@ -50,6 +53,10 @@ class Report:
     @property
     def exit_code(self) -> int:
         return {"failed": 1, "refused": 2, "cancelled": 130}.get(self.status, 0)
+
+    def save(self) -> None:
+        places.prepare(Path(self.folder))
+        write_json(Path(self.folder, "report.json"), self)
 
     def take(self, result: Result) -> None:
         self.status, self.reason, self.steps = result.status, result.reason, result.steps
@@ -95,17 +102,7 @@ def find_artifacts(out: Path, patterns: Mapping[str, str]) -> dict[str, list[str
 
 
 def hash_artifacts(out: Path, artifacts: Mapping[str, list[str]], memo: Path) -> dict[str, str]:
-    """`memo` spares reading a file again while its size and dates are the same."""
-    known, hashes = read_state(memo), {}
-    for top in (out / path for paths in artifacts.values() for path in paths):
-        for path in filter(Path.is_file, [top, *sorted(top.rglob("*"))]):
-            name, stat = path.relative_to(out).as_posix(), path.stat()
-            stamp = [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
-            if known.get(name, [])[:-1] == stamp:
-                hashes[name] = known[name]
-            else:
-                with path.open("rb") as stream:
-                    hashes[name] = [*stamp, hashlib.file_digest(stream, "sha256").hexdigest()]
-    if hashes != known:
-        write_json(memo, hashes)
-    return {name: entry[-1] for name, entry in hashes.items()}
+    tops = [top for paths in artifacts.values() for top in paths]
+    names = [f"{top}/{name}" for top in tops for name in manifests.everything(out / top)]
+    found = manifests.scan(out, [*names, *(top for top in tops if (out / top).is_file())], memo)
+    return {name: entry[:64] for name, entry in found.items() if not entry.startswith(manifests.LINK)}

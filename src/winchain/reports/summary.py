@@ -61,9 +61,7 @@ def _plan_lines(plan: Plan) -> Iterator[str]:
         yield from (f"  {name}={value}" for name, value in step.env.items())
         if step.argv:
             yield f"  in {step.cwd}"
-            yield "  $ " + " ".join(
-                shlex.quote(word) if set(word) & set(" \"'") else word for word in step.argv
-            )
+            yield "  $ " + " ".join(shlex.quote(word) if set(word) & set(" \"'") else word for word in step.argv)
         yield from (f"  copy {pattern} to {folder}" for pattern, folder in step.copy.items())
 
 

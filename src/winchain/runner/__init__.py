@@ -3,3 +3,7 @@
 This package is copied into containers and onto hosts, where it runs under the locked Python. So it uses
 only the standard library of Python 3.9, and only relative imports.
 """
+
+
+class Refusal(Exception):
+    """The plan cannot be carried out on this machine. The message ends with the way out."""

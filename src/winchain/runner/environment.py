@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from . import processes
-from .plan import INSTALLED, Environment, Probe, Refusal
+from . import Refusal, processes
+from .plan import INSTALLED, Environment, Probe
 
 # What the operating system and its programs need. None of these chooses a compiler or a library.
 _SYSTEM = """
@@ -104,9 +104,7 @@ class Shell:
         except OSError:
             return None
         versions = re.findall(probe.pattern, text)
-        return next(
-            (version for version in versions if agrees(version, probe)), versions[0] if versions else None
-        )
+        return next((version for version in versions if agrees(version, probe)), versions[0] if versions else None)
 
 
 def agrees(version: str | None, probe: Probe) -> bool:
@@ -135,9 +133,7 @@ def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -
             )
         shell.found[probe.component] = version
         if not agrees(version, probe):
-            note_drift(
-                shell, f"{probe.component} is {version}, and the lock says {probe.expect}.", allow_drift
-            )
+            note_drift(shell, f"{probe.component} is {version}, and the lock says {probe.expect}.", allow_drift)
 
 
 def note_drift(shell: Shell, difference: str, allowed: bool) -> None:

@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -15,10 +16,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import environment, logs, machine, preflight, processes
+from . import Refusal, environment, logs, machine, preflight, processes
 from .environment import Shell
 from .files import exclusive, read_state, remove, write_json
-from .plan import Plan, Refusal, Result, Status, Step, StepResult
+from .plan import Plan, Result, Status, Step, StepResult
 
 _show = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
 
@@ -37,9 +38,7 @@ def open_shell(plan: Plan, folders: Folders) -> Shell:
     places = {name: path.as_posix() for name, path in paths.items()}
     places["jobs"] = str(plan.jobs or machine.jobs(plan.job_memory))
     places["null"] = os.devnull
-    places |= {
-        f"{name}-url": (folders.tools / folder).as_uri() for name, folder in plan.environment.tools.items()
-    }
+    places |= {f"{name}-url": (folders.tools / folder).as_uri() for name, folder in plan.environment.tools.items()}
     shell = Shell.at(folders.tools, plan.environment, places)
     environment.activate(shell, plan.environment, folders.work, plan.allow_drift)
     for name, text in plan.files.items():
@@ -122,8 +121,8 @@ class _Run:
         if self.plan.clean or self.state.get("owner") != owner or not build.is_dir():
             if self.state.get("owner", owner) != owner:
                 self.write(b"The compiler, generator or source folder changed. Starting afresh.\n")
-            for folder in ("@{build}", "@{out}", *self.plan.folders):
-                remove(Path(self.shell.expand(folder)))
+            for stale in ("@{build}", "@{out}", *self.plan.folders):
+                remove(Path(self.shell.expand(stale)))
             self.state = {"owner": owner, "stamps": {}}
             write_json(self.state_file, self.state)
         remove(self.folders.out / "tests")
@@ -159,9 +158,7 @@ class _Run:
             stamps[step.name] = stamp
             write_json(self.state_file, self.state)
         junit = step.junit if step.junit and (self.folders.out / step.junit).is_file() else None
-        return StepResult(
-            step.name, step.phase, status, time.monotonic() - started, code, problem, log, junit
-        )
+        return StepResult(step.name, step.phase, status, time.monotonic() - started, code, problem, log, junit)
 
     def _carry_out(self, step: Step, log: logs.Masked) -> tuple[int | None, str]:
         shell = self.shell
@@ -174,9 +171,7 @@ class _Run:
             cwd.mkdir(parents=True, exist_ok=True)
             log.write(f"$ {_show(argv)}\n".encode(errors="replace"))
             try:
-                code = processes.run(
-                    argv, shell.with_variables(step.env), cwd, log.write, step.timeout, self.cancelled
-                )
+                code = processes.run(argv, shell.with_variables(step.env), cwd, log.write, step.timeout, self.cancelled)
             except FileNotFoundError as error:
                 log.write(f"error: {error}\n".encode())
                 return None, f"could not start: {str(error).rstrip('.')}"
@@ -204,3 +199,16 @@ def _slowest(build: Path, count: int = 10) -> list[tuple[str, float]]:
     rows = (line.split("\t") for line in (build / ".ninja_log").read_text("utf-8", "replace").splitlines())
     seconds = {row[3]: (int(row[1]) - int(row[0])) / 1000 for row in rows if len(row) == 5}
     return sorted(seconds.items(), key=lambda item: -item[1])[:count]
+
+
+def interact(plan: Plan, folders: Folders) -> int:
+    """A prompt for a person, in the source, with the environment that the steps get."""
+    shell = open_shell(plan, folders)
+    env = shell.env | environment.matching(os.environ, ["TERM", *environment.NETWORK, *plan.environment.pass_env])
+    env["WINCHAIN_BUILD"] = shell.places["build"]
+    argv = [shell.get("COMSPEC"), "/d"] if sys.platform == "win32" else [processes.locate("bash", env), "--norc"]
+    before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the prompt
+    try:
+        return subprocess.call(argv, env=env, cwd=folders.source)
+    finally:
+        signal.signal(signal.SIGINT, before)

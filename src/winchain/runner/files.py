@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .plan import Refusal
+from . import Refusal
 
 
 def _patiently(action: Callable[[], object]) -> None:

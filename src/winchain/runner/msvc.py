@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import processes
+from . import Refusal, processes
 from .environment import Shell, note_drift
 from .files import read_state, write_json
-from .plan import Msvc, Refusal
+from .plan import Msvc
 
 # Paths arrive in variables, so cmd.exe never parses them as part of this text.
 _CALL = (
@@ -52,9 +52,7 @@ def instances(shell: Shell) -> list[Instance]:
 
 
 def sdks(shell: Shell) -> list[str]:
-    return [
-        Path(path).parent.name for path in shell.glob("@{program-files-x86}/Windows Kits/10/Include/*/um")
-    ]
+    return [Path(path).parent.name for path in shell.glob("@{program-files-x86}/Windows Kits/10/Include/*/um")]
 
 
 def closest(found: Sequence[Instance], wanted: Msvc) -> Instance | None:
@@ -71,9 +69,7 @@ def activate(shell: Shell, wanted: Msvc, scripts: Sequence[str], cache: Path, al
         )
     arguments = [wanted.arch]
     if instance.version != wanted.version:
-        note_drift(
-            shell, f"Visual Studio is {instance.version}, and the lock says {wanted.version}.", allow_drift
-        )
+        note_drift(shell, f"Visual Studio is {instance.version}, and the lock says {wanted.version}.", allow_drift)
     if wanted.sdk in sdks(shell):
         arguments.append(wanted.sdk)
     else:

@@ -139,7 +139,3 @@ class Result:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Result:
         return cls(**{**data, "steps": [StepResult(**step) for step in data["steps"]]})
-
-
-class Refusal(Exception):
-    """The plan cannot be carried out on this machine. The message ends with the way out."""

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from . import machine
+from . import Refusal, machine
 from .environment import Shell
-from .plan import Check, Refusal
+from .plan import Check
 
 
 def _empty_submodules(folder: Path) -> Iterator[Path]:

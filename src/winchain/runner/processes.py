@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .plan import Refusal
+from . import Refusal
 
 
 def locate(program: str, env: Mapping[str, str]) -> str:

@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import processes
+from . import Refusal, processes
 from .environment import Shell
-from .plan import Refusal
 
 
 @contextmanager
@@ -41,9 +40,7 @@ def server(shell: Shell, counts: dict[str, int]) -> Iterator[None]:
         code, text = processes.output(["sccache", "--show-stats", "--stats-format=json"], shell.env)
         if code == 0:
             stats = json.loads(text)["stats"]
-            counts.update(
-                {kind: sum(stats[f"cache_{kind}"]["counts"].values()) for kind in ("hits", "misses")}
-            )
+            counts.update({kind: sum(stats[f"cache_{kind}"]["counts"].values()) for kind in ("hits", "misses")})
         if counts.get("misses"):
             processes.output(["sccache", "--stop-server"], shell.env)  # lets it finish its uploads
     finally:

@@ -18,9 +18,7 @@ def _inside(archive: Path, name: str, renames: Renames) -> str:
     # Windows' rules are the stricter ones: both slashes, drives, and streams after a colon.
     path = PureWindowsPath(name)
     if path.anchor or ".." in path.parts or ":" in name:
-        raise Refused(
-            f"{archive.name} holds {name!r}, which leads out of its folder.", "Use another archive."
-        )
+        raise Refused(f"{archive.name} holds {name!r}, which leads out of its folder.", "Use another archive.")
     name = name.replace("\\", "/")
     for pattern, replacement in renames:
         name = re.sub(pattern, replacement, name)
@@ -38,9 +36,7 @@ def unpack(archive: Path, folder: Path, renames: Renames = ()) -> None:
     except tarfile.FilterError as error:
         raise Refused(f"{archive.name} is unsafe to unpack: {error}.", "Use another archive.") from None
     except DAMAGE as error:
-        raise Refused(
-            f"{archive.name} is not a whole zip or tar file: {error}.", "Check its address."
-        ) from None
+        raise Refused(f"{archive.name} is not a whole zip or tar file: {error}.", "Check its address.") from None
 
 
 def _untar(archive: Path, folder: Path, renames: Renames) -> None:

@@ -72,16 +72,12 @@ def versions(channel: str, package: str, platform: str) -> set[str]:
 def solve(channel: str, specs: Sequence[str], platform: str) -> tuple[File, ...]:
     """The packages and all that they depend on."""
     virtual = [
-        rattler.GenericVirtualPackage(
-            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
-        )
+        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
         for name, version in _VIRTUAL[platform.partition("-")[0]].items()
     ]
     subdirs = [rattler.Subdir(platform), rattler.Subdir("noarch")]
     try:
-        records = _ask(
-            channel, rattler.solve([address(channel)], specs, _gateway(), subdirs, virtual_packages=virtual)
-        )
+        records = _ask(channel, rattler.solve([address(channel)], specs, _gateway(), subdirs, virtual_packages=virtual))
     except exceptions.SolverError as error:
         raise Refused(
             f"{channel} cannot give {specs[0]} for {platform}.\n{without_secrets(str(error)).strip()}",
@@ -113,6 +109,4 @@ def install(packages: Sequence[Path], prefix: Path) -> None:
     try:
         asyncio.run(link())
     except exceptions.InstallerError as error:
-        raise Failed(
-            f"Cannot install into {prefix}: {error}", "Check the free disk, and try again."
-        ) from None
+        raise Failed(f"Cannot install into {prefix}: {error}", "Check the free disk, and try again.") from None

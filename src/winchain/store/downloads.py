@@ -1,6 +1,5 @@
 """Files by hash. A file appears under its final name only after its hash was checked."""
 
-import hashlib
 import shutil
 import sys
 import threading
@@ -17,15 +16,11 @@ from rich.markup import escape
 from winchain import words
 from winchain.config.pins import File, digest
 from winchain.errors import Failed, NotFound, Unreachable
+from winchain.runner.manifests import sha256_of
 from winchain.store import network, places
 
 PARALLEL = 6
 Report = Callable[[int, int | None], None]
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def mirror_path(file: File) -> str:

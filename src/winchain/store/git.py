@@ -112,9 +112,7 @@ def _fetch(address: str, commit: str, folder: Path, offline: bool, history: bool
         raise failure
     for path, url, pinned in submodules(folder):
         if is_remote(address) and not is_remote(url):
-            raise Refused(
-                f"Submodule {path} of {address} points into this machine: {url}.", "Report it there."
-            )
+            raise Refused(f"Submodule {path} of {address} points into this machine: {url}.", "Report it there.")
         checkout(url, pinned, folder / path, offline)
 
 

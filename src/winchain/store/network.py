@@ -24,21 +24,20 @@ LONGEST_WAIT = 90
 CHECK_NETWORK = "Check the network and HTTPS_PROXY, or point WINCHAIN_MIRROR at a mirror."
 
 
-class _SystemTrust(HTTPAdapter):
+class SystemTrust(HTTPAdapter):
+    def __init__(self) -> None:
+        super().__init__()
+        self._context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
-        return host, {**pool, "ssl_context": _context()}
-
-
-@cache
-def _context() -> ssl.SSLContext:
-    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        return host, {**pool, "ssl_context": self._context}
 
 
 @cache
 def session() -> requests.Session:
     shared = requests.Session()
-    shared.mount("https://", _SystemTrust())
+    shared.mount("https://", SystemTrust())
     shared.headers["User-Agent"] = "winchain"
     return shared
 

@@ -44,3 +44,7 @@ def prepare(folder: Path) -> None:
     if not (folder / ".gitignore").exists():
         folder.mkdir(parents=True, exist_ok=True)
         (folder / ".gitignore").write_text(MARK)
+
+
+def is_ours(folder: Path) -> bool:
+    return (folder / ".gitignore").is_file() and (folder / ".gitignore").read_text(errors="replace") == MARK

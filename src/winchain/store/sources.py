@@ -88,6 +88,16 @@ def listing(folder: Path, root: Path) -> list[str]:
     return sorted(set(names))
 
 
+def whole(folder: Path, only_git: bool = False) -> list[str]:
+    """Every file, and each empty folder with a slash after it: git needs its empty refs/."""
+    names = []
+    for parent, folders, files in os.walk(folder):
+        prefix = f"{Path(parent).relative_to(folder).as_posix()}/".removeprefix("./")
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        names += [prefix + name for name in [*files, *links]] or ([prefix] if prefix and not folders else [])
+    return sorted(name for name in names if not only_git or ".git" in name.split("/"))
+
+
 def state(folder: Path, root: Path) -> str:
     """Changes whenever a source file does."""
     stats = ((name, (folder / name).lstat()) for name in listing(folder, root))

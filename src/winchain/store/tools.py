@@ -23,12 +23,12 @@ class Install:
     arguments: tuple[str, ...] = ()  # installer: its arguments; git: the address and the commit
     logs: tuple[str, ...] = ()  # installer: patterns of the logs to show on failure
     probes: tuple[Probe, ...] = ()
+    displaces: str = ""  # installer: a pattern for the names of installed programs that it would remove
+    commands: tuple[tuple[str, ...], ...] = ()  # run by install.ps1 afterwards
 
     @property
     def folder(self) -> str:
-        content = digest(
-            self.kind, [file.sha256 or file.url for file in self.files], self.renames, self.arguments
-        )
+        content = digest(self.kind, [file.sha256 or file.url for file in self.files], self.renames, self.arguments)
         return f"{self.name}-{self.version[:16]}-{content}"
 
 

@@ -1,6 +1,7 @@
 """The places that carry out a plan: they get the runner there, and stream back."""
 
-from winchain.errors import Refused
+from winchain.config.model import Host
+from winchain.errors import Refused, suggest
 from winchain.lock.workspace import Selection, Workspace
 from winchain.targets.target import Target
 
@@ -9,9 +10,25 @@ def default(selection: Selection) -> str:
     return "docker" if {"windows", "linux"} & set(selection.pins) else "local"
 
 
-def open_target(name: str, workspace: Workspace, selection: Selection) -> Target:
+def host(name: str, workspace: Workspace) -> Host | None:
+    """None for local and docker."""
+    choices = ["local", "docker", *workspace.config.hosts]
+    if name not in choices:
+        raise Refused(f'There is no target or host "{name}".', suggest(name, choices))
+    return workspace.config.hosts.get(name)
+
+
+def open_target(name: str, workspace: Workspace) -> Target:
+    """Makes no contact yet. Only the target in use is imported: their client libraries are slow to load."""
+    settings = host(name, workspace)
+    if settings and settings.winrm:
+        from winchain.targets.winrm.target import WinRM
+
+        return WinRM(name, settings, workspace.root)
     if name != "local":
-        raise Refused(f'There is no target "{name}".', "Use --on local.")
+        from winchain.targets.docker import Docker
+
+        return Docker(name, settings.docker if settings else None)
     from winchain.targets.local import Local
 
     return Local()

@@ -1,11 +1,27 @@
 """This machine."""
 
+from collections.abc import Mapping
+
 from winchain.components import toolchain
+from winchain.config.model import Toolchain
+from winchain.config.pins import Pin
+from winchain.flags import Flags
+from winchain.installing import licences
 from winchain.runner import machine
-from winchain.runner.execute import Folders, execute
-from winchain.runner.plan import Result
+from winchain.runner.execute import Folders, execute, interact
+from winchain.runner.plan import INSTALLED, Result
 from winchain.store import places, tools
-from winchain.targets.target import Job, to_screen
+from winchain.targets.target import Job
+from winchain.words import to_screen
+
+
+def unpack_tools(wanted: Toolchain, pins: Mapping[str, Pin], flags: Flags) -> None:
+    """All but the installers. Those change the machine, which is for `provision` to do."""
+    installs = toolchain.installs(pins, toolchain.site(wanted, machine.platform()))
+    absent = [it for it in installs if it.kind != "installer" and not (places.tools() / it.folder / INSTALLED).exists()]
+    licences.require((install.name for install in absent), flags.accept_licenses)
+    for install in absent:
+        tools.ensure(install, flags.offline)
 
 
 class Local:
@@ -13,16 +29,16 @@ class Local:
     image: str | None = None
     clones = False
 
-    def platform(self) -> str:
+    def platform(self, wanted: Toolchain, pins: Mapping[str, Pin]) -> str:
         return machine.platform()
 
-    def run(self, job: Job) -> Result:
+    def _folders(self, job: Job) -> Folders:
         assert job.source
-        selection = job.selection
-        for install in toolchain.installs(
-            selection.pins, toolchain.site(selection.toolchain, self.platform())
-        ):
-            if install.kind != "installer":  # those change the machine, which is `provision`'s to do
-                tools.ensure(install, job.offline)
-        work = places.work(job.workspace.root, selection.name)
-        return execute(job.plan, Folders(job.source, work, job.out, places.tools()), to_screen)
+        unpack_tools(job.selection.toolchain, job.selection.pins, job.flags)
+        return Folders(job.source, job.scratch, job.out, places.tools())
+
+    def run(self, job: Job) -> Result:
+        return execute(job.plan, self._folders(job), to_screen)
+
+    def shell(self, job: Job) -> int:
+        return interact(job.plan, self._folders(job))

@@ -1,12 +1,18 @@
 """What every place that can carry out a plan offers."""
 
-import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from winchain.components import toolchain
+from winchain.components.component import Site
+from winchain.config.model import Toolchain
+from winchain.config.pins import Pin
+from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
 from winchain.runner.plan import Plan, Result
+from winchain.store import places
 
 
 @dataclass(frozen=True)
@@ -16,7 +22,16 @@ class Job:
     plan: Plan
     source: Path | None  # None when the target clones it
     out: Path
-    offline: bool = False
+    flags: Flags
+    with_git: bool = False
+
+    @property
+    def scratch(self) -> Path:
+        """The project's work folder on this machine."""
+        return places.work(self.workspace.root, self.selection.name)
+
+    def site(self, platform: str) -> Site:
+        return toolchain.site(self.selection.toolchain, platform)
 
 
 class Target(Protocol):
@@ -24,13 +39,8 @@ class Target(Protocol):
     image: str | None
     clones: bool
 
-    def platform(self) -> str:
+    def platform(self, wanted: Toolchain, pins: Mapping[str, Pin]) -> str:
         """The kind of machine. This is the first contact, so it refuses what can never work."""
 
     def run(self, job: Job) -> Result:
         """Streams the output, and leaves artifacts, logs and test results in `job.out`."""
-
-
-def to_screen(block: bytes) -> None:
-    sys.stdout.buffer.write(block)
-    sys.stdout.buffer.flush()

@@ -1,6 +1,8 @@
 """What all tasks share."""
 
+import sys
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from invoke import tasks
@@ -14,11 +16,23 @@ from winchain.flags import HELP
 Task = Callable[..., Any]
 
 
-def task(*shared: str, many: tuple[str, ...] = (), **own: str) -> Callable[[Task], Task]:
-    """A task whose help has these common flags, and these of its own. The flags in `many` may be repeated."""
+def task(*shared: str, many: tuple[str, ...] = (), maybe: str = "", **own: str) -> Callable[[Task], Task]:
+    """A task whose help has these common flags, and these of its own.
+
+    The flags in `many` may be repeated. The flag `maybe` may also be given as a word after the task's name.
+    """
     texts = {flag: HELP[flag] for flag in ("json", *shared)} | own
-    decorate: Callable[[Task], Task] = tasks.task(help=texts, auto_shortflags=False, iterable=many)
+
+    def decorate(body: Task) -> Task:
+        positional = [maybe] if maybe and _word_follows(body.__name__) else None
+        return tasks.Task(body, help=texts, auto_shortflags=False, iterable=many, positional=positional)
+
     return decorate
+
+
+def _word_follows(name: str) -> bool:
+    """invoke has no optional positional arguments, so one is declared only when the command line gives it."""
+    return any(word == name and not after.startswith("-") for word, after in pairwise(sys.argv))
 
 
 def finish(work: Callable[[], Outcome], as_json: bool) -> None:

@@ -1,0 +1,1 @@
+"""What is on a machine, what was built, and why it broke."""

@@ -1,0 +1,124 @@
+"""A machine against the lock. It only judges; `provision` carries out the remedies."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from winchain.components import COMPONENTS, toolchain
+from winchain.components.component import Site
+from winchain.config.pins import Pin
+from winchain.config.versions import order, series
+from winchain.installing import descriptions
+from winchain.installing.facts import Facts
+from winchain.store.tools import Install
+from winchain.words import size
+
+PROVISION = "Run `invoke provision`."
+# The least driver for each CUDA major, from the table on minor version compatibility in CUDA's release notes.
+_DRIVERS = {11: "452.39", 12: "528.33", 13: "580"}
+_DEVELOPER = r"HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\AppModelUnlock"
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Literal["ok", "warn", "fail"]
+    found: str
+    wanted: str = ""
+    fix: str = ""
+    install: Install | None = None
+    command: tuple[str, ...] = ()
+
+    @property
+    def public(self) -> dict[str, str]:
+        return {key: getattr(self, key) for key in ("check", "status", "found", "wanted", "fix")}
+
+
+def _judge(
+    check: str,
+    good: bool,
+    found: str,
+    wanted: str,
+    fix: str,
+    grave: bool = True,
+    command: tuple[str, ...] = (),
+) -> Finding:
+    if good:
+        return Finding(check, "ok", found, wanted)
+    return Finding(check, "fail" if grave else "warn", found, wanted, fix, command=command)
+
+
+def _component(install: Install, pin: Pin, facts: Facts) -> Finding:
+    mine = [folder for folder in facts.tools if folder.rpartition("-")[0].startswith(f"{install.name}-")]
+    found = [folder.rpartition("-")[0].removeprefix(f"{install.name}-") for folder in mine]
+    good, wanted = install.folder in facts.tools, pin.label
+    if install.name == "vs":
+        found = [f"{it.version} ({', '.join(map(series, it.toolsets)) or 'no C++'})" for it in facts.studios]
+        found += [f"SDK {sdk}" for sdk in facts.sdks]
+        exact = any(it.version == pin.version and it.has(pin.toolset or "") for it in facts.studios)
+        good, wanted = exact and pin.sdk in facts.sdks, f"{pin.label}, SDK {pin.sdk}"
+    elif install.name == "oneapi":
+        found = [version for version in facts.oneapi if version != "latest"]
+        good = series(pin.version) in found
+    elif install.name == "cuda":
+        found += [f"{version} (not winchain's)" for version in facts.other_cuda]
+    shown = ", ".join(dict.fromkeys(found)) or "none"
+    if good:
+        return Finding(install.name, "ok", shown, wanted)
+    if install.kind == "installer":
+        return Finding(install.name, "fail", shown, wanted, PROVISION, install)
+    return Finding(
+        install.name,
+        "warn",
+        shown,
+        wanted,
+        "The first build unpacks it, and so does `invoke provision`.",
+        install,
+    )
+
+
+def _settings(facts: Facts) -> Iterator[Finding]:
+    def switch(check: str, on: bool, command: tuple[str, ...], grave: bool = True) -> Finding:
+        return _judge(check, on, "on" if on else "off", "on", PROVISION, grave, command)
+
+    yield switch("long paths", facts.long_paths, descriptions.LONG_PATHS)
+    if facts.git:
+        yield switch(
+            "long paths in Git",
+            facts.git_long_paths,
+            (facts.git, "config", "--system", "core.longpaths", "true"),
+        )
+    developer = descriptions.registry_switch(_DEVELOPER, "AllowDevelopmentWithoutDevLicense")
+    yield switch("Developer Mode", facts.developer_mode, developer, grave=False)
+    key = r"HKCU\SOFTWARE\Microsoft\PowerShell\1\ShellIds\Microsoft.PowerShell"
+    allow = ("reg.exe", "add", key, "/v", "ExecutionPolicy", "/d", "RemoteSigned", "/f")
+    policy = facts.execution_policy
+    # AllSigned is somebody's decision, which provision leaves alone.
+    fix = "Ask the administrator to allow local scripts." if policy == "AllSigned" else PROVISION
+    good = policy in ("RemoteSigned", "Unrestricted", "Bypass")
+    yield _judge("execution policy", good, policy, "RemoteSigned", fix, False, allow if fix == PROVISION else ())
+    # vcvarsall.bat and oneAPI add about 3,000 characters, and cmd.exe stops at 8,191.
+    fix = "winchain's builds start from a clean PATH. For prompts of your own, remove entries."
+    yield _judge("length of PATH", facts.path_length < 5000, str(facts.path_length), "under 5000", fix, False)
+    pending = facts.restart_pending
+    yield _judge("pending restart", not pending, "yes" if pending else "no", "no", "Restart the machine.", False)
+
+
+def examine(facts: Facts, pins: Mapping[str, Pin], site: Site) -> list[Finding]:
+    findings = [_component(install, pins[install.name], facts) for install in toolchain.installs(pins, site)]
+    if "cuda" in pins and (least := _DRIVERS.get(order(pins["cuda"].version).major)):
+        good = bool(facts.driver) and order(facts.driver) >= order(least)
+        fix = "Building needs no driver. For tests on the GPU, install NVIDIA's current one."
+        findings.append(_judge("CUDA driver", good, facts.driver or "none", f"{least} or newer", fix, False))
+    if site.on_windows:
+        findings += _settings(facts)
+    needed = 1e9 * (5 + sum(COMPONENTS[it.install.name].disk for it in findings if it.install))
+    fix = "Free some disk, or move winchain with WINCHAIN_CACHE or the host's root."
+    findings.append(_judge("free disk", facts.free_disk >= needed, size(facts.free_disk), size(needed), fix))
+    fix = "Large builds will run few jobs at once. Add memory."
+    findings.append(_judge("memory", facts.memory >= 8e9, size(facts.memory), "8 GB", fix, False))
+    findings.append(Finding("proxies", "ok", ", ".join(facts.proxies) or "none"))
+    mode = "windows" if "windows" in pins else "linux" if "linux" in pins else ""
+    fix = f"For --on docker, start Docker with {mode.title()} containers. Builds on the machine itself need none."
+    findings.append(_judge("Docker's mode", mode in ("", facts.docker), facts.docker or "no engine", mode, fix, False))
+    return findings

@@ -1,0 +1,171 @@
+"""doctor and provision: a machine against the lock."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from winchain import targets, words, workflow
+from winchain.checks.doctor import Finding, examine
+from winchain.commands import Outcome
+from winchain.components import toolchain
+from winchain.config.model import Toolchain
+from winchain.config.pins import Pin
+from winchain.errors import Failed, Refused, WinchainError
+from winchain.flags import Flags
+from winchain.installing import descriptions, facts, licences, steps
+from winchain.lock import gaps
+from winchain.lock.workspace import Workspace
+from winchain.runner.plan import Result
+from winchain.store import places
+
+if TYPE_CHECKING:
+    from winchain.targets.winrm.target import WinRM
+
+
+@dataclass(frozen=True)
+class _Machine:
+    name: str
+    facts: facts.Facts
+    remote: "WinRM | None"
+
+
+@contextmanager
+def _visit(workspace: Workspace, name: str) -> Iterator[_Machine]:
+    host = targets.host(name, workspace)
+    if name == "local":
+        yield _Machine(name, facts.of_this_machine(), None)
+    elif host and host.winrm:
+        from winchain.targets.winrm.target import WinRM
+
+        remote = WinRM(name, host, workspace.root)
+        with closing(remote.machine.connection):
+            yield _Machine(name, remote.machine.facts(everything=True), remote)
+    else:
+        raise Refused(f"{name} is a Docker engine.", "`invoke image` makes what it needs. Name local or a WinRM host.")
+
+
+def _toolchains(workspace: Workspace, name: str | None, machine: _Machine) -> list[tuple[Toolchain, Mapping[str, Pin]]]:
+    """The one that is named, or else all that run on this kind of machine."""
+    platform, every = machine.facts.platform, workspace.config.toolchains
+    names = [name] if name else [each for each in every if platform in toolchain.platforms(every[each])]
+    chosen = [workspace.toolchain_pins(each) for each in names or every]
+    for wanted, _ in chosen:
+        workflow.check_platform(wanted, machine.name, platform)
+    return chosen
+
+
+def _names(on: str | None) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, (on or "local").split(",")))))
+
+
+def doctor(name: str | None, on: str | None) -> Outcome:
+    workspace, hosts = Workspace.open(), _names(on)
+    rows = []
+    for host in hosts:
+        try:
+            with _visit(workspace, host) as machine:
+                found = [
+                    finding
+                    for wanted, pins in _toolchains(workspace, name, machine)
+                    for finding in examine(machine.facts, pins, toolchain.site(wanted, machine.facts.platform))
+                ]
+        except WinchainError as error:
+            if len(hosts) == 1:
+                raise
+            found = [Finding("connection", "fail", error.cause, "", error.fix)]
+        unique = {(it.check, it.wanted, it.status): it for it in found}.values()
+        rows += [{"host": host, **finding.public} for finding in unique]
+    columns = ["host"] * (len(hosts) > 1) + ["check", "status", "found", "wanted", "fix"]
+    words.say(words.table([columns, *([row[column] for column in columns] for row in rows)]))
+    return {"checks": rows}, int(any(row["status"] == "fail" for row in rows))
+
+
+def provision(name: str | None, flags: Flags, yes: bool) -> Outcome:
+    workspace, hosts = Workspace.open(), _names(flags.on)
+    outcomes, worst = [], 0
+    for host in hosts:
+        try:
+            with _visit(workspace, host) as machine:
+                outcomes.append({"host": host, "changes": _provision(workspace, name, machine, flags, yes)})
+        except WinchainError as error:
+            if len(hosts) == 1:
+                raise
+            words.warn(f"{host}: {error}")
+            outcomes.append({"host": host, "error": error.cause})
+            worst = 1
+    return {"hosts": outcomes}, worst
+
+
+def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags: Flags, yes: bool) -> list[str]:
+    chosen = _toolchains(workspace, name, machine)
+    if len(chosen) != 1:
+        raise Refused("Which toolchain should be installed?", f"Name one: {', '.join(it.name for it, _ in chosen)}.")
+    ((wanted, pins),) = chosen
+    site = toolchain.site(wanted, machine.facts.platform)
+    findings = examine(machine.facts, pins, site)
+    todo = [it for it in findings if it.command] + [it for it in findings if it.install]
+    changes = [f"install {it.check} {it.wanted}" if it.install else f"set {it.check} to {it.wanted}" for it in todo]
+    if not changes:
+        words.say(f"{machine.name} has all of toolchain {wanted.name}. Nothing to do.")
+        return []
+    words.say(f"On {machine.name}, provision will:" + "".join(f"\n  {change}" for change in changes))
+    if flags.dry_run:
+        return changes
+    for full in (it for it in findings if it.check == "free disk" and it.status == "fail"):
+        raise Refused(f"{machine.name} has {full.found} free, and needs about {full.wanted}.", full.fix)
+    system_wide = any(it.command or (it.install and it.install.kind == "installer") for it in todo)
+    if system_wide and not machine.facts.elevated:
+        raise Refused(
+            f"These changes need an administrator on {machine.name}.",
+            "Use an administrator's account, and locally an elevated prompt.",
+        )
+    if not (yes or licences.ask("Go ahead?")):
+        raise Refused("Nothing was changed.", "Answer yes, or pass --yes.")
+    licences.require((it.install.name for it in todo if it.install), flags.accept_licenses)
+    pins = gaps.record_pins(workspace, wanted, pins, site.platform, flags.locked, flags.offline)
+    result = _install(workspace, machine, wanted, pins, todo, flags)
+    if any(step.exit_code == descriptions.RESTART for step in result.steps):
+        raise Failed(
+            f"{result.steps[-1].name} is installed, and {machine.name} needs a restart.",
+            "Restart it, and run the same command again. It goes on from here.",
+        )
+    if result.status != "passed":
+        raise Failed(result.reason, "The output above says why. The same command goes on from here.")
+    words.say(f"{machine.name} has all of toolchain {wanted.name}.")
+    return changes
+
+
+def _install(
+    workspace: Workspace,
+    machine: _Machine,
+    wanted: Toolchain,
+    pins: Mapping[str, Pin],
+    todo: list[Finding],
+    flags: Flags,
+) -> Result:
+    site = toolchain.site(wanted, machine.facts.platform)
+    installs = [it for it in toolchain.installs(pins, site) if it.name in {finding.check for finding in todo}]
+    if not machine.remote:  # the store unpacks the rest, with its resumable downloads
+        installs = [it for it in installs if it.kind == "installer"]
+    commands = [finding.command for finding in todo if finding.command]
+    described = {"settings": descriptions.of_commands("settings", commands)} if commands else {}
+    described |= {it.name: descriptions.of_install(it, pins, site) for it in installs}
+    variables = descriptions.addresses(installs, flags.offline, same_machine=not machine.remote)
+    scratch = places.work_root(workspace.root) / f"provision@{machine.name}"
+    places.prepare(scratch.parent)
+    if machine.remote:
+        from winchain.targets.winrm import bootstrap
+
+        bootstrap.with_locked_python(machine.remote.machine, pins, site, flags.offline)
+        described.pop("python", None)
+        return machine.remote.install(described, variables, scratch, scratch / "out")
+    from winchain.runner.execute import Folders, execute
+    from winchain.targets.local import unpack_tools
+
+    plan = steps.plan(described, machine.facts)
+    plan = replace(plan, steps=[replace(step, env=variables) for step in plan.steps])
+    result = execute(plan, Folders(scratch, scratch, scratch / "out", places.tools()), words.to_screen)
+    if result.status == "passed":
+        unpack_tools(wanted, pins, flags)
+    return result

@@ -1,0 +1,82 @@
+"""jobs: lists, attaches to and cancels the builds on hosts."""
+
+import time
+from contextlib import closing
+from typing import Any
+
+from winchain import targets, words, workflow
+from winchain.commands import Outcome, build
+from winchain.errors import Refused, WinchainError, suggest
+from winchain.lock.workspace import Workspace
+from winchain.reports.report import Report
+from winchain.store import places
+from winchain.targets.winrm import bootstrap
+from winchain.targets.winrm.target import WinRM
+
+
+def jobs(on: str | None, attach: str | None, cancel: str | None) -> Outcome:
+    workspace = Workspace.open()
+    hosts = {name: host for name, host in workspace.config.hosts.items() if host.winrm}
+    names = on.split(",") if on else list(hosts)
+    if not names or any(not targets.host(name, workspace) or name not in hosts for name in names):
+        raise Refused("Jobs run on WinRM hosts.", suggest(on or "", hosts))
+    listed: list[dict[str, Any]] = []
+    code = 0
+    for name in names:
+        target = WinRM(name, hosts[name], workspace.root)
+        with closing(target.machine.connection):
+            try:
+                found = target.machine.ask("jobs") if bootstrap.with_any_python(target.machine) else []
+            except WinchainError as error:
+                if len(names) == 1:
+                    raise
+                words.warn(str(error))
+                found, code = [], 1
+            for job in (job for job in found if job["id"] in (attach, cancel)):
+                return _attach(workspace, target, job) if attach else _cancel(target, job)
+        listed += [
+            {key: job[key] for key in ("id", "project", "state", "started", "owner")} | {"host": name} for job in found
+        ]
+    if wanted := attach or cancel:
+        raise Refused(f'There is no job "{wanted}".', suggest(wanted, [job["id"] for job in listed]))
+    rows = [
+        (
+            it["host"],
+            it["id"],
+            it["project"],
+            it["state"],
+            time.strftime("%F %R", time.localtime(it["started"])),
+            it["owner"],
+        )
+        for it in listed
+    ]
+    words.say(words.table([("host", "job", "project", "state", "started", "owner"), *rows]) if rows else "No jobs.")
+    return {"jobs": listed}, code
+
+
+def _cancel(target: WinRM, job: dict[str, Any]) -> Outcome:
+    if job["owner"].partition(" as ")[0] != target.owner.partition(" as ")[0]:
+        raise Refused(f"Job {job['id']} belongs to {job['owner']}.", "Ask them to cancel it.")
+    if job["state"] != "running":
+        raise Refused(f"Job {job['id']} is not running: it is {job['state']}.", "There is nothing to cancel.")
+    target.cancel(job["id"])
+    return {"cancelled": job["id"]}, 0
+
+
+def _attach(workspace: Workspace, target: WinRM, job: dict[str, Any]) -> Outcome:
+    """Ctrl-C here only detaches."""
+    name = job["project"]
+    if name not in (*workspace.config.projects, *workspace.cell_names(), "provision"):
+        raise Refused(
+            f"Job {job['id']} builds {name}, which is not in this toolchains.toml.", "Attach from its folder."
+        )
+    out, scratch = workspace.root / "dist" / name, places.work(workspace.root, name) / f"on-{target.name}"
+    places.prepare(places.work_root(workspace.root))
+    report = Report(name, job["phase"], target.name, "", folder=str(out))
+    report.take(target.attach(job["id"], scratch, out))
+    (scratch / f"{name}.pending").unlink(missing_ok=True)
+    report.versions, report.seconds = report.found, sum(step.seconds for step in report.steps)
+    workflow.conclude(report, job["artifacts"], scratch / "artifacts.json")
+    report.save()
+    build.show(report)
+    return report, report.exit_code

@@ -1,0 +1,1 @@
+"""Dockerfiles from the lock, and the engine that builds them."""

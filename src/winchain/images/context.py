@@ -1,0 +1,109 @@
+"""The folder that an image is built from. The same pins give the same bytes."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from winchain.components import COMPONENTS, toolchain, windows
+from winchain.config.model import Toolchain
+from winchain.config.pins import Pin, digest
+from winchain.installing import descriptions
+from winchain.store.tools import Install
+
+LABEL = "winchain.pins"
+
+
+@dataclass(frozen=True)
+class Context:
+    files: Mapping[str, str]
+    base: str
+    platform: str
+    installs: list[Install]
+    gigabytes: float
+
+    @property
+    def tag(self) -> str:
+        return digest(self.files, length=16)
+
+    @property
+    def system(self) -> str:
+        return "windows" if self.platform.startswith("win") else "linux"
+
+    @property
+    def powershell(self) -> str:
+        return "powershell" if self.system == "windows" else "pwsh"
+
+
+def platform_of(wanted: Toolchain, pins: Mapping[str, Pin]) -> str:
+    if wanted.arch == "arm64":
+        raise (wanted.place / "arch").refuse(
+            "Microsoft publishes Server Core for x64 only, so an arm64 toolchain has no image.",
+            "Build on an Arm machine, with --on local or --on HOST.",
+        )
+    if not {"windows", "linux"} & set(pins):
+        raise wanted.place.refuse("the toolchain names no base image.", 'Add windows = "ltsc2022", and lock.')
+    if "python" not in pins:
+        raise wanted.place.refuse("an image needs a Python for the runner.", 'Add python = "3.12.*", and lock.')
+    if (platform := "win-64" if "windows" in pins else "linux-64") not in toolchain.platforms(wanted):
+        raise wanted.place.refuse(f"its image is {platform}.", f'Add "{platform}" to its platforms, and lock.')
+    return platform
+
+
+def describe(wanted: Toolchain, pins: Mapping[str, Pin]) -> Context:
+    site = toolchain.site(wanted, platform := platform_of(wanted, pins))
+    installs = toolchain.installs(pins, site)
+    if empty := [it.name for it in installs if not it.files and it.kind != "git"]:
+        raise wanted.place.refuse(f"{empty[0]} has no files for {platform}.", "Run `invoke lock` while connected.")
+    files = {"install.ps1": descriptions.script()}
+    if site.on_windows:
+        base_pin = pins["windows"]
+        base = f"{windows.REPOSITORY}:{base_pin.version}" + (f"@{base_pin.digest}" if base_pin.digest else "")
+        files["long-paths.json"] = descriptions.of_commands("long-paths", [descriptions.LONG_PATHS])
+    else:
+        base = toolchain.requests(wanted)["linux"].settings.image
+    files |= {f"{it.name}.json": descriptions.of_install(it, pins, site) for it in installs}
+    licensed = any(COMPONENTS[name].licence for name in pins)
+    context = Context(files, base, platform, installs, sum(COMPONENTS[name].disk for name in pins))
+
+    def layer(name: str) -> str:
+        argv = descriptions.command(context.powershell, "install.ps1", "-Image", name)
+        title = f"{part} {pins[part].label}" if (part := name.removesuffix(".json")) in pins else part
+        return f"\n# {title}\nCOPY {name} ./\nRUN {json.dumps(argv)}\n"
+
+    labels = {f"winchain.pin.{name}": pins[name].label for name in COMPONENTS if name in pins}
+    values = {
+        "flags": " --memory 8g" * site.on_windows + " --build-arg ACCEPT_LICENSES=yes" * licensed,
+        "note": "" if "@" in base else "# The lock has no digest for this tag yet.\n",
+        "base": base,
+        "layers": "".join(layer(name) for name in files if name.endswith(".json")),
+        "labels": " \\\n      ".join(f'{key}="{value}"' for key, value in ({LABEL: context.tag} | labels).items()),
+    }
+    template = Path(__file__).with_name("Dockerfile.in").read_text("ascii")
+    files["Dockerfile"] = re.sub(r"<(\w+)>", lambda match: values[match[1]], template)
+    return context
+
+
+def folder_of(root: Path, name: str, context: Context) -> Path:
+    return root / "docker" / context.system / name
+
+
+def _generated(folder: Path) -> dict[str, str]:
+    """Line ends are ignored, because git may have converted them."""
+    names = ["Dockerfile", "install.ps1", "long-paths.json", *(f"{name}.json" for name in COMPONENTS)]
+    return {name: (folder / name).read_text("utf-8", "replace") for name in names if (folder / name).is_file()}
+
+
+def is_current(folder: Path, context: Context) -> bool:
+    return _generated(folder) == context.files
+
+
+def write(folder: Path, context: Context) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    there = _generated(folder)
+    for name in set(there) - set(context.files):
+        (folder / name).unlink()
+    for name, text in context.files.items():
+        if there.get(name) != text:
+            (folder / name).write_text(text, "utf-8", newline="\n")

@@ -1,0 +1,267 @@
+"""A container of the toolchain's image, one per project, whose own disk keeps the source and the build.
+
+Files move only while it is stopped, because Hyper-V isolation allows nothing else. So each run is one
+start of the container.
+"""
+
+import io
+import json
+import shutil
+import subprocess
+import sys
+import tarfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from docker.errors import NotFound
+from docker.utils.socket import frames_iter
+
+from winchain.components import python
+from winchain.config.model import Toolchain
+from winchain.config.pins import Pin, digest
+from winchain.errors import Failed, Refused
+from winchain.images import context
+from winchain.images.build import Image
+from winchain.images.engine import Engine, explaining, failure
+from winchain.runner import environment, manifests
+from winchain.runner.files import exclusive, read_state, write_json
+from winchain.runner.plan import Result
+from winchain.targets import shipping
+from winchain.targets.target import Job
+from winchain.words import say, size, to_screen
+
+OWNER = "winchain.owner"
+# https://learn.microsoft.com/virtualization/windowscontainers/deploy-containers/gpu-acceleration
+_DIRECTX = "class/5B45201D-F2F2-4F3B-85BB-30FF1F953599"
+_OUT_OF_MEMORY = (137, 0xC0000017, 0xC000012D)  # killed; STATUS_NO_MEMORY; STATUS_COMMITMENT_LIMIT
+
+
+def owner_label(root: Path) -> str:
+    return digest(shipping.owner(), str(root), length=12)
+
+
+class Docker:
+    clones = False
+
+    def __init__(self, name: str, address: str | None) -> None:
+        self.name = name
+        self.address = address
+        self.image: str | None = None
+
+    def platform(self, wanted: Toolchain, pins: Mapping[str, Pin]) -> str:
+        platform = context.platform_of(wanted, pins)
+        self.engine = Engine.connect(self.address)
+        self.engine.isolation(pins, wanted.container)
+        return platform
+
+    def _container(self, job: Job) -> "_Container":
+        wanted, pins = job.selection.toolchain, job.selection.pins
+        image = Image(self.engine, wanted, pins, context.describe(wanted, pins), job.workspace.config.images)
+        image.ensure(job.flags)
+        self.image = image.name
+        return _Container(image, job, job.scratch / f"on-{self.name}")
+
+    def run(self, job: Job) -> Result:
+        container = self._container(job)
+        goes_on = "A build that had started goes on in its container. Run the command again to pick it up."
+        with container.reserved(), explaining(f"Cannot run {job.selection.name} in its container", goes_on):
+            container.prepare()
+            return container.run()
+
+    def shell(self, job: Job) -> int:
+        if not (cli := shutil.which("docker")):
+            raise Refused("A prompt in a container needs the docker command.", "Install Docker's command line.")
+        container = self._container(job)
+        with container.reserved(), explaining("Cannot open the container"):
+            container.prepare()
+            return container.shell(cli)
+
+
+class _Container:
+    def __init__(self, image: Image, job: Job, scratch: Path) -> None:
+        self.image, self.job, self.scratch = image, job, scratch
+        self.engine, self.api = image.engine, image.engine.api
+        self.name = f"winchain-{job.selection.name}-{owner_label(job.workspace.root)}"
+        self.root = "C:/winchain" if image.context.system == "windows" else "/winchain"
+        (folder,) = (install.folder for install in image.context.installs if install.name == "python")
+        interpreter = python.interpreter(job.site(image.context.platform))
+        self.command = [f"{self.root}/tools/{folder}/{interpreter}", "-I", f"{self.root}/runner.pyz"]
+        self.tail = b""
+
+    def reserved(self) -> Any:
+        return exclusive(self.scratch / "lock", f"Another run is using {self.name}.\nWait for it to end.")
+
+    def _host_config(self) -> dict[str, Any]:
+        settings, engine = self.image.wanted.container, self.engine
+        config: dict[str, Any] = {"Memory": engine.memory(settings)}
+        if engine.system == "windows":
+            config["Isolation"] = engine.isolation(self.image.pins, settings)
+            config |= {"CpuCount": engine.cpus(settings), "StorageOpt": {"size": settings.disk}}
+            config |= {"Devices": [{"PathOnHost": _DIRECTX}]} if settings.gpu else {}
+        else:
+            config["NanoCpus"] = engine.cpus(settings) * 10**9
+            config |= {"DeviceRequests": [{"Count": -1, "Capabilities": [["gpu"]]}]} if settings.gpu else {}
+        if "sccache" in self.image.pins:  # outlives the container, which a new image replaces
+            owner = owner_label(self.job.workspace.root)
+            volume = {"Source": f"winchain-sccache-{owner}", "VolumeOptions": {"Labels": {OWNER: owner}}}
+            config["Mounts"] = [{"Type": "volume", "Target": f"{self.root}/sccache", **volume}]
+        return config
+
+    def prepare(self) -> None:
+        """Leaves a stopped container that holds the runner, the plan and the source's changes."""
+        config = self._host_config()
+        made_for = digest(self.api.inspect_image(self.image.name)["Id"], config)
+        state = None
+        with suppress(NotFound):
+            state = self.api.inspect_container(self.name)
+        if state and state["Config"]["Labels"].get(OWNER) != owner_label(self.job.workspace.root):
+            raise Refused(f"The container {self.name} is not winchain's.", "Rename or remove it.")
+        if state and state["State"]["Running"]:
+            say("An earlier run is still going in the container. Following it first.")
+            self._stream(None)
+        if state and state["Config"]["Labels"]["winchain.made-for"] != made_for:
+            say("The image or its limits changed. Replacing the container.")
+            self.api.remove_container(self.name)
+            state = None
+        if not state:
+            labels = {OWNER: owner_label(self.job.workspace.root), "winchain.made-for": made_for}
+            streams = dict.fromkeys(("OpenStdin", "StdinOnce", "AttachStdin", "AttachStdout", "AttachStderr"), True)
+            self.api.create_container_from_config(
+                {"Image": self.image.name, "Entrypoint": self.command, "Labels": labels, "HostConfig": config}
+                | streams,
+                self.name,
+            )
+        job, inbox = self.job, self.scratch / "inbox.tar.gz"
+        assert job.source
+        wanted = shipping.source_manifest(job)
+        shipping.pack(inbox, job.source, wanted, self._received(), job.plan, "0")
+        self.api.put_archive(self.name, self.root, _archive(inbox))
+        inbox.unlink()
+        write_json(self.scratch / "sent.json", wanted)
+
+    def _received(self) -> Mapping[str, str]:
+        if not self._fetch("received.txt", mark := self.scratch / "received.txt"):
+            return {}
+        if manifests.fingerprint(sent := read_state(self.scratch / "sent.json")) == mark.read_text():
+            return sent
+        self._fetch("received.json", self.scratch / "sent.json")
+        return read_state(self.scratch / "sent.json")
+
+    def _fetch(self, name: str, into: Path) -> bool:
+        try:
+            blocks, _ = self.api.get_archive(self.name, f"{self.root}/w/0/{name}")
+        except NotFound:
+            return False
+        with (
+            tarfile.open(fileobj=io.BufferedReader(_Blocks(blocks)), mode="r|") as tar,
+            into.open("wb") as stream,
+        ):
+            content = tar.extractfile(next(iter(tar)))
+            assert content
+            shutil.copyfileobj(content, stream, 2**20)
+        return True
+
+    def _start(self, request: Mapping[str, object] | None) -> Any:
+        """Attaches first, so that no output is missed. Without a request, joins the run that is going."""
+        channel: Any = self.api.attach_socket(
+            self.name, {"stdin": int(bool(request)), "stdout": 1, "stderr": 1, "stream": 1}
+        )
+        if request:
+            self.api.start(self.name)
+            getattr(channel, "_sock", channel).sendall(json.dumps(request).encode() + b"\n")
+        return channel
+
+    def _stream(self, request: Mapping[str, object] | None) -> int:
+        try:
+            with closing(self._start(request)) as channel:
+                for _, block in frames_iter(channel, tty=False):
+                    to_screen(block)
+                    self.tail = (self.tail + block)[-2000:]
+            return int(self.api.wait(self.name)["StatusCode"])
+        except KeyboardInterrupt:
+            say("Stopping the container.")
+            self.api.stop(self.name, timeout=2)
+            raise
+
+    def _collect(self, collect_only: bool) -> tuple[int, Result | None]:
+        settings = self.image.wanted.container
+        limits = {
+            "WINCHAIN_MEMORY": self.engine.memory(settings),
+            "WINCHAIN_CPUS": self.engine.cpus(settings),
+        }
+        variables = shipping.variables(self.job.plan, environment.NETWORK) | {k: str(v) for k, v in limits.items()}
+        have = shipping.results_manifest(self.job.out, self.scratch / "results.json")
+        code = self._stream({"do": "container", "variables": variables, "have": have, "collect_only": collect_only})
+        outbox = self.scratch / "outbox.tar.gz"
+        return code, shipping.unpack(outbox, self.job.out) if self._fetch("outbox.tar.gz", outbox) else None
+
+    def run(self) -> Result:
+        code, result = self._collect(collect_only=False)
+        killed = self.api.inspect_container(self.name)["State"].get("OOMKilled") or code in _OUT_OF_MEMORY
+        if not result:
+            tail = self.tail.decode(errors="replace")
+            with suppress(Failed):
+                self._collect(collect_only=True)  # for the logs
+            last = tail.strip().rpartition("\n")[2]
+            result = Result("failed", str(failure(f"The container ended with exit code {code}", last)))
+        if killed and result.status == "failed":
+            limit = size(self.engine.memory(self.image.wanted.container))
+            result.reason = (
+                f"The container was killed (exit code {code}), most likely for using more than its {limit} of memory.\n"
+                "Use fewer --jobs, or raise container.memory in the toolchain."
+            )
+        return result
+
+    def shell(self, cli: str) -> int:
+        with closing(self._start({"do": "idle"})):
+            passed = [f"--env={name}" for name in shipping.variables(self.job.plan, environment.NETWORK)]
+            argv = [
+                cli,
+                "exec",
+                "-it" if sys.stdin.isatty() else "-i",
+                *passed,
+                self.name,
+                *self.command,
+                "shell",
+            ]
+            try:
+                return subprocess.call(argv, env=self.engine.cli_env)
+            finally:
+                self.api.stop(self.name, timeout=0)
+
+
+def _archive(inbox: Path) -> Iterator[bytes]:
+    """A tar stream of the runner and the inbox, which may be far larger than memory."""
+    code = shipping.runner()[1]
+    for name, stream, length in (
+        ("runner.pyz", io.BytesIO(code), len(code)),
+        (inbox.name, inbox.open("rb"), inbox.stat().st_size),
+    ):
+        member = tarfile.TarInfo(name)
+        member.size = length
+        yield member.tobuf()
+        with stream:
+            while block := stream.read(2**20):
+                yield block
+        if padding := -length % tarfile.BLOCKSIZE:
+            yield bytes(padding)
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+class _Blocks(io.RawIOBase):
+    """An iterator of blocks, as a file."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self.blocks = blocks
+        self.rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self.rest = self.rest or memoryview(next(self.blocks, b""))
+        count = min(len(buffer), len(self.rest))
+        buffer[:count], self.rest = self.rest[:count], self.rest[count:]
+        return count

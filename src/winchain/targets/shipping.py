@@ -1,0 +1,78 @@
+"""What travels to a container or a host, and what comes back."""
+
+import getpass
+import io
+import os
+import socket
+import zipfile
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+import winchain.runner
+from winchain import words
+from winchain.config.pins import digest
+from winchain.runner import environment, manifests, transfer
+from winchain.runner.plan import Plan, Result
+from winchain.store import sources
+from winchain.targets.target import Job
+
+# These name files or ports on this machine, and mean nothing on another.
+_LOCAL = ("SCCACHE_DIR", "SCCACHE_CONF", "SCCACHE_SERVER_*", "SCCACHE_ERROR_LOG", "PIP_CERT", "AWS_CA_BUNDLE")
+_OWN = (".gitignore", "report.json")
+
+
+def owner() -> str:
+    """Who is asking, and from where."""
+    return f"{getpass.getuser()}@{socket.gethostname()}"
+
+
+@cache
+def runner() -> tuple[str, bytes]:
+    """The runner as one file for any Python, under a name that changes with it."""
+    files = {f"runner/{path.name}": path.read_text("utf-8") for path in Path(winchain.runner.__path__[0]).glob("*.py")}
+    files["__main__.py"] = "from runner.remote import main\n\nmain()\n"
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for name, text in sorted(files.items()):
+            zipped.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
+    return f"runner-{digest(files)}.pyz", archive.getvalue()
+
+
+def variables(plan: Plan, also: Sequence[str] = ()) -> dict[str, str]:
+    """The caller's variables that the plan lets through. They may be secrets, so they travel on standard input."""
+    wanted = environment.matching(os.environ, [*plan.environment.pass_env, *also])
+    return {name: value for name, value in wanted.items() if not environment.matching({name: value}, _LOCAL)}
+
+
+def source_manifest(job: Job) -> manifests.Manifest:
+    if not job.source:
+        return {}
+    if job.selection.project.source.path:
+        names = sources.listing(job.source, job.workspace.root)
+        names += sources.whole(job.source, only_git=True) if job.with_git else []
+    else:
+        names = sources.whole(job.source)
+    return manifests.scan(job.source, names, job.scratch / "source.json")
+
+
+def pack(
+    bundle: Path, source: Path, wanted: manifests.Manifest, have: Mapping[str, str], plan: Plan, work: str
+) -> None:
+    have = {} if plan.clean else have
+    note = {"plan": plan, "work": work, "fresh": plan.clean, "base": manifests.fingerprint(have)}
+    bundle.parent.mkdir(parents=True, exist_ok=True)
+    changed = transfer.pack(bundle, source, wanted, have, note)
+    if wanted:
+        words.say(f"Sending {len(changed):,} of {len(wanted):,} files ({words.size(bundle.stat().st_size)})")
+
+
+def results_manifest(out: Path, memo: Path) -> manifests.Manifest:
+    return manifests.scan(out, [name for name in manifests.everything(out) if name not in _OWN], memo)
+
+
+def unpack(bundle: Path, out: Path) -> Result | None:
+    note = transfer.head_of(bundle)["note"]
+    transfer.apply(bundle, out)
+    bundle.unlink()
+    return Result.from_json(note) if note else None

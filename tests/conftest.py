@@ -1,0 +1,74 @@
+import os
+import ssl
+import sys
+
+import pytest
+import trustme
+
+from tests.support.user import SHARED, User
+from tests.support.web import Site
+from tests.support.windows import Windows
+
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # hundreds of commands would each compile the package again
+for name in list(os.environ):
+    if name.startswith(("GITHUB_", "DOCKER_", "SCCACHE_")) or (name.startswith("WINCHAIN_") and "CACHE" not in name):
+        del os.environ[name]
+
+
+@pytest.fixture
+def user(tmp_path):
+    """Shares the real store, so that the compilers are downloaded once."""
+    person = User(tmp_path / "my project")
+    person.env["WINCHAIN_SETTINGS"] = tmp_path / "settings"
+    return person
+
+
+@pytest.fixture
+def newcomer(user, tmp_path):
+    """A user with an empty store."""
+    user.env["WINCHAIN_CACHE"] = tmp_path / "store"
+    return user
+
+
+@pytest.fixture
+def site():
+    with Site().running() as server:
+        yield server
+
+
+@pytest.fixture
+def mirror(site, newcomer):
+    newcomer.env["WINCHAIN_MIRROR"] = site.url
+    return site
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    ca = trustme.CA()
+    ca.file = tmp_path_factory.mktemp("tls") / "ca.pem"
+    ca.cert_pem.write_to_path(ca.file)
+    return ca
+
+
+@pytest.fixture
+def tls(authority):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    return context
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the reference material is not beside this checkout")
+    return SHARED
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("needs Linux")
+
+
+@pytest.fixture
+def windows(tmp_path):
+    return Windows(tmp_path / "windows")

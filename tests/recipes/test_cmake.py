@@ -1,0 +1,86 @@
+import json
+import shutil
+
+import pefile
+import pytest
+
+from tests.support.user import REPOSITORY, User
+
+PROJECT = """
+cmake_minimum_required(VERSION 3.21)
+project(small NONE)
+message(STATUS "FLAVOUR is [${FLAVOUR}]")
+enable_testing()
+add_test(NAME good COMMAND ${CMAKE_COMMAND} -E true)
+add_test(NAME bad COMMAND ${CMAKE_COMMAND} -E false)
+add_test(NAME slow COMMAND ${CMAKE_COMMAND} -E sleep 100)
+file(WRITE "${CMAKE_BINARY_DIR}/made.txt" "")
+"""
+
+
+@pytest.fixture
+def small(user):
+    user.write("src/CMakeLists.txt", PROJECT)
+    return user.like_repository("""
+        [project.small]
+        recipe = "cmake"
+        toolchain = "host"
+        source = { path = "src" }
+        options = { defines = { FLAVOUR = "a b&$c" }, test-timeout = 1, artifacts = ["*ade.txt"] }
+    """)
+
+
+def test_the_demo_is_a_windows_dll_and_the_same_from_any_folder(user, tmp_path):
+    hashes = []
+    for person in (user, User(tmp_path / "other" / "目录")):
+        shutil.copytree(REPOSITORY / "examples", person.root / "examples")
+        person.configure((REPOSITORY / "toolchains.toml").read_bytes()).nox("-s", "build-demo")
+        hashes.append(json.loads((person.root / "dist/demo/report.json").read_text())["sha256"])
+    assert hashes[0] == hashes[1]
+    assert {"install/bin/libridge.dll", "install/bin/ridge-tests.exe"} < set(hashes[0])
+    library = pefile.PE(user.root / "dist/demo/install/bin/libridge.dll")
+    assert library.FILE_HEADER.Machine == 0x8664
+    assert {b"libgomp-1.dll", b"mkl_rt.3.dll"} < {entry.dll for entry in library.DIRECTORY_ENTRY_IMPORT}
+
+
+@pytest.mark.linux
+def test_windows_tests_are_skipped_here_and_never_passed(user):
+    done = user.like_repository().nox("-s", "test-demo")
+    assert "Session test-demo skipped: Windows programs cannot run" in done.err
+    assert user.json("test", "demo")["status"] == "skipped"
+
+
+def test_the_demos_tests_pass_on_the_host_whatever_the_caller_has_set(user):
+    user.env |= {"CC": "false", "CXX": "false", "CXXFLAGS": "--nonsense", "CMAKE_GENERATOR": "Xcode"}
+    report = user.like_repository().json("test", "demo-host")
+    assert report["tests"] == {"passed": 5, "failed": 0, "skipped": 0}
+    assert report["found"]["gcc"] == report["versions"]["gcc"]
+    user.env |= {"https_proxy": "http://127.0.0.1:9", "no_proxy": ""}
+    assert "no work to do" in user.winchain("build", "demo-host").out
+
+
+def test_failures_time_outs_and_filters(small):
+    report = small.json("test", "small", code=1)
+    assert report["tests"] == {"passed": 1, "failed": 2, "skipped": 0}
+    assert "Timeout" in (small.root / "dist/small/logs/ctest.log").read_text()
+    assert (small.root / "dist/small/files/made.txt").exists()
+    assert small.json("test", "small", "--filter", "good")["tests"]["passed"] == 1
+    assert small.json("test", "small", "--filter", "none-such", code=1)["status"] == "failed"
+
+
+def test_a_removed_variable_leaves_the_cache(small):
+    assert "FLAVOUR is [a b&$c]" in small.winchain("configure", "small").out
+    small.edit('FLAVOUR = "a b&$c"', "")
+    assert "FLAVOUR is []" in small.winchain("configure", "small").out
+
+
+@pytest.mark.linux
+def test_a_build_folder_is_never_reused_with_another_compiler(small):
+    small.winchain("configure", "small")
+    leftover = small.write(".winchain/small/build/old.o", "")
+    small.edit("test-timeout = 1", 'build-type = "Debug"')
+    small.winchain("configure", "small")
+    assert leftover.exists()
+    small.edit('toolchain = "host"\nsource = { path = "src" }', 'toolchain = "portable"\nsource = { path = "src" }')
+    assert "Starting afresh" in small.winchain("configure", "small").out
+    assert not leftover.exists()

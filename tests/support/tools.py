@@ -1,0 +1,81 @@
+"""Real programs and wheels for tests. They are fetched once, into winchain's store."""
+
+import json
+import os
+from functools import cache
+
+from filelock import FileLock
+
+from tests.support.user import REPOSITORY
+from winchain.components import toolchain
+from winchain.config.pins import File, digest
+from winchain.lock.workspace import Workspace
+from winchain.runner import machine
+from winchain.store import channels, downloads, indexes, places, tools
+
+
+def _remembered(key, solve):
+    memo = places.cache() / "tests" / f"{digest(key)}.json"
+    memo.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{memo}.lock"):
+        if not memo.exists():
+            memo.write_text(json.dumps(solve(), default=vars))
+    return tuple(File(**file) for file in json.loads(memo.read_text()))
+
+
+@cache
+def conda(spec):
+    files = _remembered(spec, lambda: channels.solve("conda-forge", [spec], machine.platform()))
+    return tools.ensure(tools.Install(spec.split()[0], "test", "conda", files), offline=False)
+
+
+@cache
+def windows_wheel(requirement):
+    name = requirement.partition("==")[0]
+    files = _remembered(requirement, lambda: indexes.solve([requirement], "win-64", "3.12"))
+    return downloads.fetch([file for file in files if file.name == name])[0]
+
+
+@cache
+def locked(name, component):
+    """A component of one of this repository's toolchains, for this machine."""
+    wanted, pins = Workspace.open(REPOSITORY).toolchain_pins(name)
+    (install,) = toolchain.installs({component: pins[component]}, toolchain.site(wanted, machine.platform()))
+    return tools.ensure(install, offline=False)
+
+
+def mingw(program):
+    return locked("portable", "gcc") / ("Library/bin" if os.name == "nt" else "bin") / f"x86_64-w64-mingw32-{program}"
+
+
+@cache
+def powershell():
+    """The variables with which `pwsh`, `powershell` and `micromamba` run PowerShell 7 and micromamba."""
+    prefix, shims = conda("powershell 7.*"), places.cache() / "tests" / "bin"
+    with FileLock(f"{shims}.lock"):
+        shims.mkdir(exist_ok=True)
+        for name, real in (
+            ("pwsh", prefix / "bin/pwsh"),
+            ("micromamba", conda("micromamba 2.*") / "bin/micromamba"),
+        ):
+            for alias in {name, name.replace("pwsh", "powershell")}:
+                if not (shims / alias).is_symlink():
+                    (shims / alias).symlink_to(real)
+    return {
+        "PATH": f"{shims}:/usr/bin:/bin",
+        "HOME": str(shims.parent),
+        "LANG": "C.UTF-8",
+        "DOTNET_ROOT": str(prefix / "lib/dotnet"),
+        "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
+        "POWERSHELL_TELEMETRY_OPTOUT": "1",
+        "POWERSHELL_UPDATECHECK": "Off",
+        **{name: os.environ[name] for name in ("SSL_CERT_FILE", "PIP_CERT") if name in os.environ},
+    }
+
+
+def serve_from_store(site, name, *components):
+    """Makes `site` a mirror of these components of one of this repository's toolchains."""
+    _, pins = Workspace.open(REPOSITORY).toolchain_pins(name)
+    files = [file for component in components or pins for file in pins[component].files_for("linux-64")]
+    for file, path in zip(files, downloads.fetch(files), strict=True):
+        site.pages[f"/{downloads.mirror_path(file)}"] = lambda handler, path=path: handler.reply(200, path.read_bytes())
