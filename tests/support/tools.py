@@ -55,7 +55,7 @@ def powershell():
     with FileLock(f"{shims}.lock"):
         shims.mkdir(exist_ok=True)
         for name, real in (
-            ("pwsh", prefix / "bin/pwsh"),
+            ("pwsh", prefix / "powershell/pwsh"),
             ("micromamba", conda("micromamba 2.*") / "bin/micromamba"),
         ):
             for alias in {name, name.replace("pwsh", "powershell")}:

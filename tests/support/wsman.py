@@ -112,7 +112,7 @@ class Service(Handler):
         if trouble == "drop shells":
             host.drop_shells()
         try:
-            answer = "" if trouble == "cut before" else getattr(self, verb.lower())()
+            answer = "" if trouble == "cut before" else getattr(self, f"on_{verb.lower()}")()
         except Fault as fault:
             status, answer = 500, FAULT.format(*fault.args)
         if trouble in ("cut before", "cut after"):
@@ -134,7 +134,7 @@ class Service(Handler):
         name = self.request_xml.find(".//*[@CommandId]").get("CommandId")
         return name, self.shell().commands[name]
 
-    def create(self):
+    def on_create(self):
         host = self.server
         if self.user not in host.administrators:
             raise Fault(ACCESS_DENIED, "Access is denied.")
@@ -144,7 +144,7 @@ class Service(Handler):
         host.shells[name := str(uuid.uuid4())] = SimpleNamespace(user=self.user, folder=folder, commands={})
         return f'<w:SelectorSet><w:Selector Name="ShellId">{name}</w:Selector></w:SelectorSet>'
 
-    def command(self):
+    def on_command(self):
         host, shell, line = self.server, self.shell(), f"{self.text('Command')} {self.text('Arguments')}"
         host.command_lines.append(line)
         if len(line) > MAX_COMMAND_LINE or re.search(r'[%^&|<>"]', line):  # cmd.exe would cut or interpret it
@@ -154,7 +154,7 @@ class Service(Handler):
         shell.commands[name := str(uuid.uuid4())] = Command(argv, shell.folder, host.env)
         return f"<rsp:CommandResponse><rsp:CommandId>{name}</rsp:CommandId></rsp:CommandResponse>"
 
-    def send(self):
+    def on_send(self):
         stdin, stream = self.named_command()[1].process.stdin, self.request_xml.find(".//{*}Stream")
         self.server.sent.append(len(content := base64.b64decode(stream.text or "")))
         with suppress(BrokenPipeError, ValueError):
@@ -162,7 +162,7 @@ class Service(Handler):
             stdin.close() if stream.get("End") == "true" else stdin.flush()
         return "<rsp:SendResponse/>"
 
-    def receive(self):
+    def on_receive(self):
         name, command = self.named_command()
         with command.changed:
             if not command.changed.wait_for(lambda: any(command.output.values()) or not command.open, 1):
@@ -182,11 +182,11 @@ class Service(Handler):
             f"<rsp:ReceiveResponse>{streams}<rsp:CommandState {state}>{code}</rsp:CommandState></rsp:ReceiveResponse>"
         )
 
-    def signal(self):
+    def on_signal(self):
         self.shell().commands.pop(self.named_command()[0]).end()
         return "<rsp:SignalResponse/>"
 
-    def delete(self):
+    def on_delete(self):
         self.shell()
         self.server.drop_shells([self.text("Selector")])
         return ""

@@ -9,7 +9,7 @@ def lab(user, tmp_path, tls, authority):
     """The host lab1. `lab.table()` is its part of toolchains.toml."""
     with WinRM(tmp_path / "lab", tools.powershell(), tls).running() as host:
         host.root = host.folder / "a r00t %x% & $y 根"
-        user.env |= {"WINCHAIN_PASSWORD_LAB1": host.users["builder"], "WINCHAIN_RECONNECT_SECONDS": 30}
+        user.env |= {"WINCHAIN_PASSWORD_LAB1": host.users["builder"], "WINCHAIN_RECONNECT_SECONDS": 10}
 
         def table(name="lab1", **changes):
             keys = {"winrm": host.url, "user": "builder", "ca": authority.file, "root": host.root} | changes

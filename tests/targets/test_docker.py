@@ -73,7 +73,7 @@ def test_limits_and_the_gpu_follow_the_toolchain(user, engine):
 
 
 def test_a_failure_brings_back_its_log_its_files_and_its_code_but_no_secret(user, engine):
-    step = "import os; open(os.environ['OUT'] + '/a.bin', 'w'); print(os.environ['A_TOKEN'][::-1]); os._exit(42)"
+    step = "import os; open(os.environ['OUT'] + '/a.bin', 'w'); print(os.environ['A_TOKEN'][::-1]); exit(42)"
     user.env["A_TOKEN"] = "s3cr3t-value"
     report = project(user, project='pass-env = ["A_TOKEN"]', test=step).json("test", "app", code=1)
     assert report["steps"][-1]["exit_code"] == only(engine).process.returncode == 42

@@ -36,7 +36,6 @@ class Gcc(Conda):
         defines = {}
         if site.for_windows:
             env["LDFLAGS"] = "-Wl,--no-insert-timestamp"
-            env["SOURCE_DATE_EPOCH"] = "315532800"  # dates the import libraries; 1980 is the earliest for zip
             path.append(f"{prefix}/{tool}/lib")  # libgomp-1.dll and the other runtimes
             defines["CMAKE_RC_COMPILER"] = f"{prefix}/bin/{tool}-windres@{{exe}}"
         else:

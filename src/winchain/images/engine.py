@@ -74,8 +74,10 @@ class Engine:
         if address:
             env = {k: v for k, v in env.items() if k not in ("DOCKER_HOST", "DOCKER_CONTEXT")} | {variable: address}
         try:
-            api = docker.from_env(environment=env, timeout=60, use_ssh_client=True).api
+            # With a version given, the SDK makes no request before the connection is set up below.
+            api = docker.from_env(environment=env, version="1.44", timeout=60, use_ssh_client=True).api
             api.trust_env = False  # the user's proxy is for the internet, and REQUESTS_CA_BUNDLE would override ca.pem
+            api._version = api.version(api_version=False)["ApiVersion"]  # type: ignore[attr-defined]
             info = api.info()
         except (DockerException, requests.RequestException, OSError) as error:
             where = address or env.get("DOCKER_HOST") or env.get("DOCKER_CONTEXT") or "this machine"

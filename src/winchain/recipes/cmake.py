@@ -20,6 +20,14 @@ include_guard(GLOBAL)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_SOURCE_DIR}=.>"
   "$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_BINARY_DIR}=build>")
+# The linker stamps an import library's index with the time, whatever it is told.
+if(WIN32)
+  foreach(language C CXX)
+    if(CMAKE_${language}_CREATE_SHARED_LIBRARY)
+      list(APPEND CMAKE_${language}_CREATE_SHARED_LIBRARY "<CMAKE_RANLIB> -D <TARGET_IMPLIB>")
+    endif()
+  endforeach()
+endif()
 """
 
 
