@@ -74,7 +74,9 @@ def _plan(
     plan, work = planning.plan(selection, workspace.root, platform, phase, flags.filter)  # refuses before any contact
     if flags.locked and work.unpinned:
         raise Refused(f"--locked was given, and {work.unpinned}.", "Add that, and run `invoke lock`.")
-    notes = [*work.notes, *filter(None, [work.unpinned])]
+    if work.lacking and not flags.dry_run:
+        raise work.lacking
+    notes = [*work.notes, *(str(note) for note in (work.unpinned, work.lacking) if note)]
     if flags.dry_run and not flags.locked:
         notes += [*gaps.in_pins(selection.pins, platform).values(), *gaps.in_source(selection)]
     else:

@@ -9,7 +9,7 @@ from winchain.config.model import Project
 from winchain.errors import suggest
 from winchain.recipes.recipe import Recipe
 
-BUILT_IN = ("cmake", "wheel")
+BUILT_IN = ("cmake", "wheel", "pytorch", "paddle", "marian", "onednn")
 
 
 def built_in(name: str) -> Recipe[Any]:

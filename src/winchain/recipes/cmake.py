@@ -17,9 +17,11 @@ SUBMODULES = Check("submodules", "@{source}", "Run `git submodule update --init 
 # CMake quotes these for every shell and compiler, whatever the folders are called.
 _REPRODUCIBLE = """\
 include_guard(GLOBAL)
-add_compile_options(
-  "$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_SOURCE_DIR}=.>"
-  "$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_BINARY_DIR}=build>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_SOURCE_DIR}=.>")
+# sccache hashes this flag, which would tie its entries to one build folder.
+if(NOT CMAKE_C_COMPILER_LAUNCHER AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_BINARY_DIR}=build>")
+endif()
 # The linker stamps an import library's index with the time, whatever it is told.
 if(WIN32)
   foreach(language C CXX)
@@ -127,7 +129,7 @@ def install(build: Build[CMakeOptions]) -> Step:
     return Step("install", ["cmake", "--install", "@{build}", "--config", build.options.build_type])
 
 
-def ctest(build: Build[CMakeOptions], name: str = "ctest", only: str | None = None, but: str | None = None) -> Step:
+def ctest(build: Build[CMakeOptions], name: str = "ctest", only: str = "", but: str = "") -> Step:
     options, junit = build.options, f"tests/{name}.xml"
     if not within(build.versions["cmake"], ">=3.21"):
         raise build.refuse("CTest writes JUnit files from CMake 3.21.", "Raise the toolchain's cmake.")
@@ -169,6 +171,8 @@ def _work(build: Build[Options]) -> Work:
         checks=[Check("exists", f"{source}/CMakeLists.txt", "Correct the project's source, or set its subdir.")],
         generator=options.generator + source,
         cmake=defines,
+        debug=options.build_type == "Debug",
+        subdir=options.subdir or "",
     )
 
 

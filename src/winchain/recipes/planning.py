@@ -26,7 +26,19 @@ def plan(selection: Selection, root: Path, platform: str, phase: str, only: str 
     setup, defines = toolchain.environment(pins, site)
     versions = {name: pin.version for name, pin in pins.items()}
     work = recipe.work(
-        Build(selection.name, options, versions, defines, only, pins, site, project.release, project.place)
+        Build(
+            selection.name,
+            options,
+            versions,
+            defines,
+            only,
+            phase,
+            project.env,
+            pins,
+            site,
+            project.release,
+            project.place,
+        )
     )
     if len({step.name for step in work.steps}) < len(work.steps):
         raise (project.place / "recipe").refuse("two steps have the same name.", "Rename one in the recipe.")

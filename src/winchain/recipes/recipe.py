@@ -24,6 +24,8 @@ class Build(Generic[Options_co]):
     defines: Mapping[str, str]  # the toolchain's CMake variables
     test_filter: str | None  # --filter
     # The rest is for winchain's own recipes, and may change.
+    phase: str
+    env: Mapping[str, str]  # the project's
     pins: Mapping[str, Pin]
     site: Site
     release: str | None
@@ -64,11 +66,14 @@ class Work:
     checks: Sequence[Check] = ()
     notes: Sequence[str] = ()
     unpinned: str | None = None  # what --locked has to refuse
+    lacking: Refused | None = None  # stops a run, and is only a warning in a dry run
+    debug: bool = False
     folders: Sequence[str] = ()  # build folders besides @{build}
     reads_git: bool = False  # the source has to travel with its .git
     generator: str = ""
     job_memory: int = 2**29
     cmake: Mapping[str, str] | None = None  # the configure step's variables, for an IDE
+    subdir: str = ""  # where the top CMakeLists.txt is, in the source
     programs: Sequence[str] = ()  # below the build folder, for an IDE to launch
 
 

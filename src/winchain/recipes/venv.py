@@ -6,6 +6,7 @@ from winchain.recipes.recipe import Build
 from winchain.runner.plan import Step
 
 WHEELS = "@{out}/wheels"
+ALONE = ("--noconftest", "-c", "@{null}", "--rootdir", "@{build}")  # pytest without a project's own settings
 
 
 def python(environment: str) -> str:
@@ -44,3 +45,11 @@ def pytest(name: str, environment: str, arguments: Sequence[str], only: str | No
         junit=junit,
         timeout=timeout,
     )
+
+
+def pass_env(build: Build[object]) -> list[str]:
+    return [] if "requirements" in build.versions else ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_CERT"]
+
+
+def unpinned(build: Build[object]) -> str | None:
+    return None if "requirements" in build.versions else "the toolchain has no `requirements` to lock Python packages"

@@ -53,7 +53,6 @@ def _work(build: Build[Options]) -> Work:
         timeout=options.timeout,
     )
     tests = ["--import-mode=importlib", *(f"{source}/{path}" for path in options.tests)]
-    locked = "requirements" in build.versions
     return Work(
         [
             *venv.create("build-env", "configure", []),
@@ -64,8 +63,8 @@ def _work(build: Build[Options]) -> Work:
         {"wheel": "wheels/*.whl"},
         venv.pip_env(build) | {"CMAKE_BUILD_PARALLEL_LEVEL": "@{jobs}"},
         {"setuptools.cfg": "[build]\nbuild_base = @{build}/setuptools\n"},
-        pass_env=[] if locked else ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_CERT"],
-        unpinned=None if locked else "the toolchain has no `requirements`, so Python packages are not locked",
+        pass_env=venv.pass_env(build),
+        unpinned=venv.unpinned(build),
     )
 
 

@@ -41,6 +41,7 @@ class Report:
     tests: Tests | None = None
     cache: Mapping[str, int] = field(default_factory=dict)
     slowest: list[tuple[str, float]] = field(default_factory=list)
+    made: list[str] = field(default_factory=list)
     findings: list[Any] = field(default_factory=list)
     audit: list[Any] | None = None
     notes: list[str] = field(default_factory=list)
@@ -66,6 +67,7 @@ class Report:
             result.cache,
             result.slowest,
         )
+        self.made = result.made
         if files := [Path(self.folder, step.junit) for step in result.steps if step.junit]:
             self.tests = count_tests(files)
         if self.phase == "test" and self.status == "passed":

@@ -92,6 +92,13 @@ class Shell:
         spell = str.upper if sys.platform == "win32" else str
         return self.env | {spell(name): self.expand(value) for name, value in variables.items()}
 
+    def has_gpu(self, kind: str) -> bool:
+        argv, sign = (["nvidia-smi", "-L"], "GPU 0") if kind == "cuda" else (["sycl-ls"], ":gpu")
+        try:
+            return sign in processes.output(argv, self.env)[1]
+        except OSError:
+            return False
+
     def probe(self, probe: Probe) -> str | None:
         """The version that is installed."""
         try:

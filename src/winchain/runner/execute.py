@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import Refusal, environment, logs, machine, preflight, processes
+from . import Refusal, environment, logs, machine, ninja, preflight, processes
 from .environment import Shell
 from .files import exclusive, read_state, remove, write_json
 from .plan import Plan, Result, Status, Step, StepResult
@@ -89,11 +89,12 @@ class _Run:
         plan, result = self.plan, self.result
         self.shell = shell = open_shell(plan, self.folders)
         result.found, result.drift = shell.found, shell.drift
-        self._claim_build_folder()
         preflight.verify(plan.checks, shell)
+        self._claim_build_folder()
         # The caller's variables are left out of the stamps: a renewed token is no reason to reconfigure.
         declared = {name: value for name, value in shell.env.items() if not name.startswith(("TMP", "TEMP"))}
-        chain = repr((sorted(declared.items()), plan.files)).replace(f"'{shell.places['jobs']}'", "")
+        declared |= {name: value for name, value in plan.environment.env.items() if value == "@{jobs}"}
+        chain = repr((sorted(declared.items()), plan.files))
         shell.env |= self.passed
         with ExitStack() as services:
             if "sccache" in plan.environment.tools:
@@ -103,14 +104,18 @@ class _Run:
             for step in plan.steps:
                 if step.rerun != "always":
                     edits = plan.source_state if step.rerun == "on-edit" else ""
-                    chain = hashlib.sha256(shell.expand(f"{chain}{step!r}{edits}").encode()).hexdigest()
+                    chain = hashlib.sha256(
+                        shell.expand(f"{chain}{step!r}{edits}".replace("@{jobs}", "")).encode()
+                    ).hexdigest()
                 outcome = self._step(step, chain)
                 result.steps.append(outcome)
                 if outcome.status == "failed" and result.status != "failed":
                     self.end("failed", f"Step {step.name} {outcome.reason}.")
                 if outcome.status == "failed" and (step.phase != "test" or step.essential):
                     break
-        result.slowest = _slowest(Path(shell.places["build"]))
+        outputs = ninja.seconds_by_output(Path(shell.expand(folder)) for folder in ("@{build}", *plan.folders))
+        result.slowest = sorted(outputs.items(), key=lambda item: -item[1])[:10]
+        result.made = sorted({Path(name).name for name in outputs if name.endswith((".dll", ".exe", ".pyd"))})
 
     def _claim_build_folder(self) -> None:
         """Empty the build folder unless this compiler made it, from this source folder."""
@@ -118,11 +123,18 @@ class _Run:
         self.state = read_state(self.state_file)
         owner = repr((self.plan.compiler, sorted(self.shell.found.items()), self.folders))
         build = self.folders.work / "build"
-        if self.plan.clean or self.state.get("owner") != owner or not build.is_dir():
+        marks = [Path(self.shell.expand(folder), "winchain.json") for folder in self.plan.folders]
+        for mark in marks:
+            if not mark.exists() and any(mark.parent.glob("*")):
+                raise Refusal(f"{mark.parent} holds a build that winchain did not make.\nMove or delete it.")
+        owners = {self.state.get("owner"), *(read_state(mark).get("owner") for mark in marks)}
+        if self.plan.clean or owners != {owner} or not build.is_dir():
             if self.state.get("owner", owner) != owner:
                 self.write(b"The compiler, generator or source folder changed. Starting afresh.\n")
             for stale in ("@{build}", "@{out}", *self.plan.folders):
                 remove(Path(self.shell.expand(stale)))
+            for mark in marks:
+                write_json(mark, {"owner": owner})
             self.state = {"owner": owner, "stamps": {}}
             write_json(self.state_file, self.state)
         remove(self.folders.out / "tests")
@@ -131,9 +143,9 @@ class _Run:
 
     def _step(self, step: Step, stamp: str) -> StepResult:
         stamps = self.state["stamps"]
-        if step.skip:
-            self.write(f"==> {step.name}: skipped: {step.skip}\n".encode())
-            return StepResult(step.name, step.phase, "skipped", reason=step.skip)
+        if skip := step.skip or (step.gpu and not self.shell.has_gpu(step.gpu) and f"There is no {step.gpu} GPU here."):
+            self.write(f"==> {step.name}: skipped: {skip}\n".encode())
+            return StepResult(step.name, step.phase, "skipped", reason=skip)
         if step.rerun != "always":
             if stamps.get(step.name) == stamp and all(map(self.shell.glob, step.makes)):
                 return StepResult(step.name, step.phase, "current")
@@ -190,15 +202,6 @@ def _copy(sources: list[str], folder: Path) -> None:
             shutil.copytree(source, folder / source.name, dirs_exist_ok=True)
         else:
             shutil.copy2(source, folder)
-
-
-def _slowest(build: Path, count: int = 10) -> list[tuple[str, float]]:
-    """From Ninja's log, whose lines are: start and end in milliseconds, date, output, hash."""
-    if not (build / ".ninja_log").is_file():
-        return []
-    rows = (line.split("\t") for line in (build / ".ninja_log").read_text("utf-8", "replace").splitlines())
-    seconds = {row[3]: (int(row[1]) - int(row[0])) / 1000 for row in rows if len(row) == 5}
-    return sorted(seconds.items(), key=lambda item: -item[1])[:count]
 
 
 def interact(plan: Plan, folders: Folders) -> int:

@@ -31,6 +31,7 @@ class Step:
     junit: str | None = None
     skip: str | None = None  # why the step cannot run here
     skip_code: int | None = None  # the exit code that means skipped
+    gpu: Literal["cuda", "xpu"] | None = None  # the step is skipped on a machine without one
     essential: bool = False  # after a failed test step the others still run, unless it was essential
 
 
@@ -54,8 +55,9 @@ class Check:
     path: str
     fix: str
     limit: int = 0
-    patterns: Sequence[str] = ()  # version: one per part of the version in the file at `path`
+    pattern: str = ""  # version: finds it in the files at `path`, which may be absent
     least: Sequence[int] = ()
+    below: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Plan:
     files: Mapping[str, str] = field(default_factory=dict)  # written to @{files}
     artifacts: Mapping[str, str] = field(default_factory=dict)  # names and patterns below @{out}
     compiler: str = ""  # the build folder is emptied when this changes
-    folders: Sequence[str] = ()  # emptied along with it
+    folders: Sequence[str] = ()  # build folders that a project keeps in its source, emptied likewise
     source_state: str = ""
     jobs: int | None = None
     job_memory: int = 2**29
@@ -134,6 +136,7 @@ class Result:
     found: dict[str, str] = field(default_factory=dict)  # versions, as the tools themselves report them
     drift: list[str] = field(default_factory=list)
     cache: dict[str, int] = field(default_factory=dict)
+    made: list[str] = field(default_factory=list)  # the programs and libraries that Ninja linked
     slowest: list[tuple[str, float]] = field(default_factory=list)
 
     @classmethod

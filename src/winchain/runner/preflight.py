@@ -32,11 +32,11 @@ def _problem(check: Check, shell: Shell) -> str | None:
     # A build folder with something in it already holds most of what it needs.
     if check.kind == "disk" and not any(path.glob("*")) and (free := machine.free_disk(path)) < check.limit:
         return f"{path} has {free / 1e9:.1f} GB free, and this build needs about {check.limit / 1e9:.0f} GB."
-    if check.kind == "version" and path.is_file():
-        text = path.read_text("utf-8", "replace")
-        dotted = ".".join(found[1] for pattern in check.patterns if (found := re.search(pattern, text)))
-        if dotted and [int(part) for part in dotted.split(".")] < list(check.least):
-            return f"{path} says version {dotted}."
+    for file in shell.glob(check.path) if check.kind == "version" else ():
+        if found := re.search(check.pattern, Path(file).read_text("utf-8", "replace")):
+            version = [int(part) for part in found[1].split(".")]
+            if version < list(check.least) or (check.below and version >= list(check.below)):
+                return f"{file} says version {found[1]}."
     return None
 
 

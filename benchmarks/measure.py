@@ -1,0 +1,48 @@
+"""What the benchmarks share. Each prints ratios from one run, and exits with 1 if one misses its goal."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+_missed = []
+
+
+def run(argv: list[object], cwd: Path, env: dict[str, object] | None = None) -> float:
+    """Seconds."""
+    variables = os.environ | {name: str(value) for name, value in (env or {}).items()}
+    started = time.perf_counter()
+    done = subprocess.run(list(map(str, argv)), cwd=cwd, env=variables, capture_output=True, check=False)
+    if done.returncode:
+        sys.exit((done.stdout + done.stderr)[-4000:].decode(errors="replace"))
+    return time.perf_counter() - started
+
+
+def medians(*cases: object, rounds: int = 11) -> list[float]:
+    """The cases take turns, so that a busy moment slows them alike. The first round only warms up."""
+    times = [[case() for case in cases] for _ in range(rounds + 1)][1:]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def peak_memory(argv: list[object], cwd: Path, env: dict[str, object] | None = None) -> float:
+    """In MB, measured from a small process, because a child starts out with its parent's peak."""
+    code = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    variables = os.environ | {name: str(value) for name, value in (env or {}).items()}
+    return int(subprocess.check_output([sys.executable, "-c", code, *map(str, argv)], cwd=cwd, env=variables)) * 1024 / 1e6
+
+
+def report(what: str, value: float, goal: float, detail: str = "", at_least: bool = False) -> None:
+    met = value >= goal if at_least else value <= goal
+    _missed.extend([] if met else [what])
+    print(f"{what}: {value:.3g} (goal: {'at least' if at_least else 'at most'} {goal:g}){'' if met else ' MISSED'}  {detail}")
+
+
+def finish() -> None:
+    sys.exit(bool(_missed))

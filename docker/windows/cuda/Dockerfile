@@ -1,0 +1,73 @@
+# Written by `invoke image` from toolchains.toml. Edit that file, and not this one.
+#
+#   docker build --memory 8g --build-arg ACCEPT_LICENSES=yes .
+#
+# Proxies go in as --build-arg HTTPS_PROXY=..., which Docker keeps out of the image.
+# The lock has no digest for this tag yet.
+FROM mcr.microsoft.com/windows/servercore:ltsc2022
+ARG ACCEPT_LICENSES
+WORKDIR /winchain
+COPY install.ps1 ./
+
+# long-paths
+COPY long-paths.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "long-paths.json"]
+
+# vs 17.14.45 (toolset 14.42)
+COPY vs.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "vs.json"]
+
+# cuda 12.8.1
+COPY cuda.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cuda.json"]
+
+# cudnn 9.14.0 (cuda12)
+COPY cudnn.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cudnn.json"]
+
+# python 3.12.14
+COPY python.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
+
+# mkl 2026.2.0
+COPY mkl.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
+
+# git 2.55.0
+COPY git.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "git.json"]
+
+# libuv 1.52.1
+COPY libuv.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "libuv.json"]
+
+# cmake 4.5.1
+COPY cmake.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
+
+# ninja 1.13.2
+COPY ninja.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
+
+# sccache 0.20.1
+COPY sccache.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "sccache.json"]
+
+# requirements py3.12
+COPY requirements.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "requirements.json"]
+
+# Last, so that a changed label rebuilds nothing.
+LABEL winchain.pins="0d612f801bc2dfd7" \
+      winchain.pin.windows="ltsc2022" \
+      winchain.pin.vs="17.14.45 (toolset 14.42)" \
+      winchain.pin.cuda="12.8.1" \
+      winchain.pin.cudnn="9.14.0 (cuda12)" \
+      winchain.pin.python="3.12.14" \
+      winchain.pin.mkl="2026.2.0" \
+      winchain.pin.git="2.55.0" \
+      winchain.pin.libuv="1.52.1" \
+      winchain.pin.cmake="4.5.1" \
+      winchain.pin.ninja="1.13.2" \
+      winchain.pin.sccache="0.20.1" \
+      winchain.pin.requirements="py3.12"

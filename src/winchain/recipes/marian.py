@@ -1,0 +1,122 @@
+"""Marian: on the CPU with MKL, on CUDA, or both, and its server."""
+
+from dataclasses import dataclass, replace
+
+from winchain.recipes import cmake, upstream
+from winchain.recipes.recipe import Build, Recipe, Work
+from winchain.runner.plan import Check, Step
+
+_GENERATIONS = {
+    "COMPILE_KEPLER": ("3.5",),
+    "COMPILE_MAXWELL": ("5.0", "5.2"),
+    "COMPILE_PASCAL": ("6.0", "6.1"),
+    "COMPILE_VOLTA": ("7.0",),
+    "COMPILE_TURING": ("7.5",),
+    "COMPILE_AMPERE": ("8.0",),
+    "COMPILE_AMPERE_RTX": ("8.6",),
+}
+_PROGRAMS = ("marian", "marian-decoder", "marian-scorer", "marian-vocab", "marian-conv")
+_SERVER_PORTS = ("boost-asio", "boost-regex", "boost-system", "openssl")
+_TRIPLET = "x64-windows-static"
+_VCPKG = "@{build}/vcpkg"
+
+
+@dataclass(frozen=True)
+class Options(cmake.CMakeOptions):
+    server: bool = False
+    tests: bool = True
+    fbgemm: bool | None = None  # with MKL, unless it is said otherwise
+    sentencepiece: bool = True
+    static_libs: bool = True
+    cuda_arch: tuple[upstream.CudaArch, ...] = ()
+
+
+def _gpu(build: Build[Options]) -> dict[str, str | bool]:
+    chosen = upstream.cuda_architectures(build, build.options.cuda_arch, ("7.5", "8.0", "8.6"))
+    wanted = set(map(upstream.capability, chosen))
+    if unknown := wanted.difference(*_GENERATIONS.values()):
+        fix = 'Marian compiles for up to "8.6", whose PTX also runs on newer GPUs.'
+        raise build.refuse(f"Marian has no switch for {min(unknown)}.", fix, "cuda-arch")
+    switches = {switch: bool(wanted.intersection(covered)) for switch, covered in _GENERATIONS.items()}
+    return {**switches, "CUDA_TOOLKIT_ROOT_DIR": "@{cuda}"} if wanted else {}
+
+
+def _vcpkg(ports: list[str]) -> list[Step]:
+    """vcpkg writes into its own folder, so each project gets a copy."""
+    everything = dict.fromkeys(["@{vcpkg}/*", "@{vcpkg}/.vcpkg-root"], _VCPKG)
+    install = [f"{_VCPKG}/vcpkg", "install", "--triplet", _TRIPLET, *ports]
+    return [
+        Step("vcpkg-copy", phase="configure", rerun="on-change", remove=[_VCPKG], copy=everything, makes=[_VCPKG]),
+        Step(
+            "vcpkg-bootstrap",
+            [f"{_VCPKG}/bootstrap-vcpkg.bat", "-disableMetrics"],
+            "configure",
+            _VCPKG,
+            rerun="on-change",
+        ),
+        Step("vcpkg-install", install, "configure", _VCPKG, rerun="on-change"),
+    ]
+
+
+def _work(build: Build[Options]) -> Work:
+    options, cpu, cuda = build.options, "mkl" in build.versions, "cuda" in build.versions
+    build.need("vs", "git")
+    if not (cpu or cuda):
+        raise build.refuse("Marian needs mkl, cuda or both.", "Add one to the toolchain, and run `invoke lock`.")
+    if cpu and not any(file.name == "mkl-static" for file in build.pins["mkl"].files):
+        raise build.refuse("Marian links MKL statically.", 'Write mkl = { version = "...", static = true }, and lock.')
+    if options.build_type not in ("Release", "Debug"):
+        raise build.refuse("Marian sets MSVC's flags only for Release and Debug.", "Use one of them.", "build-type")
+    own: dict[str, str | bool] = {
+        "COMPILE_CPU": cpu,
+        "USE_MKL": cpu,
+        "COMPILE_CUDA": cuda,
+        "COMPILE_SERVER": options.server,
+        "COMPILE_TESTS": options.tests,
+        "USE_FBGEMM": cpu if options.fbgemm is None else options.fbgemm,
+        "USE_SENTENCEPIECE": options.sentencepiece,
+        "USE_STATIC_LIBS": options.static_libs,
+        **dict.fromkeys(("USE_MPI", "USE_NCCL", "USE_DOXYGEN"), False),
+        **_gpu(build),
+    }
+    server = upstream.is_on(options.defines.get("COMPILE_SERVER", options.server))
+    checks, steps = upstream.checks(15, 100), []
+    if server:
+        build.need("vcpkg", because="marian-server")
+        own |= {"OPENSSL_USE_STATIC_LIBS": True, "OPENSSL_MSVC_STATIC_RT": True}
+        if "COMPILE_SERVER" not in options.defines:  # which is the way past this check
+            fix = "marian-server compiles with Boost 1.58 to 1.72. Pin a vcpkg from before May 2020."
+            found = r'(?i)version(?:-string)?"?: *"?(\d+\.\d+)'
+            checks.append(Check("version", "@{vcpkg}/ports/boost-system/*", fix, 0, found, (1, 58), (1, 73)))
+    if "vcpkg" in build.versions:
+        steps = _vcpkg(["protobuf", *(_SERVER_PORTS if server else ())])
+        own |= {"CMAKE_TOOLCHAIN_FILE": f"{_VCPKG}/scripts/buildsystems/vcpkg.cmake", "VCPKG_TARGET_TRIPLET": _TRIPLET}
+    defines = cmake.variables(build, own)
+    if upstream.is_on(defines["USE_FBGEMM"]) and not upstream.is_on(defines["USE_STATIC_LIBS"]):
+        raise build.refuse("on Windows FBGEMM can only be static.", "Set fbgemm = false, or static-libs = true.")
+    programs = [f"{name}.exe" for name in (*_PROGRAMS, *["marian-server"] * server)]
+    folder = "@{build}" if options.generator == "ninja" else f"@{{build}}/{options.build_type}"
+    # Without OpenSSL, Marian only warns and leaves the server out.
+    expected = [] if options.targets else [f"@{{out}}/bin/{name}" for name in programs]
+    steps += [
+        cmake.configure(build, defines),
+        cmake.compile_all(build),
+        Step("collect", remove=["@{out}/bin"], copy={f"{folder}/marian*.exe": "@{out}/bin"}, makes=expected),
+    ]
+    if options.tests:  # a CUDA build's test programs hold their GPU cases too
+        steps.append(replace(cmake.ctest(build), gpu="cuda" if cuda else None))
+    return Work(
+        steps,
+        {"programs": "bin"},
+        upstream.old_submodules(build),
+        checks=checks,
+        reads_git=True,
+        generator=options.generator,
+        job_memory=3 * 2**30,
+        cmake=defines,
+        debug=options.build_type == "Debug",
+        programs=programs,
+    )
+
+
+RECIPE = Recipe(Options, _work)

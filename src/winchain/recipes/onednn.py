@@ -1,0 +1,80 @@
+"""oneDNN, with its CPU and GPU runtimes."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from winchain.config.typed import Shape
+from winchain.recipes import cmake, upstream
+from winchain.recipes.recipe import Build, Recipe, Work
+
+_GPU_TESTS = "_gpu$|^gpu-"
+
+
+@dataclass(frozen=True)
+class Options(cmake.CMakeOptions):
+    cpu_runtime: Literal["OMP", "TBB", "SEQ", "THREADPOOL", "SYCL", "NONE"] = "OMP"
+    gpu_runtime: Literal["NONE", "OCL", "SYCL"] = "NONE"
+    library: Literal["SHARED", "STATIC"] = "SHARED"
+    workload: Literal["TRAINING", "INFERENCE"] = "TRAINING"
+    primitives: tuple[Annotated[str, Shape(r"[A-Z_]+", "a primitive such as MATMUL")], ...] = ("ALL",)
+    cpu_isa: Literal["ALL", "SSE41", "AVX2", "AVX512", "AMX"] = "ALL"
+    graph: bool = True
+    tests: bool = True
+    examples: bool = False
+
+
+def _runtimes(build: Build[Options]) -> dict[str, str]:
+    """Refuses runtimes that cannot go together, and returns the environment that they need."""
+    cpu, gpu = build.options.cpu_runtime, build.options.gpu_runtime
+    if cpu == gpu == "NONE" or (cpu == "SYCL" and gpu != "SYCL"):
+        raise build.refuse(f"oneDNN cannot have the runtimes {cpu} and {gpu}.", "Change one of them.", "gpu-runtime")
+    env: dict[str, str] = {}
+    if gpu != "NONE":
+        build.need("oneapi", because="a GPU runtime")
+    if "SYCL" in (cpu, gpu):
+        if build.options.generator != "ninja":
+            raise build.refuse("SYCL builds only with Ninja.", 'Remove generator = "vs".', "generator")
+        env |= {"CC": "icx", "CXX": "icx"}
+    if cpu == "TBB" and "oneapi" not in build.versions:
+        build.need("mkl", because="TBB, which comes with mkl and with oneapi,")
+        env["TBBROOT"] = "@{mkl}/Library" if build.site.for_windows else "@{mkl}"
+    return env
+
+
+def _work(build: Build[Options]) -> Work:
+    options, env = build.options, _runtimes(build)
+    defines = cmake.variables(
+        build,
+        {
+            "DNNL_CPU_RUNTIME": options.cpu_runtime,
+            "DNNL_GPU_RUNTIME": options.gpu_runtime,
+            "DNNL_LIBRARY_TYPE": options.library,
+            "DNNL_ENABLE_WORKLOAD": options.workload,
+            "DNNL_ENABLE_PRIMITIVE": ";".join(options.primitives),
+            "DNNL_ENABLE_PRIMITIVE_CPU_ISA": options.cpu_isa,
+            "ONEDNN_BUILD_GRAPH": options.graph,
+            "DNNL_BUILD_TESTS": options.tests,
+            "DNNL_BUILD_EXAMPLES": options.examples,
+        },
+    )
+    steps = [cmake.configure(build, defines), cmake.compile_all(build), cmake.install(build)]
+    if options.tests or options.examples:
+        if options.cpu_runtime != "NONE":
+            steps.append(cmake.ctest(build, but=_GPU_TESTS))
+        if options.gpu_runtime != "NONE":
+            steps.append(replace(cmake.ctest(build, "ctest-gpu", only=_GPU_TESTS), gpu="xpu"))
+    return Work(
+        steps,
+        {"install": "install"},
+        env | upstream.old_submodules(build),
+        cmake.files(build),
+        paths={"PATH": ["@{build}/src", f"@{{build}}/src/{options.build_type}"]} if build.site.on_windows else {},
+        checks=[*upstream.checks(5, 120), *upstream.onednn_fault(build, "@{source}")],
+        generator=options.generator + env.get("CXX", ""),
+        job_memory=2**31,
+        cmake=defines,
+        debug=options.build_type == "Debug",
+    )
+
+
+RECIPE = Recipe(Options, _work)

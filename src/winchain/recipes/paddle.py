@@ -1,0 +1,105 @@
+"""PaddlePaddle's wheel and inference library, for the CPU or CUDA."""
+
+from dataclasses import dataclass, replace
+
+from winchain.config.typed import Address
+from winchain.config.versions import series
+from winchain.recipes import cmake, paddle_rules, upstream, venv
+from winchain.recipes.recipe import Build, Recipe, Work
+from winchain.runner.plan import Step
+
+REQUIREMENTS = ("numpy", "protobuf", "pyyaml", "jinja2", "setuptools", "wheel", "pybind11-stubgen", "httpx")
+REQUIREMENTS_AT_RUN_TIME = ("pillow", "opt-einsum==3.3.0", "networkx", "typing-extensions", "safetensors")
+_INFERENCE = "paddle_inference_install_dir"
+
+
+@dataclass(frozen=True)
+class Options(cmake.CMakeOptions):
+    wheel: bool = True
+    inference: bool = True
+    static_crt: bool = True
+    mkl: bool = True
+    onemkl: bool = False
+    testing: bool = False
+    unity: bool = True
+    debug_symbols: bool = False
+    git_mirror: Address | None = None
+    cuda_arch: tuple[upstream.CudaArch, ...] = ()
+
+
+def _variables(build: Build[Options]) -> dict[str, str]:
+    options = build.options
+    own: dict[str, str | bool] = {
+        "WITH_GPU": "cuda" in build.versions,
+        "WITH_PYTHON": options.wheel,
+        "ON_INFER": options.inference,
+        "MSVC_STATIC_CRT": options.static_crt,
+        "WITH_MKL": options.mkl,
+        "WITH_ONEMKL": options.onemkl,
+        "WITH_TESTING": options.testing,
+        "WITH_UNITY_BUILD": options.unity,
+        "WITH_WIN_DUMP_DBG": options.debug_symbols,
+        "PY_VERSION": series(build.versions["python"]),
+        "PYTHON_EXECUTABLE": venv.python("build-env"),
+    }
+    if options.git_mirror:
+        own["GIT_URL"] = options.git_mirror.rstrip("/")
+    if architectures := upstream.cuda_architectures(build, options.cuda_arch, ("7.5", "8.0", "8.6", "8.9")):
+        build.need("cudnn", because="Paddle with CUDA")
+        numbers = " ".join(upstream.capability(each).replace(".", "") for each in architectures)
+        own |= {"CUDA_ARCH_NAME": "Manual", "CUDA_ARCH_BIN": numbers}
+        own |= {"CUDA_TOOLKIT_ROOT_DIR": "@{cuda}", "CUDNN_ROOT": "@{cudnn}"}
+    return cmake.variables(build, own)
+
+
+def _work(build: Build[Options]) -> Work:
+    options = build.options
+    build.need("vs", "git", "python", "cmake")
+    defines = _variables(build)
+    for cause, fix in paddle_rules.conflicts(defines, build.versions):
+        raise build.refuse(cause, fix, "defines")
+    on = {name for name, value in defines.items() if upstream.is_on(value)}
+    for switch, component in (("WITH_ONEMKL", "mkl"), ("WITH_GPU", "cuda")):
+        build.need(*[component] * (switch in on), because=switch)
+    if on.isdisjoint(("WITH_PYTHON", "ON_INFER")):
+        raise build.refuse("nothing would be built.", "Set wheel or inference to true.")
+    steps = [
+        *venv.create("build-env", "configure", [*REQUIREMENTS, *REQUIREMENTS_AT_RUN_TIME]),
+        cmake.configure(build, defines),
+        # MSBuild's order is reliable only when the third-party code is there first.
+        Step("third-party", cmake.compile_command(build, "third_party"), timeout=options.timeout),
+        cmake.compile_all(build),
+    ]
+    artifacts = {}
+    if "ON_INFER" in on:
+        artifacts["inference"] = _INFERENCE
+        argv, made = cmake.compile_command(build, "inference_lib_dist"), f"@{{out}}/{_INFERENCE}"
+        steps.append(Step("inference", argv, remove=[made], copy={f"@{{build}}/{_INFERENCE}": "@{out}"}, makes=[made]))
+    if "WITH_PYTHON" in on:
+        artifacts["wheel"] = "wheels/*.whl"
+        copy = {"@{build}/python/dist/*.whl": venv.WHEELS}
+        steps.append(Step("wheel", remove=[venv.WHEELS], copy=copy, makes=[f"{venv.WHEELS}/*.whl"]))
+        steps += venv.create("test-env", "test", [f"@{{glob}}{venv.WHEELS}/*.whl", "pytest"])
+        smoke = venv.pytest("smoke", "test-env", [*venv.ALONE, "@{files}/paddle_smoke.py"], None, options.test_timeout)
+        steps.append(replace(smoke, env={**smoke.env, "EXPECT_DEVICE": "cuda" if "WITH_GPU" in on else "cpu"}))
+    if "WITH_TESTING" in on:
+        steps.append(replace(cmake.ctest(build), gpu="cuda" if "WITH_GPU" in on else None))
+    return Work(
+        steps,
+        artifacts,
+        venv.pip_env(build) | upstream.old_submodules(build) | {"PreferredToolArchitecture": "x64"},
+        upstream.script("paddle_smoke.py"),
+        paths={"PATH": ["@{build}/build-env/@{scripts}"]},
+        pass_env=venv.pass_env(build),
+        checks=upstream.checks(80 if "WITH_GPU" in on else 40, 60),
+        notes=list(paddle_rules.overridden(defines)),
+        unpinned=venv.unpinned(build),
+        reads_git=True,
+        generator=options.generator + defines["MSVC_STATIC_CRT"],  # third-party code would keep the old runtime
+        job_memory=(6 if "WITH_GPU" in on else 3) * 2**30,
+        cmake=defines,
+        debug=options.build_type == "Debug",
+    )
+
+
+RECIPE = Recipe(Options, _work)

@@ -1,0 +1,100 @@
+"""PyTorch's options, and the variables that they become. The toolchain decides the device and the BLAS."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from winchain.config.typed import Count, PathText
+from winchain.config.versions import within
+from winchain.errors import suggest
+from winchain.recipes import cmake, upstream
+from winchain.recipes.recipe import Build
+
+# The names that PyTorch's own builds give to ocloc. A step asks the installed ocloc as well.
+XPU_TARGETS = "ats-m150 arl-h bmg bmg-g21 bmg-g31 dg2 lnl-m mtl mtl-h mtl-u ptl ptl-h ptl-u pvc xe-lpg xe2-hpg xe2-lpg"
+_LINKERS = ("CMAKE_SHARED_LINKER_FLAGS", "CMAKE_MODULE_LINKER_FLAGS", "CMAKE_EXE_LINKER_FLAGS")
+LIBUV = "@{build}/libuv"
+
+
+@dataclass(frozen=True)
+class Options:
+    kind: Literal["wheel", "editable", "libtorch"] = "wheel"
+    build_type: Literal["Release", "Debug", "RelWithDebInfo"] = "Release"
+    xpu_arch: tuple[str, ...] = ()
+    cuda_arch: tuple[upstream.CudaArch, ...] = ()
+    linker_flags: tuple[str, ...] = ()
+    defines: cmake.Defines = field(default_factory=dict)
+    job_memory_gb: Count | None = None
+    timeout: Count | None = None
+    cpp_tests: tuple[PathText, ...] = ("c10_*_test",)
+    python_tests: tuple[PathText, ...] = ("test_numpy_interop.py",)
+    test_filter: str | None = None
+    test_timeout: Count = 3600
+
+
+def device(build: Build[Options]) -> Literal["cuda", "xpu"] | None:
+    if {"cuda", "oneapi"} <= set(build.versions):
+        raise build.refuse("PyTorch is built for CUDA or for XPU, not both.", "Put cuda and oneapi in two toolchains.")
+    return "cuda" if "cuda" in build.versions else "xpu" if "oneapi" in build.versions else None
+
+
+def _xpu(build: Build[Options]) -> dict[str, str]:
+    chosen = build.options.xpu_arch
+    if device(build) != "xpu":
+        build.need(*["oneapi"] * bool(chosen), because="xpu-arch")
+        return {}
+    for name in chosen:
+        if name not in (known := XPU_TARGETS.split()):
+            fix = f"{suggest(name, known)} For a newer GPU, set TORCH_XPU_ARCH_LIST in the project's env."
+            raise build.refuse(f'"{name}" is not a known Intel GPU.', fix, "xpu-arch")
+    return {"USE_XCCL": "0"} | ({"TORCH_XPU_ARCH_LIST": ",".join(chosen)} if chosen else {})
+
+
+def _cuda(build: Build[Options]) -> dict[str, str]:
+    blackwell = ("10.0", "12.0") if within(build.versions.get("cuda", "0"), ">=12.8") else ()
+    if not (
+        chosen := upstream.cuda_architectures(build, build.options.cuda_arch, ("7.5", "8.0", "8.6", "9.0", *blackwell))
+    ):
+        return {}
+    env = {"TORCH_CUDA_ARCH_LIST": ";".join(chosen), "USE_CUDNN": str(int("cudnn" in build.versions))}
+    if "cudnn" in build.versions:
+        env |= {"CUDNN_ROOT": "@{cudnn}", "CUDNN_INCLUDE_DIR": "@{cudnn}/include", "CUDNN_LIB_DIR": "@{cudnn}/lib/x64"}
+    return env
+
+
+def _blas(build: Build[Options]) -> dict[str, str]:
+    given = {**build.env, **cmake.spelt(build.options.defines)}
+    if any(re.search(r"armpl\w*_mp", value) for value in given.values()):
+        raise build.refuse(
+            "APL's _mp libraries bring a second OpenMP runtime, which gives wrong numbers and no error.",
+            "Link armpl_lp64, as PyTorch does by itself.",
+        )
+    if "BLAS" in given:
+        return {}
+    library = "apl" if build.site.arch == "arm64" else "mkl"
+    build.need(library, because="PyTorch's BLAS")
+    return {"BLAS": library.upper()}
+
+
+def variables(build: Build[Options]) -> dict[str, str]:
+    """PyTorch hands these from the environment to CMake."""
+    options, gpu = build.options, device(build)
+    # https://github.com/pytorch/pytorch/issues/134989
+    flags = " ".join([*["/FORCE:MULTIPLE"] * (gpu == "xpu"), *options.linker_flags])
+    return {
+        "CMAKE_GENERATOR": "Ninja",
+        "MAX_JOBS": "@{jobs}",
+        "DEBUG": str(int(options.build_type == "Debug")),
+        "REL_WITH_DEB_INFO": str(int(options.build_type == "RelWithDebInfo")),
+        "USE_CUDA": str(int(gpu == "cuda")),
+        "USE_XPU": str(int(gpu == "xpu")),
+        "USE_DISTRIBUTED": str(int("libuv" in build.versions)),
+        "BUILD_TEST": str(int(bool(options.cpp_tests))),
+        "INSTALL_TEST": "0",
+        **({"libuv_ROOT": LIBUV} if "libuv" in build.versions else {}),
+        **(dict.fromkeys(_LINKERS, flags) if flags else {}),
+        **_xpu(build),
+        **_cuda(build),
+        **_blas(build),
+        **upstream.old_submodules(build),
+    }
