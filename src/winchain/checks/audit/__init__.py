@@ -1,0 +1,1 @@
+"""What Windows binaries really import, and what made them."""

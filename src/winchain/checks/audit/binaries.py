@@ -1,0 +1,152 @@
+"""Reads the facts of a PE file, and finds such files in folders and wheels."""
+
+import os
+import re
+import shutil
+import struct
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import pefile
+
+from winchain.errors import Refused
+from winchain.store.archives import DAMAGE
+from winchain.words import size
+
+SUFFIXES = (".dll", ".exe", ".pyd")
+MAX_EXPANDED = 16 * 10**9
+MAX_MEMBERS = 500_000
+_MACHINES = {0x14C: "x86", 0x8664: "x64", 0xAA64: "arm64", 0x1C4: "arm"}
+_WHEEL_MACHINES = {"win32": "x86", "win_amd64": "x64", "win_arm64": "arm64"}
+# Rich header products of Visual Studio 2015 and later: the linker; C and C++, also with LTCG and PGO.
+_LINKER, _COMPILERS = 0x102, range(0x104, 0x10F)
+_EXPORTS, _IMPORTS, _SIGNATURE, _DELAY_IMPORTS, _DOTNET = 0, 1, 4, 13, 14
+# pefile's limits are for malware. C++ libraries import more symbols, with longer names.
+pefile.MAX_IMPORT_SYMBOLS = 2**20
+pefile.MAX_IMPORT_NAME_LENGTH = 2**14
+
+Symbol = bytes | int
+
+
+@dataclass(frozen=True, eq=False)
+class Binary:
+    path: str
+    machine: str | None  # None for .NET code that runs anywhere
+    linker: str
+    linker_build: int | None  # None without a Rich header
+    compiler_builds: frozenset[int]
+    imports: Mapping[str, frozenset[Symbol]]
+    delayed: frozenset[str]
+    exports: frozenset[Symbol]
+    signed: bool
+    wheel: str | None = None
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name.lower()
+
+    @property
+    def wheel_machine(self) -> str | None:
+        return _WHEEL_MACHINES.get(Path(self.wheel).stem.rpartition("-")[2]) if self.wheel else None
+
+    @property
+    def compiler(self) -> str | None:
+        """A toolset's compiler and linker have one build number. Other builds come with static libraries."""
+        return f"{self.linker}.{self.linker_build}" if self.linker_build in self.compiler_builds else None
+
+
+def _exports(image: pefile.PE, address: int) -> frozenset[Symbol]:
+    """Only names and ordinals. pefile's own objects for 30,000 exports take seconds."""
+    if not address:
+        return frozenset()
+    base, functions, names, _, table = struct.unpack("<5I", image.get_data(address + 16, 20))
+    if max(functions, names) > 2**16:
+        raise pefile.PEFormatError("its export table is larger than the format allows")
+    data, addresses = image.__data__, struct.unpack(f"<{names}I", image.get_data(table, 4 * names) if names else b"")
+    starts = map(image.get_offset_from_rva, addresses)
+    return frozenset([*(data[start : data.find(b"\0", start)] for start in starts), *range(base, base + functions)])
+
+
+def read(file: Path, path: str, wheel: str | None = None) -> Binary:
+    try:
+        with closing(pefile.PE(str(file), fast_load=True)) as image:
+            return _facts(image, path, wheel, file.stat().st_size)
+    except (pefile.PEFormatError, struct.error, IndexError, AttributeError) as error:
+        cause = str(getattr(error, "value", error)).rstrip(".")
+        raise Refused(f"{path} is not a whole Windows binary: {cause}.", "Build or download it again.") from None
+
+
+def _facts(image: pefile.PE, path: str, wheel: str | None, length: int) -> Binary:
+    sections, header = image.sections, image.OPTIONAL_HEADER
+    ends = (it.PointerToRawData + it.SizeOfRawData for it in sections if it.SizeOfRawData)
+    if len(sections) < image.FILE_HEADER.NumberOfSections or max(ends, default=0) > length:
+        raise pefile.PEFormatError("it ends before its sections do")
+    directories = dict(enumerate(entry.VirtualAddress for entry in header.DATA_DIRECTORY))
+    image.parse_data_directories([_IMPORTS, _DELAY_IMPORTS])
+    if any("Error parsing the import directory" in warning for warning in image.get_warnings()):
+        raise pefile.PEFormatError("its import table is damaged")
+    imports: dict[str, frozenset[Symbol]] = {}
+    direct = getattr(image, "DIRECTORY_ENTRY_IMPORT", [])
+    for entry in (*direct, *getattr(image, "DIRECTORY_ENTRY_DELAY_IMPORT", [])):
+        symbols = (it.ordinal if it.import_by_ordinal else it.name for it in entry.imports)
+        name = entry.dll.decode("latin-1")
+        imports[name] = imports.get(name, frozenset()).union(symbols)
+    rich = [divmod(value, 2**16) for value in (image.parse_rich_header() or {}).get("values", [])[::2]]
+    machine = _MACHINES.get(image.FILE_HEADER.Machine, hex(image.FILE_HEADER.Machine))
+    return Binary(
+        path,
+        None if directories.get(_DOTNET) and machine == "x86" else machine,
+        f"{header.MajorLinkerVersion}.{header.MinorLinkerVersion}",
+        max((build for product, build in rich if product == _LINKER), default=0) if rich else None,
+        frozenset(build for product, build in rich if product in _COMPILERS),
+        imports,
+        frozenset(imports) - {entry.dll.decode("latin-1") for entry in direct},
+        _exports(image, directories.get(_EXPORTS, 0)),
+        bool(directories.get(_SIGNATURE)),
+        wheel,
+    )
+
+
+def _in_wheel(file: Path, shown: str) -> list[Binary]:
+    try:
+        with zipfile.ZipFile(file) as wheel, tempfile.TemporaryDirectory() as folder:
+            listed = wheel.infolist()
+            if (expanded := sum(member.file_size for member in listed)) > MAX_EXPANDED or len(listed) > MAX_MEMBERS:
+                raise Refused(
+                    f"{shown} expands to {size(expanded)} in {len(listed):,} files. "
+                    f"The limits are {size(MAX_EXPANDED)} and {MAX_MEMBERS:,}.",
+                    "If you trust it, unpack it and audit the folder.",
+                )
+
+            def one(member: zipfile.ZipInfo) -> Binary:
+                with wheel.open(member) as packed, (copy := Path(folder, str(id(member)))).open("wb") as plain:
+                    shutil.copyfileobj(packed, plain, 2**22)
+                binary = read(copy, f"{shown}/{member.filename}", file.name)
+                copy.unlink()
+                return binary
+
+            members = [member for member in listed if member.filename.lower().endswith(SUFFIXES)]
+            with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+                return list(pool.map(one, sorted(members, key=lambda member: -member.file_size)))
+    except (*DAMAGE, RuntimeError, ValueError) as error:  # zipfile's words for encryption and for bad offsets
+        raise Refused(f"{shown} is not a whole wheel: {error}.", "Build or download it again.") from None
+
+
+def find(path: Path, shown: str | None = None) -> list[Binary]:
+    """In a binary, a wheel or zip file, or a folder of them."""
+    shown = shown or path.as_posix()
+    if path.is_dir():
+        files = (file for file in path.rglob("*") if file.name.lower().endswith((*SUFFIXES, ".whl")) and file.is_file())
+        found = [it for file in files for it in find(file, f"{shown}/{file.relative_to(path).as_posix()}")]
+    elif not path.is_file():
+        raise Refused(f"{path} does not exist.", "Name a binary, a folder or a wheel.")
+    elif re.search(r"\.(whl|zip)$", path.name, re.I):
+        found = _in_wheel(path, shown)
+    else:
+        found = [read(path, shown)]
+    return sorted(found, key=lambda binary: binary.path)

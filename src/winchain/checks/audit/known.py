@@ -1,0 +1,73 @@
+"""DLLs that are known by name. All names are in lower case."""
+
+import re
+from fnmatch import fnmatchcase
+
+_WINDOWS = """
+    activeds advapi32 advpack amsi apphelp authz avicap32 avifil32 avrt bcrypt bcryptprimitives bluetoothapis
+    cabinet cfgmgr32 cldapi clusapi combase comctl32 comdlg32 compstui coremessaging credui crypt32 cryptbase
+    cryptnet cryptsp cryptui d2d1 d3d9 d3d10 d3d10_1 d3d11 d3d12 d3dcompiler_47 dbgcore dbgeng dbghelp dcomp ddraw
+    devobj dhcpcsvc dhcpcsvc6 dinput8 directml dnsapi dsound dsparse dsrole dwmapi dwrite dxcore dxgi dxva2 esent
+    evr faultrep fltlib fontsub fwpuclnt gdi32 gdiplus glu32 hid httpapi icu icuin icuuc imagehlp imm32 iphlpapi
+    kernel32 kernelbase ksuser ktmw32 logoncli magnification mapi32 mf mfcore mfplat mfplay mfreadwrite mmdevapi mpr
+    mprapi msacm32 mscms mscoree msi msimg32 msvcp_win msvcrt msvfw32 mswsock ncrypt netapi32 netutils newdev normaliz
+    ntdll ntdsapi odbc32 odbccp32 ole32 oleacc oleaut32 oledlg opengl32 pdh powrprof prntvpt profapi propsys psapi
+    qwave rasapi32 rpcrt4 rstrtmgr samcli sechost secur32 sensapi setupapi shcore shell32 shfolder shlwapi slc srvcli
+    sspicli tbs tdh ucrtbase uiautomationcore urlmon user32 userenv usp10 uxtheme version virtdisk webauthn websocket
+    wer wevtapi windowscodecs winhttp wininet winmm winscard winspool wintrust winusb wkscli wlanapi wldap32 ws2_32
+    wsock32 wtsapi32 xinput1_4 xinput9_1_0 xmllite
+"""
+_SYSTEM = frozenset(_WINDOWS.split())
+# Not part of Windows, but a machine that runs the binary has them from elsewhere.
+_ELSEWHERE = re.compile(
+    r"(vcruntime|msvcp|msvcr|vcomp|concrt|vccorlib|vcamp|mfc)\d+(_\w+|u)?d?\.dll|ucrtbased\.dll"  # Visual C++
+    r"|python3\d*t?(_d)?\.dll"
+    r"|(nvcuda|nvml|nvapi64|opencl|ze_loader|vulkan-1|amdhip64(_\d+)?)\.dll"  # GPU drivers
+)
+_OPENMP = re.compile(r"(vcomp|libomp|libiomp5|libgomp)(?!target)")
+_DEBUG_RUNTIME = re.compile(r"ucrtbased\.dll|(vcruntime|msvcp|msvcr|vcomp|concrt)\d+(_\d)?d(_\w+)?\.dll")
+_COMPONENTS = {
+    "mkl": "mkl_*.dll libiomp*.dll libimalloc.dll tbb*.dll",
+    "gcc": "libgomp-*.dll libstdc++-*.dll libgcc_s_*.dll libwinpthread-*.dll libatomic-*.dll libquadmath-*.dll",
+    "cuda": "cudart64*.dll cublas*.dll cufft*.dll curand*.dll cusolver*.dll cusparse*.dll cupti*.dll nvrtc*.dll "
+    "nvjitlink*.dll nvjpeg*.dll nvfatbin*.dll nvtoolsext*.dll",
+    "cudnn": "cudnn*.dll",
+    "oneapi": "sycl*.dll ur_*.dll umf.dll pti*.dll libmmd.dll svml_dispmd.dll mkl_*.dll libiomp*.dll tbb*.dll",
+    "apl": "armpl*.dll amath*.dll",
+    "libuv": "uv.dll",
+    "vs": "libomp140*.dll",
+}
+_THIRD_PARTY = "zlib*.dll mklml.dll *openblas*.dll libblas.dll liblapack.dll libgfortran*.dll"
+
+
+def is_available(name: str) -> bool:
+    """Whether a binary may import it without shipping it."""
+    api_set = name.startswith(("api-ms-", "ext-ms-"))
+    return api_set or name.rpartition(".")[0] in _SYSTEM or bool(_ELSEWHERE.fullmatch(name))
+
+
+def openmp_family(name: str) -> str | None:
+    found = _OPENMP.match(name)
+    return found[1] if found else None
+
+
+def is_debug_runtime(name: str) -> bool:
+    return bool(_DEBUG_RUNTIME.fullmatch(name))
+
+
+def c_runtime(name: str) -> str | None:
+    """Each of these has a heap of its own."""
+    if name == "ucrtbase.dll" or name.startswith("api-ms-win-crt-"):
+        return "ucrt"
+    return name.removesuffix(".dll") if re.fullmatch(r"ucrtbased\.dll|msvcr(t|\d+d?)\.dll", name) else None
+
+
+def components_with(name: str) -> list[str]:
+    return [part for part, patterns in _COMPONENTS.items() if any(fnmatchcase(name, it) for it in patterns.split())]
+
+
+def is_third_party(path: str) -> bool:
+    """By its name, or by the folder that delvewheel puts such DLLs in."""
+    folder, _, name = path.lower().rpartition("/")
+    listed = any(fnmatchcase(name, pattern) for pattern in _THIRD_PARTY.split())
+    return listed or folder.endswith(".libs") or is_available(name) or bool(components_with(name))

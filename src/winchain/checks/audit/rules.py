@@ -1,0 +1,185 @@
+"""The audit's rules."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+from typing import Literal
+
+from winchain.checks.audit import known
+from winchain.checks.audit.binaries import Binary
+from winchain.config.pins import Pin
+from winchain.config.versions import series
+
+Chains = dict[str, list[str]]  # each DLL in a process, and the imports that lead to it
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Literal["error", "warning", "info", "waived"]
+    message: str
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What is known about the build. An audit without a lock knows nothing."""
+
+    pins: Mapping[str, Pin] = field(default_factory=dict)
+    arch: str | None = None
+    debug: bool = False
+    compiler_build: int | None = None  # of the cl that the runner found
+    made: Sequence[str] = ()  # the names that the build linked, where that is known
+
+
+class _Graph:
+    def __init__(self, binaries: Sequence[Binary]) -> None:
+        self.binaries = binaries
+        named = defaultdict(list)
+        for binary in binaries:
+            named[binary.name].append(binary)
+
+        def nearest(importer: Binary, name: str) -> Binary | None:
+            def closeness(it: Binary) -> tuple[int, bool]:
+                shared = set(PurePosixPath(it.path).parents) & set(PurePosixPath(importer.path).parents)
+                return len(shared), it.machine == importer.machine
+
+            return max(named.get(name.lower(), ()), key=closeness, default=None)
+
+        self.edges = {it: {name: nearest(it, name) for name in it.imports} for it in binaries}
+
+    def processes(self) -> Iterator[Chains]:
+        """Each program is a process. All extension modules share Python's, with the DLLs that wheels load by hand."""
+        imported = {target for edges in self.edges.values() for target in edges.values()}
+        python: list[Binary] = []
+        for root in (it for it in self.binaries if it not in imported or not it.name.endswith(".dll")):
+            if root.name.endswith(".pyd") or (root.wheel and root.name.endswith(".dll")):
+                python.append(root)
+            else:
+                yield self._reach([root])
+        yield self._reach(sorted(python, key=lambda it: not it.name.endswith(".pyd")))
+
+    def _reach(self, roots: list[Binary]) -> Chains:
+        chains: Chains = {}
+        ways = {root: [root.path] for root in roots}
+        for binary in (queue := list(roots)):
+            for name, target in self.edges[binary].items():
+                chains.setdefault(name.lower(), way := [*ways[binary], name + " (delayed)" * (name in binary.delayed)])
+                if target and target not in ways:
+                    ways[target] = way
+                    queue.append(target)
+        return chains
+
+
+def _kinds(chains: Chains, kind_of: Callable[[str], str | None]) -> dict[str, str]:
+    """Each kind of DLL in a process, with the shortest chain that brings it."""
+    return {kind: " -> ".join(chain) for name, chain in reversed(chains.items()) if (kind := kind_of(name))}
+
+
+def _openmp_mixed(graph: _Graph, _: Expected) -> Iterator[Finding]:
+    for chains in graph.processes():
+        if len(runtimes := _kinds(chains, known.openmp_family)) > 1:
+            ways = "; ".join(f"{family} by {chain}" for family, chain in sorted(runtimes.items()))
+            fix = "That gives wrong numbers. Link sequential libraries, or build all with one runtime."
+            yield Finding("openmp-mixed", "error", f"One process loads {len(runtimes)} OpenMP runtimes: {ways}. {fix}")
+
+
+def _crt_mixed(graph: _Graph, expected: Expected) -> Iterator[Finding]:
+    for binary in () if expected.debug else graph.binaries:
+        if debug := [name for name in binary.imports if known.is_debug_runtime(name.lower())]:
+            message = f"{binary.path} imports the debug runtime {debug[0]}, which may not be shipped in a release."
+            yield Finding("crt-mixed", "error", message)
+    for chains in graph.processes():
+        if len(runtimes := _kinds(chains, known.c_runtime)) > 1:
+            ways = "; ".join(f"{runtime} by {chain}" for runtime, chain in sorted(runtimes.items()))
+            message = f"One process loads {len(runtimes)} C runtimes, whose heaps and files cannot be shared: {ways}."
+            yield Finding("crt-mixed", "warning", message)
+
+
+def _dll_missing(graph: _Graph, expected: Expected) -> Iterator[Finding]:
+    needers = defaultdict(list)
+    for binary, edges in graph.edges.items():
+        for name in (name for name, target in edges.items() if not target and not known.is_available(name.lower())):
+            needers[name.lower(), name in binary.delayed].append(binary.path)
+    for (name, delayed), paths in needers.items():
+        who = paths[0] + (f" and {len(paths) - 1} more" if paths[1:] else "")
+        if parts := [part for part in known.components_with(name) if part in expected.pins]:
+            yield Finding("dll-missing", "info", f"{who} imports {name} from the toolchain's {parts[0]}. Ship it too.")
+        else:
+            message = f"{who} {'delay-' * delayed}imports {name}, which is neither here nor part of Windows."
+            yield Finding("dll-missing", "warning" if delayed else "error", message)
+
+
+def _symbol_missing(graph: _Graph, _: Expected) -> Iterator[Finding]:
+    for binary, edges in graph.edges.items():
+        for name, target in edges.items():
+            if target and (missing := binary.imports[name] - target.exports):
+                names = sorted(it.decode("latin-1") if isinstance(it, bytes) else f"#{it}" for it in missing)
+                listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+                message = f"{binary.path} imports {listed}, which {target.path} does not export."
+                yield Finding("symbol-missing", "warning" if name in binary.delayed else "error", message)
+
+
+def _arch_mismatch(graph: _Graph, expected: Expected) -> Iterator[Finding]:
+    for binary in (it for it in graph.binaries if it.machine):
+        if (wanted := expected.arch or binary.wheel_machine) not in (None, binary.machine):
+            # Windows runs other machines' programs, and packages carry launchers and runtimes for several.
+            harmless = (binary.wheel and binary.name.endswith(".exe")) or known.is_available(binary.name)
+            yield Finding(
+                "arch-mismatch", "warning" if harmless else "error", f"{binary.path} is {binary.machine}, not {wanted}."
+            )
+        for target in graph.edges[binary].values():
+            if target and target.machine not in (None, binary.machine):
+                message = f"{binary.path} is {binary.machine}, and imports {target.path}, which is {target.machine}."
+                yield Finding("arch-mismatch", "error", message)
+
+
+def _drift(binary: Binary, expected: Expected) -> str | None:
+    if vs := expected.pins.get("vs"):
+        if binary.linker != vs.toolset or binary.linker_build is None:
+            return f"was linked by version {binary.linker}, and the lock says toolset {vs.toolset}"
+        if expected.compiler_build not in (None, binary.linker_build):
+            return f"was linked by build {binary.linker_build}, and the locked compiler is {expected.compiler_build}"
+        if binary.compiler_builds and not binary.compiler and "oneapi" not in expected.pins:
+            builds = ", ".join(map(str, sorted(binary.compiler_builds)))
+            return f"holds code only from compiler builds {builds}, and toolset {vs.toolset} is {binary.linker_build}"
+    elif gcc := expected.pins.get("gcc"):
+        linkers = {series(file.version or "") for file in gcc.files if file.name == "ld_impl_win-64"}
+        if binary.linker_build is not None or (linkers and binary.linker not in linkers):
+            return f"was linked by version {binary.linker}, and the lock says GCC with ld {', '.join(linkers)}"
+    return None
+
+
+def _toolchain_drift(graph: _Graph, expected: Expected) -> Iterator[Finding]:
+    made = {name.lower().partition(".")[0] for name in expected.made}
+    bundled = []
+    for binary in graph.binaries:
+        if binary.machine and (difference := _drift(binary, expected)):
+            ours = binary.name.partition(".")[0] in made if made else not binary.signed
+            if ours and not known.is_third_party(binary.path):
+                yield Finding("toolchain-drift", "error", f"{binary.path} {difference}.")
+            else:
+                bundled.append(f"{binary.name} ({binary.linker})")
+    if bundled:
+        yield Finding("toolchain-drift", "info", f"Bundled, and linked by others: {', '.join(bundled)}.")
+
+
+RULES = {
+    "openmp-mixed": _openmp_mixed,
+    "toolchain-drift": _toolchain_drift,
+    "dll-missing": _dll_missing,
+    "symbol-missing": _symbol_missing,
+    "crt-mixed": _crt_mixed,
+    "arch-mismatch": _arch_mismatch,
+}
+
+
+def judge(binaries: Sequence[Binary], expected: Expected, waivers: Iterable[str]) -> list[Finding]:
+    """A waiver is a rule, or `rule:text` for those of its findings that mention the text."""
+    graph, waived = _Graph(binaries), [waiver.lower().partition(":") for waiver in waivers]
+
+    def after_waivers(it: Finding) -> Finding:
+        hit = any(rule == it.rule and text in it.message.lower() for rule, _, text in waived)
+        return replace(it, severity="waived") if hit and it.severity != "info" else it
+
+    return list(dict.fromkeys(after_waivers(finding) for rule in RULES.values() for finding in rule(graph, expected)))

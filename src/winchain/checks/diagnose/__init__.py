@@ -1,0 +1,1 @@
+"""Finds the first real cause in a log."""

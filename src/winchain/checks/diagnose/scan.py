@@ -1,0 +1,170 @@
+"""Reads a log of any size in blocks.
+
+An automaton finds the few places worth a look. Only there is the text cleaned of colours, time stamps and
+wrapping, and held against the signs.
+"""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import accumulate, chain
+
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation
+
+from winchain.checks.diagnose.causes import ERROR, ERROR_MARKS, WARNING, Cause, Sign, causes, squeeze
+
+CONTEXT = 2**16
+REACH = 1500  # bytes on each side of a place
+MAX_LOOKS = 2000  # for one anchor. Past that it is plainly part of this log's noise
+_NOISE = re.compile(
+    r"\x1b\[[0-9;?]*[A-Za-z]|\ufeff"
+    r"|^(?:[^\t\n]{1,80}\t){2}(?=\ufeff?\d{4}-)"  # `gh run view --log`
+    r"|(?:^|(?<=[\t\ufeff]))\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]? ?"
+    r"|^ *\d+>|^#\d+ \d+\.\d+ |##\[error\]",  # MSBuild's nodes, BuildKit, and GitHub's and Azure's marks
+    re.M,
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    line: str
+    line_number: int
+    explanation: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class FirstError:
+    line: str
+    line_number: int
+    command: str | None
+
+
+@dataclass
+class Diagnosis:
+    findings: list[Finding] = field(default_factory=list)
+    first_error: FirstError | None = None
+
+
+@cache
+def _signs() -> tuple[AhoCorasick, list[list[tuple[Cause, Sign]]]]:
+    by_text: dict[str, list[tuple[Cause, Sign]]] = {}
+    for cause in causes():
+        for sign in cause.signs:
+            for text in sign.text:
+                by_text.setdefault(squeeze(text), []).append((cause, sign))
+    return AhoCorasick(list(by_text)), list(by_text.values())
+
+
+def anchors() -> list[str]:
+    """A text that was wrapped once still has one whole half. A short one follows one of the error marks."""
+    texts = [text for cause in causes() for sign in cause.signs if sign.rare for text in sign.text]
+    halves = (half.strip() for it in texts if len(it) >= 12 for half in (it[: len(it) // 2], it[len(it) // 2 :]))
+    return list(dict.fromkeys([*ERROR_MARKS, *texts, *halves]))
+
+
+def _clean(raw: bytes) -> str:
+    return _NOISE.sub("", raw.decode(errors="replace"))
+
+
+class _Scan:
+    def __init__(self) -> None:
+        self.looks: Counter[bytes] = Counter()
+        self.found: dict[str, Finding] = {}
+        self.first_error: FirstError | None = None
+        self._use([anchor.encode() for anchor in anchors()])
+
+    def _use(self, wanted: list[bytes]) -> None:
+        self.anchors = wanted
+        self.automaton = BytesAhoCorasick(wanted, implementation=Implementation.DFA)
+
+    def block(self, data: bytes, start: int, end: int, lines_before: int) -> None:
+        """Looks at the anchors in data[start:end]. The rest of `data` is their context."""
+        seen = start
+        for number, at, _ in self.automaton.find_matches_as_indexes(memoryview(data)[start : end + 200]):
+            anchor = self.anchors[number]
+            if seen <= start + at < end and self.looks[anchor] < MAX_LOOKS:
+                self.looks[anchor] += 1
+                seen = self._look(data, start + at, lines_before)
+        if any(self.looks[anchor] >= MAX_LOOKS for anchor in self.anchors):
+            self._use([anchor for anchor in self.anchors if self.looks[anchor] < MAX_LOOKS])
+
+    def _look(self, data: bytes, at: int, lines_before: int) -> int:
+        """Returns how far the look reached with enough text after it."""
+        earliest = max(0, at - REACH)
+        begin = data.find(b"\n", earliest, at) + 1 if earliest else 0
+        begin = begin or earliest
+        lines = _clean(data[begin : at + 2 * REACH]).split("\n")
+        parts = [squeeze(line) for line in lines]
+        starts, text = [0, *accumulate(map(len, parts))], "".join(parts)
+        last_row = data.count(b"\n", begin, at + REACH)
+
+        def number(row: int) -> int:
+            return lines_before + data.count(b"\n", 0, begin) + row + 1
+
+        @cache
+        def earlier() -> str:
+            return _clean(data[max(0, begin - CONTEXT) : begin])
+
+        automaton, signs = _signs()
+        hits = sorted(automaton.find_matches_as_indexes(text, overlapping=True), key=lambda hit: hit[1])
+        for index, first, last in hits:
+            row, end_row = bisect_right(starts, first) - 1, bisect_right(starts, last - 1) - 1
+            line = "".join(line.rstrip("\r") for line in lines[row : end_row + 1])
+            if row > last_row or (WARNING.search(line) and not ERROR.search(line)):
+                continue
+            near = text[max(starts[row], first - 400) : last + 400]
+            for cause, sign in signs[index]:
+                if (
+                    cause.id not in self.found
+                    and re.search(sign.near, near)
+                    and not (sign.unless and re.search(sign.unless, line))
+                    and (not sign.before or re.search(sign.before, squeeze(earlier()) + text[: starts[row]]))
+                ):
+                    shown = _shorten(line, first - starts[row])
+                    self.found[cause.id] = Finding(cause.id, shown, number(row), cause.explanation, cause.fix)
+        for row, line in enumerate(() if self.first_error else lines[: last_row + 1]):
+            if (error := ERROR.search(line)) and not WARNING.search(line[: error.end()]):
+                command = _command([*earlier().split("\n"), *lines[:row]])
+                self.first_error = FirstError(_shorten(line, error.start()), number(row), command)
+                break
+        return at + REACH
+
+
+def _shorten(line: str, around: int) -> str:
+    start = max(0, around - 200) if len(line) > 500 else 0
+    return re.sub(r"[\x00-\x08\x0b-\x1f]", "", line[start : start + 500]).strip()
+
+
+def _command(lines: list[str]) -> str | None:
+    """Ninja prints a failed command after "FAILED:", and winchain prints each of its own after "$"."""
+    for row in reversed(range(len(lines))):
+        if lines[row].startswith(("FAILED: ", "$ ")):
+            after = next(filter(None, map(str.strip, lines[row + 1 :])), lines[row])
+            return (lines[row][2:] if lines[row].startswith("$") else after).strip()[:2000]
+    return None
+
+
+def _windows(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, int, int, int]]:
+    """Each block's text with what is around it, and the number of lines before that."""
+    data, start, lines = b"", 0, 0
+    for block in chain(blocks, [None]):
+        data += block or b""
+        end = len(data) if block is None else max(start, len(data) - 2 * REACH)
+        yield data, start, end, lines
+        cut = max(0, end - CONTEXT - REACH)
+        data, start, lines = data[cut:], end - cut, lines + data.count(b"\n", 0, cut)
+
+
+def scan(blocks: Iterable[bytes]) -> Diagnosis:
+    """`blocks` are UTF-8, or any encoding that agrees with ASCII."""
+    state = _Scan()
+    for window in _windows(blocks):
+        state.block(*window)
+    follows = {cause.id: set(cause.follows) for cause in causes()}
+    kept = (finding for finding in state.found.values() if follows[finding.cause].isdisjoint(state.found))
+    return Diagnosis(sorted(kept, key=lambda finding: finding.line_number), state.first_error)

@@ -1,0 +1,81 @@
+"""bisect: builds a project with one release after another."""
+
+from dataclasses import replace
+
+from winchain import words, workflow
+from winchain.checks import bisect
+from winchain.commands import Outcome, build
+from winchain.components.component import Reach
+from winchain.config.pins import digest
+from winchain.config.versions import order
+from winchain.errors import Failed, Refused, suggest
+from winchain.flags import Flags
+from winchain.lock.resolver import Clash
+from winchain.lock.workspace import Workspace
+from winchain.runner.files import read_state, write_json
+from winchain.runner.plan import PHASES
+from winchain.store import places, sources
+
+
+def run(
+    project: str, component: str | None, good: str | None, bad: str | None, phase: str, refresh: bool, flags: Flags
+) -> Outcome:
+    if not (component and good and bad):
+        raise Refused(
+            "bisect needs --component, --good and --bad.",
+            f"invoke bisect {project} --component vs --good 17.8.* --bad 17.14.*",
+        )
+    if phase not in PHASES:
+        raise Refused(f'There is no phase "{phase}".', suggest(phase, PHASES))
+    workspace = Workspace.open()
+    selection = workspace.select(project)
+    releases = bisect.Releases(workspace, selection, component, Reach(flags.offline, refresh))
+    versions = releases.between(good, bad)
+    path = selection.project.source.path
+    edits = path and sources.state(sources.folder_of(path, workspace.root), workspace.root)
+    places.prepare(places.work_root(workspace.root))
+    memo = (
+        places.work_root(workspace.root)
+        / f"bisect-{digest(selection.fingerprint, selection.source, edits, component, phase, flags.on, flags.filter)}.json"
+    )
+    tried = {} if flags.clean else read_state(memo)
+    words.say(f"{len(versions)} releases of {component}" + (f"; {len(tried)} were tried before" if tried else ""))
+
+    def test(version: str) -> str:
+        words.say(f"\nTrying {component} {version}")
+        try:
+            report = workflow.run_selection(phase, workspace, releases.at(version), replace(flags, clean=True))
+        except (Clash, Refused) as error:
+            words.say(f"Skipped: {str(error).splitlines()[0]}")
+            return "skip"
+        build.show(report)
+        if report.status == "cancelled":
+            raise KeyboardInterrupt
+        # Only a step's or the audit's failure says something about the release.
+        blamed = any(step.status == "failed" for step in report.steps) or report.reason.startswith("The audit")
+        if report.status != "passed" and not (report.status == "failed" and blamed):
+            raise Failed(
+                f"{component} {version} gave no verdict. {report.reason}",
+                "Mend that, and run the same command to resume.",
+            )
+        cause = report.findings[0]["explanation"] if report.findings else report.first_error or report.reason
+        tried[version] = {"verdict": "good" if report.status == "passed" else "bad", "why": cause}
+        write_json(memo, tried)
+        return str(tried[version]["verdict"])
+
+    answer = bisect.search(versions, {version: it["verdict"] for version, it in tried.items()}, test)
+    upwards = order(answer.first_bad) > order(answer.last_good)
+    allowed = f"{'<' if upwards else '>'}{answer.first_bad}"
+    why = tried[answer.first_bad]["why"]
+    words.say(
+        f"\nThe first bad release is {component} {answer.first_bad}. The last good one is {answer.last_good}.\n{why}"
+    )
+    if answer.skipped:
+        words.say(f"These could not be tried, and one of them may be the first: {', '.join(answer.skipped)}")
+    rule = f'{component} = "{allowed}"'
+    words.say(f"The rule that excludes it, for [toolchain.{selection.project.toolchain}]:\n  {rule}")
+    return vars(answer) | {
+        "why": why,
+        "rule": rule,
+        "tried": {version: it["verdict"] for version, it in tried.items()},
+    }, 0
