@@ -35,13 +35,17 @@ def peak_memory(argv: list[object], cwd: Path, env: dict[str, object] | None = N
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     variables = os.environ | {name: str(value) for name, value in (env or {}).items()}
-    return int(subprocess.check_output([sys.executable, "-c", code, *map(str, argv)], cwd=cwd, env=variables)) * 1024 / 1e6
+    return (
+        int(subprocess.check_output([sys.executable, "-c", code, *map(str, argv)], cwd=cwd, env=variables)) * 1024 / 1e6
+    )
 
 
 def report(what: str, value: float, goal: float, detail: str = "", at_least: bool = False) -> None:
     met = value >= goal if at_least else value <= goal
     _missed.extend([] if met else [what])
-    print(f"{what}: {value:.3g} (goal: {'at least' if at_least else 'at most'} {goal:g}){'' if met else ' MISSED'}  {detail}")
+    print(
+        f"{what}: {value:.3g} (goal: {'at least' if at_least else 'at most'} {goal:g}){'' if met else ' MISSED'}  {detail}"
+    )
 
 
 def finish() -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from winchain import targets, words
+from winchain.checks import aftermath
 from winchain.components import COMPONENTS, toolchain
 from winchain.config.model import Source, Toolchain
 from winchain.config.pins import Pin
@@ -70,6 +71,7 @@ def _plan(
     if flags.jobs is not None and flags.jobs < 1:
         raise Refused(f"--jobs {flags.jobs} is too few.", "Give 1 or more.")
     selection = with_source(selection, flags.source)
+    aftermath.check_waivers(selection.project.waive)
     platform = likely_platform(selection.toolchain, selection.pins, target.name)
     plan, work = planning.plan(selection, workspace.root, platform, phase, flags.filter)  # refuses before any contact
     if flags.locked and work.unpinned:
@@ -122,6 +124,7 @@ def run_selection(phase: str, workspace: Workspace, selection: Selection, flags:
     versions = {name: pin.version for name, pin in selection.pins.items()}
     report = Report(selection.name, phase, target.name, "planned", versions=versions, notes=notes, pins=selection.pins)
     report.folder, report.cell, report.matrix = str(out), selection.versions, selection.project_name
+    report.inputs = selection.fingerprint
     if flags.dry_run:
         return replace(report, plan=plan)
     job = _job(workspace, selection, plan, work, target, flags, out)
@@ -131,6 +134,7 @@ def run_selection(phase: str, workspace: Workspace, selection: Selection, flags:
     report.take(target.run(job))
     report.image = target.image
     conclude(report, plan.artifacts, job.scratch / f"artifacts{subfolder}.json")
+    aftermath.audit(report, selection, work.debug, job.scratch / f"audit{subfolder}.json")
     report.seconds = time.monotonic() - started
     report.save()
     return report
@@ -142,6 +146,7 @@ def conclude(report: Report, patterns: Mapping[str, str], memo: Path) -> None:
     if built and all(step.status != "failed" for step in built) and report.status != "cancelled":
         report.artifacts = find_artifacts(Path(report.folder), patterns)
         report.sha256 = hash_artifacts(Path(report.folder), report.artifacts, memo)
+    aftermath.diagnose(report)
 
 
 def shell(workspace: Workspace, selection: Selection, flags: Flags) -> int:

@@ -29,7 +29,8 @@ LOG = "".join(f"{line} {'=' * 60}\n" for line in range(4000))
 
 def project(user, lab, toolchain="", host=None, **options):
     """The host has a Python already, which spares each test its upload."""
-    user.with_python(toolchain, **options).append(lab.table(**host or {}))
+    if "[host.lab1]" not in user.with_python(toolchain, **options).text:
+        user.append(lab.table(**host or {}))
     pretend_installed(user.root, "t", "linux-64", lab.root / "tools")
     return user
 

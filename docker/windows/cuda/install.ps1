@@ -223,12 +223,19 @@ function Install-Files([string] $Folder) {
     if ($Spec.displaces -and $OnWindows) { Assert-NothingDisplaced }
     $paths = @($Spec.files | ForEach-Object { Get-Checked $_ })
     $arguments = @($Spec.arguments | ForEach-Object { Expand-Places $_ })
+    if ($Spec.layout -and $env:WINCHAIN_MIRROR -like 'file:*') {
+        $layout = Join ([Uri]$env:WINCHAIN_MIRROR).LocalPath $Spec.layout
+        if ([IO.File]::Exists($layout) -and (Get-FileHash -LiteralPath $layout).Hash -eq $Spec.files[0].sha256) {
+            $paths = @($layout)
+            $arguments += '--noWeb'
+        }
+    }
     if ($Spec.kind -eq 'installer') { Invoke-Installer $paths[0] $arguments; return }
     if ([IO.Directory]::Exists($Folder)) { Remove-Item -LiteralPath $Folder -Recurse -Force }  # a killed attempt's
     if ($Spec.kind -eq 'conda') {
         $list = Join $Temp 'packages.txt'
         [IO.File]::WriteAllLines($list, [string[]](@('@EXPLICIT') + @($paths | ForEach-Object { (New-Object Uri $_, 'Absolute').AbsoluteUri })))
-        Invoke-Checked @((Get-Micromamba), 'create', '--yes', '--quiet', '--no-rc', '--offline', '--always-copy',
+        Invoke-Checked @((Get-Micromamba), 'create', '--yes', '--no-pyc', '--no-rc', '--offline', '--always-copy',
             '--root-prefix', (Join $Temp 'mamba'), '--platform', $Spec.platform, '--prefix', $Folder, '--file', $list) | Out-Null
         return
     }

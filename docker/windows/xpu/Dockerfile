@@ -50,7 +50,7 @@ COPY requirements.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "requirements.json"]
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="295ec34620f531f8" \
+LABEL winchain.pins="4d10c645030ccd82" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="17.14.45 (toolset 14.42)" \
       winchain.pin.oneapi="2026.2.0.661" \

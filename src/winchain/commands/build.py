@@ -18,8 +18,11 @@ def show(report: Report) -> None:
     if report.reason:
         print(f"{'error' if report.exit_code else 'skipped'}: {without_secrets(report.reason)}", file=sys.stderr)
     if report.exit_code:
-        causes = (f"{it['text']}\n{it['explanation']}\n{it['fix']}" for it in report.findings[:1])
-        console.annotate(f"{report.phase} {report.project}", "\n".join([report.reason, *causes]))
+        causes = (f"{it['line']}\n{it['explanation']}\n{it['fix']}" for it in report.findings[:1])
+        console.annotate(
+            f"{report.phase} {report.project}",
+            "\n".join([report.reason, *(list(causes) or [report.first_error or ""])]),
+        )
 
 
 def run(phase: str, project: str, flags: Flags, root: Path | None = None) -> Outcome:

@@ -1,5 +1,6 @@
 """init: writes toolchains.toml, noxfile.py and tasks.py, and locks."""
 
+import importlib.metadata
 import importlib.util
 import json
 import re
@@ -11,6 +12,7 @@ from winchain import words
 from winchain.commands import Outcome, lock, schema
 from winchain.components.component import Reach
 from winchain.components.toolchain import PORTABLE
+from winchain.config import names
 from winchain.config.text import NAME
 from winchain.errors import Refused, WinchainError
 from winchain.runner import machine
@@ -57,8 +59,35 @@ def _describe(root: Path) -> str:
     )
 
 
-def init(example: bool, offline: bool) -> Outcome:
+def _origin() -> str:
+    """The [ci] table. pip remembers the git address that winchain came from."""
+    origin = json.loads(importlib.metadata.distribution("winchain").read_text("direct_url.json") or "{}")
+    if "vcs_info" in origin and not origin["url"].startswith("file:"):
+        return f'\n[ci]\ninstall = "git+{origin["url"]}@{origin["vcs_info"]["commit_id"]}"\n'
+    return '\n# Where CI jobs install winchain from.\n# [ci]\n# install = "git+https://..."\n'
+
+
+def _workflows(root: Path) -> list[str]:
+    project = next(iter(names.listing(root / NAME)[0]), "PROJECT")
+    written = []
+    for template in sorted((TEMPLATES / "github").rglob("*.yml")):
+        name = f".{template.relative_to(TEMPLATES).as_posix()}"
+        if (root / name).exists():
+            words.say(f"{name} exists, and was left alone.")
+        else:
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(
+                template.read_text("utf-8").replace("<name>", re.sub(r"[^\w-]", "", project)), "utf-8", newline="\n"
+            )
+            written.append(name)
+    return written
+
+
+def init(example: bool, workflows: bool, offline: bool) -> Outcome:
     root = Path.cwd()
+    if workflows and (root / NAME).exists() and not example:
+        words.say(f"Wrote {', '.join(written := _workflows(root)) or 'nothing'}.")
+        return {"written": written}, 0
     for taken in filter(Path.exists, [root / NAME, *([root / "demo"] if example else [])]):
         raise Refused(f"{taken} exists already.", "Edit it, or run init in another folder.")
     text = _fill("cmake.toml", name="demo", path="demo", mkl='mkl = "2026.*"\n') if example else _describe(root)
@@ -68,8 +97,9 @@ def init(example: bool, offline: bool) -> Outcome:
         assert packaged and packaged.submodule_search_locations
         shutil.copytree(next(iter(packaged.submodule_search_locations)), root / "demo")
         written.append("demo")
-    (root / NAME).write_text(text, "utf-8", newline="\n")
+    (root / NAME).write_text(text + _origin(), "utf-8", newline="\n")
     schema.write(root)
+    written += _workflows(root) if workflows else []
     for name in ("noxfile.py", "tasks.py"):
         lines = (TEMPLATES / f"{name}.txt").read_text("utf-8")
         if (root / name).exists():

@@ -132,6 +132,14 @@ class Images:
 
 
 @dataclass(frozen=True)
+class Ci:
+    install: (
+        Annotated[str, Shape(r"(?!-)(?!.*://[^/]*:[^/]*@)[\w@:/.+#=~ -]+", "a path or git address with no password")]
+        | None
+    ) = None
+
+
+@dataclass(frozen=True)
 class Tables:
     """The top level of the file."""
 
@@ -141,6 +149,7 @@ class Tables:
     matrix: Mapping[str, Mapping[str, tuple[Any, ...]]] = field(default_factory=dict)
     host: Mapping[Name, Host] = field(default_factory=dict)
     images: Images = Images()
+    ci: Ci = Ci()
     lock: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -152,6 +161,7 @@ class Config:
     matrices: Mapping[str, Mapping[str, tuple[Want, ...]]]
     hosts: Mapping[str, Host]
     images: Images
+    ci: Ci
     lock: Mapping[str, Any]
 
     @property
@@ -181,7 +191,7 @@ def load(document: Document) -> Config:
         if not axes or not all(axes.values()):
             raise place.refuse("the matrix has no cells.", 'Give each axis a list, as in cuda = ["12.8.*"].')
         matrices[name] = {axis: tuple(Want(place / axis, value) for value in values) for axis, values in axes.items()}
-    return Config(document, toolchains, tables.project, matrices, tables.host, tables.images, tables.lock)
+    return Config(document, toolchains, tables.project, matrices, tables.host, tables.images, tables.ci, tables.lock)
 
 
 def _toolchain(name: str, table: Mapping[str, Any], place: Place) -> Toolchain:

@@ -75,6 +75,8 @@ def of_install(install: Install, pins: Mapping[str, Pin], site: Site) -> str:
         raise Refused(f"Installing {install.name} there takes {missing[0]}.", f"Add {missing[0]} to the toolchain.")
     if "python" in needs:
         head["pythonVersion"] = series(pins["python"].version)
+    if install.name == "vs":  # where `invoke mirror` puts it
+        head["layout"] = f"layouts/{install.folder}/{install.files[0].filename}"
     helpers = toolchain.installs({name: pins[name] for name in needs}, site)
     optional = {"licence": COMPONENTS[install.name].licence, "displaces": install.displaces}
     return _text(

@@ -50,6 +50,7 @@ def record_pins(
     platform: str,
     locked: bool,
     offline: bool,
+    write: bool = True,
 ) -> Mapping[str, Pin]:
     """The pins with their gaps for this platform filled in, and written to the file."""
     if not (missing := in_pins(pins, platform)):
@@ -59,13 +60,15 @@ def record_pins(
     requests = toolchain.requests(wanted)
     filled = {}
     for name, gap in missing.items():
-        say(f"Recording in the lock: {gap}")
+        say(f"Looking up what is missing: {gap}")
         request = toolchain.in_context(requests[name], pins)
         filled[name] = COMPONENTS[name].fill(pins[name], request, platform, Reach(offline))
 
     def everywhere(others: Mapping[str, Pin]) -> dict[str, Pin]:
         return {name: filled[name] if name in filled and pin == pins[name] else pin for name, pin in others.items()}
 
+    if not write:
+        return everywhere(pins)
     latest = Workspace.open(workspace.root)  # a download can take long enough for someone to edit the file
     lock = latest.lock
     matrices = {
@@ -80,9 +83,12 @@ def record(workspace: Workspace, selection: Selection, platform: str, locked: bo
     source = selection.source
     if locked and (missing := [*in_pins(selection.pins, platform).values(), *in_source(selection)]):
         raise _refuse(missing)
-    pins = record_pins(workspace, selection.toolchain, selection.pins, platform, locked, offline)
+    pins = record_pins(
+        workspace, selection.toolchain, selection.pins, platform, locked, offline, not selection.transient
+    )
     if source and in_source(selection):
         source = fill_source(selection.project.source, source, workspace.root, offline)
-        latest = Workspace.open(workspace.root)
-        latest.save(replace(latest.lock, sources={**latest.lock.sources, selection.project_name: source}))
+        if not selection.transient:
+            latest = Workspace.open(workspace.root)
+            latest.save(replace(latest.lock, sources={**latest.lock.sources, selection.project_name: source}))
     return replace(selection, pins=pins, source=source)

@@ -28,6 +28,24 @@ class Selection:
     pins: Mapping[str, Pin]
     source: SourcePin | None
     versions: Mapping[str, str]  # a cell's axes
+    transient: bool = False  # what is learnt about its pins is not written to the file
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the versions, the options or the source's address and revision."""
+        project, wanted = self.project, self.toolchain
+        settings = (project.recipe, project.source.path, repr(project.options), project.env, sorted(project.waive))
+        # Not the files: a run in CI may record hashes that the committed lock leaves out.
+        pins = {name: (pin.label, pin.inputs) for name, pin in self.pins.items()}
+        return digest(
+            pins,
+            self.source and self.source.inputs,
+            settings,
+            wanted.arch,
+            wanted.target,
+            sorted(wanted.waive),
+            length=16,
+        )
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Report:
     versions: Mapping[str, str] = field(default_factory=dict)
     matrix: str = ""  # the project that a cell belongs to
     cell: Mapping[str, str] = field(default_factory=dict)  # its axes
+    inputs: str = ""  # a digest of the pins and options
     found: Mapping[str, str] = field(default_factory=dict)
     drift: list[str] = field(default_factory=list)
     commit: str | None = None
@@ -43,6 +44,7 @@ class Report:
     slowest: list[tuple[str, float]] = field(default_factory=list)
     made: list[str] = field(default_factory=list)
     findings: list[Any] = field(default_factory=list)
+    first_error: str | None = None
     audit: list[Any] | None = None
     notes: list[str] = field(default_factory=list)
     folder: str = ""

@@ -81,7 +81,7 @@ def resolve(address: str, revision: str, offline: bool) -> str:
     raise Refused(f'{address} has no tag or branch "{revision}".', "Use a tag, a branch or a full commit.")
 
 
-def checkout(address: str, commit: str, folder: Path, offline: bool, history: bool = False) -> None:
+def checkout(address: str, commit: str, folder: Path, offline: bool) -> None:
     """Make `folder` that commit with its submodules. Files that a build wrote there stay."""
     mark = folder / ".git" / MARK
     if mark.is_file() and mark.read_text() == commit:
@@ -91,16 +91,16 @@ def checkout(address: str, commit: str, folder: Path, offline: bool, history: bo
     mark.unlink(missing_ok=True)
     run("init", "--quiet", cwd=folder)
     run("config", "core.autocrlf", "false", cwd=folder)
-    _fetch(address, commit, folder, offline, history)
+    _fetch(address, commit, folder, offline)
     mark.write_text(commit)
 
 
-def _fetch(address: str, commit: str, folder: Path, offline: bool, history: bool) -> None:
+def _fetch(address: str, commit: str, folder: Path, offline: bool) -> None:
     run("config", "remote.origin.url", address, cwd=folder)
     failure: Failed = _unreachable(address)
     everything = ["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"]
     # Some servers refuse to send a commit that is asked for by its hash.
-    ways = [([], everything)] if history else [(["--depth=1"], [commit]), ([], everything)]
+    ways = [(["--depth=1"], [commit]), ([], everything)]
     for candidate, (flags, wanted) in ((a, way) for a in addresses(address, offline) for way in ways):
         try:
             run("fetch", "--quiet", "--no-recurse-submodules", *flags, "--", candidate, *wanted, cwd=folder)

@@ -4,13 +4,18 @@ Each task imports its work when it runs, so that `invoke -l` stays quick.
 """
 
 from winchain.tasks.building import build, configure, test
-from winchain.tasks.locking import init, lock, matrix, outdated, schema
+from winchain.tasks.checking import audit, bisect, diagnose
+from winchain.tasks.exporting import matrix, mirror, presets, sbom
+from winchain.tasks.locking import init, lock, outdated, schema
 from winchain.tasks.machines import clean, doctor, env, image, jobs, provision, shell
 
 __all__ = [
+    "audit",
+    "bisect",
     "build",
     "clean",
     "configure",
+    "diagnose",
     "doctor",
     "env",
     "image",
@@ -18,8 +23,11 @@ __all__ = [
     "jobs",
     "lock",
     "matrix",
+    "mirror",
     "outdated",
+    "presets",
     "provision",
+    "sbom",
     "schema",
     "shell",
     "test",

@@ -7,12 +7,16 @@ from winchain.tasks.face import finish, task
 _REFRESH = "read the vendors' live feeds as well as the index"
 
 
-@task("offline", example="write the demo, in place of describing the project in this folder")
-def init(_: Context, example: bool = False, offline: bool = False, json: bool = False) -> None:
+@task(
+    "offline",
+    example="write the demo, in place of describing the project in this folder",
+    workflows="also write GitHub workflows; in a folder that has a toolchains.toml, only them",
+)
+def init(_: Context, example: bool = False, workflows: bool = False, offline: bool = False, json: bool = False) -> None:
     """Write toolchains.toml, noxfile.py and tasks.py, and lock."""
     from winchain.commands import init as command
 
-    finish(lambda: command.init(example, offline), json)
+    finish(lambda: command.init(example, workflows, offline), json)
 
 
 @task(
@@ -47,14 +51,6 @@ def outdated(_: Context, refresh: bool = False, offline: bool = False, json: boo
     from winchain.components.component import Reach
 
     finish(lambda: command.outdated(Reach(offline, refresh)), json)
-
-
-@task(project="only this project's matrix")
-def matrix(_: Context, project: str | None = None, json: bool = False) -> None:
-    """List the cells of the matrices."""
-    from winchain.commands import matrix as command
-
-    finish(lambda: command.listing(project), json)
 
 
 @task()

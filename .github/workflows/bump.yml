@@ -1,0 +1,37 @@
+# The repository has to allow Actions to create pull requests.
+name: Bump the toolchains
+on:
+  schedule:
+    - cron: "17 4 * * 1"
+  workflow_dispatch:
+permissions:
+  contents: write
+  pull-requests: write
+jobs:
+  bump:
+    runs-on: ubuntu-latest
+    env:
+      GITHUB_TOKEN: ${{ github.token }}
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/winchain
+      - name: Bump what can move
+        run: |
+          winchain outdated --refresh --json > "$RUNNER_TEMP/outdated.json"
+          jq -r '[.outdated[] | select(.allowed != .locked) | .component] | unique[]' "$RUNNER_TEMP/outdated.json" |
+            while read -r name; do winchain lock --refresh --bump "$name"; done | tee "$RUNNER_TEMP/changes.txt"
+          if [ -d docker ]; then winchain image --write-only; fi
+      - name: Open a pull request
+        run: |
+          git add --all
+          if git diff --cached --quiet; then exit 0; fi
+          git switch --create winchain-bump
+          git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
+            commit --message 'Bump the toolchains'
+          git push --force origin winchain-bump
+          sed 's/^/    /' "$RUNNER_TEMP/changes.txt" > "$RUNNER_TEMP/body.md"
+          gh pr create --head winchain-bump --title 'Bump the toolchains' --body-file "$RUNNER_TEMP/body.md" ||
+            gh pr edit winchain-bump --body-file "$RUNNER_TEMP/body.md"

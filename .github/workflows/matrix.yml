@@ -1,0 +1,99 @@
+# Set the repository variable WINCHAIN_ACCEPT_LICENSES to the components whose licences you accept.
+name: Toolchain matrix
+on:
+  pull_request:
+  workflow_dispatch:
+permissions:
+  contents: read
+env:
+  WINCHAIN_ACCEPT_LICENSES: ${{ vars.WINCHAIN_ACCEPT_LICENSES }}
+defaults:
+  run:
+    shell: bash
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    outputs:
+      images: ${{ steps.list.outputs.images }}
+      cells: ${{ steps.list.outputs.cells }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: ./.github/actions/winchain
+      - id: list
+        env:
+          BASE: ${{ github.event.pull_request.base.sha }}
+        run: |
+          images=$(winchain matrix --format github --images ${BASE:+--changed-since "$BASE"})
+          cells=$(winchain matrix --format github ${BASE:+--changed-since "$BASE"})
+          printf 'images=%s\ncells=%s\n' "$images" "$cells" >> "$GITHUB_OUTPUT"
+
+  images:
+    needs: plan
+    if: fromJSON(needs.plan.outputs.images).include[0]
+    name: image ${{ matrix.cell }}
+    runs-on: ${{ matrix.runs-on }}
+    permissions:
+      contents: read
+      packages: write
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.images) }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/winchain
+      - env:
+          CELL: ${{ matrix.cell }}
+          TOKEN: ${{ github.token }}
+        run: |
+          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$TOKEN"
+          winchain image "$CELL" --push
+
+  cells:
+    needs: [plan, images]
+    if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.cells).include[0] }}
+    name: ${{ matrix.cell }}
+    runs-on: ${{ matrix.runs-on }}
+    permissions:
+      contents: read
+      packages: read
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.cells) }}
+    env:
+      CELL: ${{ matrix.cell }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          submodules: recursive
+      - uses: ./.github/actions/winchain
+      - if: needs.images.result != 'skipped' && !matrix.provision
+        env:
+          TOKEN: ${{ github.token }}
+        run: docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$TOKEN"
+      - if: matrix.provision
+        run: winchain provision "$CELL" --yes
+      - run: winchain test "$CELL"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.cell }}
+          path: dist/${{ matrix.cell }}
+
+  report:
+    needs: cells
+    if: ${{ !cancelled() && needs.cells.result != 'skipped' }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/winchain
+      - uses: actions/download-artifact@v4
+        with:
+          path: dist
+      - run: winchain matrix --report
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: matrix
+          path: dist/matrix

@@ -1,0 +1,60 @@
+# What has never run anywhere else: winchain on Windows, with MSVC, WinRM and Windows containers.
+# Set the repository variable WINCHAIN_ACCEPT_LICENSES to vs.
+name: Windows
+on: [push, pull_request, workflow_dispatch]
+permissions:
+  contents: read
+env:
+  WINCHAIN_ACCEPT_LICENSES: ${{ vars.WINCHAIN_ACCEPT_LICENSES }}
+jobs:
+  suite:
+    runs-on: windows-2022
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/winchain
+      - run: python -m pip install -e ".[dev]"
+      - name: Record the pins that the lock leaves out
+        run: winchain lock
+      - run: winchain image --write-only
+      - run: nox -s test-demo test-demo-host
+      - run: pytest
+
+  msvc:
+    needs: suite
+    if: ${{ !cancelled() }}
+    runs-on: windows-2022
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [local, self, docker]
+    env:
+      TARGET: ${{ matrix.target }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/winchain
+      - name: Open WinRM to this machine
+        if: matrix.target == 'self'
+        shell: powershell
+        run: |
+          $password = "Aa1-$([Guid]::NewGuid())"
+          "::add-mask::$password"
+          [IO.File]::AppendAllText($env:GITHUB_ENV, "WINCHAIN_PASSWORD=$password`n")
+          New-LocalUser builder -Password (ConvertTo-SecureString $password -AsPlainText -Force) | Out-Null
+          Add-LocalGroupMember Administrators builder
+          Enable-PSRemoting -SkipNetworkProfileCheck -Force
+          $certificate = New-SelfSignedCertificate -DnsName localhost -CertStoreLocation Cert:\LocalMachine\My
+          Get-ChildItem WSMan:\localhost\Listener | Where-Object Keys -Contains 'Transport=HTTPS' | Remove-Item -Recurse
+          New-Item WSMan:\localhost\Listener -Transport HTTPS -Address * -CertificateThumbPrint $certificate.Thumbprint -Force
+          $text = [Convert]::ToBase64String($certificate.RawData, 'InsertLineBreaks')
+          Set-Content self.pem "-----BEGIN CERTIFICATE-----`n$text`n-----END CERTIFICATE-----"
+          Add-Content toolchains.toml "`n[host.self]`nwinrm = 'https://localhost:5986'`nuser = 'builder'`nca = 'self.pem'"
+      - if: matrix.target != 'docker'
+        run: winchain provision msvc --on $env:TARGET --yes
+      - if: matrix.target != 'docker'
+        run: winchain doctor msvc --on $env:TARGET
+      - run: winchain test demo-msvc --on $env:TARGET
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: demo-msvc-${{ matrix.target }}
+          path: dist/demo-msvc

@@ -1,0 +1,108 @@
+"""Chooses the cells to run, and says what each needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from winchain import targets
+from winchain.components import toolchain
+from winchain.config import text
+from winchain.config.pins import digest
+from winchain.errors import Refused, Unreachable, WinchainError, suggest
+from winchain.images import context
+from winchain.lock.workspace import Selection, Workspace
+from winchain.store import git, sources
+
+
+@dataclass(frozen=True)
+class Cell:
+    selection: Selection
+
+    @property
+    def name(self) -> str:
+        return self.selection.name
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {axis: self.selection.pins[axis].version for axis in self.selection.versions}
+
+    @property
+    def image(self) -> str | None:
+        """Equal for cells that share an image."""
+        return digest(self.selection.pins) if targets.default(self.selection) == "docker" else None
+
+    @property
+    def system(self) -> str:
+        portable = any(name.startswith("linux") for name in toolchain.platforms(self.selection.toolchain))
+        return "linux" if portable else "windows"
+
+    @property
+    def needs(self) -> list[str]:
+        """The labels that a machine must have, besides its system."""
+        wanted = self.selection.toolchain
+        found = [
+            *["arm64"] * (wanted.arch == "arm64"),
+            *["gpu"] * wanted.container.gpu,
+            *self.selection.project.runs_on,
+        ]
+        return list(dict.fromkeys(found))
+
+    def image_context(self) -> context.Context:
+        return context.describe(self.selection.toolchain, self.selection.pins)
+
+
+def matrices(workspace: Workspace, project: str | None) -> list[str]:
+    if project and project not in workspace.config.matrices:
+        raise Refused(f'There is no matrix "{project}".', suggest(project, workspace.config.matrices))
+    return [project] if project else list(workspace.config.matrices)
+
+
+def choose(workspace: Workspace, project: str | None, since: str | None, pairwise: bool) -> list[Cell]:
+    chosen: list[Cell] = []
+    for name in matrices(workspace, project):
+        selections = list(workspace.cells(name))
+        selections = _changed(workspace, name, selections, since) if since else selections
+        chosen += map(Cell, _covering(selections) if pairwise else selections)
+    return chosen
+
+
+def _changed(workspace: Workspace, name: str, cells: list[Selection], since: str) -> list[Selection]:
+    root, project = workspace.root, workspace.config.projects[name]
+    try:
+        commit = git.run("rev-parse", "--verify", "--end-of-options", f"{since}^{{commit}}", cwd=root).strip()
+    except Unreachable:
+        raise Refused(
+            f'git does not know "{since}" here.', "Name a commit or branch. In CI, fetch the history first."
+        ) from None
+    watched = [f"{project.recipe.partition(':')[0].replace('.', '/')}.py"]
+    watched += [str(sources.folder_of(project.source.path, root))] if project.source.path else []
+    paths = ["--", *watched, f":(exclude){text.NAME}"]
+    try:
+        if git.run("diff", "--name-only", commit, *paths, cwd=root) or git.run(
+            "ls-files", "-o", "--exclude-standard", *paths, cwd=root
+        ):
+            return cells
+        old = Workspace.of(text.Document(root / text.NAME, git.run("show", f"{commit}:./{text.NAME}", cwd=root)))
+        before = (
+            {cell.name: (cell.fingerprint, cell.pins, cell.source) for cell in old.cells(name)}
+            if name in old.config.matrices
+            else {}
+        )
+    except WinchainError:  # no usable file back then, or a source outside the repository
+        return cells
+    return [cell for cell in cells if before.get(cell.name) != (cell.fingerprint, cell.pins, cell.source)]
+
+
+def _covering(cells: Sequence[Selection]) -> list[Selection]:
+    """Greedily, the cells that hold every pair of versions that any cell holds."""
+    pairs = [set(combinations(cell.versions.items(), min(2, len(cell.versions)))) for cell in cells]
+    left, kept = set().union(*pairs), []
+    while left:
+        kept.append(best := max(range(len(cells)), key=lambda index: len(pairs[index] & left)))
+        left -= pairs[best]
+    return [cells[index] for index in sorted(kept)]
+
+
+def distinct_images(cells: Sequence[Cell]) -> list[Cell]:
+    """One cell for each image."""
+    return list({cell.image: cell for cell in reversed(cells) if cell.image}.values())[::-1]

@@ -1,0 +1,111 @@
+"""presets: gives Visual Studio and VS Code the same toolchain and options."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from winchain import words, workflow
+from winchain.commands import Outcome, environment
+from winchain.components import toolchain
+from winchain.errors import Refused
+from winchain.flags import Flags
+from winchain.lock.workspace import Workspace
+from winchain.recipes import planning
+from winchain.runner import machine
+from winchain.runner.files import write_json
+from winchain.store import places, sources
+
+PREFIX = "winchain-"
+
+
+def _merge(path: Path, head: dict[str, Any], name: str, lists: dict[str, list[dict[str, Any]]]) -> list[Path]:
+    """Replaces this project's entries, and keeps the user's."""
+    try:
+        data = dict(json.loads(path.read_text("utf-8-sig"))) if path.exists() else {}
+        for key, entries in lists.items():
+            data[key] = [it for it in data.get(key, []) if it.get("name", "").partition(" ")[0] != name] + entries
+    except (ValueError, TypeError, AttributeError):
+        words.warn(f"{path} has comments or is not JSON, so it was left alone. Add:\n{json.dumps(lists, indent=2)}")
+        return []
+    write_json(path, head | data | {"version": max(head["version"], data.get("version", head["version"]))})
+    return [path]
+
+
+def _write(workspace: Workspace, project: str, flags: Flags) -> list[Path]:
+    shell = environment.activated(workspace, project, flags)
+    selection = Workspace.open(workspace.root).select(project)
+    work = planning.plan(selection, workspace.root, machine.platform(), "configure")[1]
+    assert work.cmake is not None
+    scratch = places.work(workspace.root, project)
+    source = (
+        sources.fetch(selection.project.source, selection.source, workspace.root, scratch, flags.offline) / work.subdir
+    )
+    name, build = PREFIX + project, (scratch / "ide").as_posix()
+
+    def literal(text: str) -> str:
+        return text.replace("$", "${dollar}")
+
+    env = {key: literal(value) for key, value in environment.additions(shell).items()}
+    env["PATH"] = f"{env.get('PATH', '')}{os.pathsep}$penv{{PATH}}"
+    env = {key: value for key, value in env.items() if not key.endswith("_COMPILER_LAUNCHER")}  # its server is a run's
+    variables = {key: literal(shell.expand(value)) for key, value in work.cmake.items()}
+    variables["CMAKE_INSTALL_PREFIX"] = literal(f"{build}/install")
+    configure = {
+        "name": name,
+        "displayName": f"{project} (winchain)",
+        "generator": "Ninja",
+        "binaryDir": literal(build),
+        "architecture": {"value": selection.toolchain.arch, "strategy": "external"},
+        "cacheVariables": {key.partition(":")[0]: value for key, value in variables.items()},
+        "environment": env,
+    }
+    if "cmake" in shell.places:
+        configure["cmakeExecutable"] = shell.expand("@{cmake}/cmake/data/bin/cmake@{exe}")
+    using: dict[str, Any] = {"name": name, "configurePreset": name}
+    lists: dict[str, list[dict[str, Any]]] = {
+        "configurePresets": [configure],
+        "buildPresets": [using],
+        "testPresets": [using | {"output": {"outputOnFailure": True}}],
+    }
+    written = _merge(source / "CMakeUserPresets.json", {"version": 3}, name, lists)
+    path = environment.additions(shell).get("PATH", "") + os.pathsep
+    code = {
+        "name": name,
+        "type": "cppvsdbg" if "vs" in selection.pins else "cppdbg",
+        "request": "launch",
+        "program": "${command:cmake.launchTargetPath}",
+        "cwd": build,
+        "environment": [{"name": "PATH", "value": path + "${env:PATH}"}],
+    }
+    written += _merge(source / ".vscode/launch.json", {"version": "0.2.0"}, name, {"configurations": [code]})
+    built = sorted({file.name for file in (scratch / "build").glob("**/bin/*.exe")})[:20]
+    studio = [
+        {"name": f"{name} {program}", "type": "default", "project": "CMakeLists.txt", "projectTarget": program}
+        | {"env": {"PATH": path + "${env.PATH}"}}
+        for program in work.programs or built
+    ]
+    return written + _merge(source / ".vs/launch.vs.json", {"version": "0.2.1"}, name, {"configurations": studio})
+
+
+def _uses_cmake(workspace: Workspace, name: str) -> bool:
+    selection = workspace.select(name)
+    platform = workflow.likely_platform(selection.toolchain, selection.pins, "local")
+    return planning.plan(selection, workspace.root, platform, "configure")[1].cmake is not None
+
+
+def presets(project: str | None, flags: Flags) -> Outcome:
+    """Without a name: each CMake project whose source is a folder, and whose toolchain runs here."""
+    workspace, platform = Workspace.open(), machine.platform()
+    config = workspace.config
+    here = (
+        name
+        for name, it in config.projects.items()
+        if it.source.path and platform in toolchain.platforms(config.toolchains[it.toolchain])
+    )
+    names = [name for name in ([project] if project else here) if _uses_cmake(workspace, name)]
+    if not names:
+        raise Refused("There is no CMake project to write presets for.", "Name one: invoke presets PROJECT")
+    written = dict.fromkeys(str(path) for name in names for path in _write(workspace, name, flags))
+    words.say("\n".join(f"Wrote {path}" for path in written))
+    return {"written": list(written), "presets": [PREFIX + name for name in names]}, 0

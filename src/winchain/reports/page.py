@@ -1,0 +1,38 @@
+"""A matrix's report as one HTML page that needs no other file."""
+
+from collections.abc import Iterator, Sequence
+from html import escape
+from pathlib import Path, PurePosixPath
+
+from winchain.reports.grid import BAD, Grid, Outcome
+from winchain.words import duration
+
+
+def _bars(outcome: Outcome, longest: float) -> Iterator[str]:
+    """Each step, and under them the slowest compilations, on one scale for the whole matrix."""
+    rows = [(step["name"], step["seconds"], "") for step in outcome.report.get("steps", ()) if step["seconds"]]
+    slowest = outcome.report.get("slowest", ())[:5]
+    rows += [(f"\u2003{PurePosixPath(name).name}", seconds, "part") for name, seconds in slowest]
+    for name, seconds, kind in rows:
+        width = min(100, 100 * seconds / longest)
+        yield f'<span>{escape(name)}</span><i class="{kind}" style="width:{width:.1f}%"></i><span>{duration(seconds)}</span>'
+
+
+def _grid(grid: Grid) -> Iterator[str]:
+    columns, rows = grid.layout()
+    yield f"<h2>{escape(grid.project)}</h2><table><tr><th>" + "".join(f"<th>{escape(title)}" for title in columns)
+    for title, row in rows.items():
+        yield f"<tr><th>{escape(title)}"
+        yield from (f'<td class="{escape(it.status)}"><a href="#{escape(it.name)}">{escape(it.text)}</a>' for it in row)
+    yield "</table>"
+    longest = max((step["seconds"] for it in grid.outcomes for step in it.report.get("steps", ())), default=0) or 1
+    for it in sorted((it for it in grid.outcomes if it.report or it.reason), key=lambda it: it.status not in BAD):
+        yield f'<section id="{escape(it.name)}" class="{escape(it.status)}"><h3>{escape(it.name)}: {escape(it.status)}</h3>'
+        for number, line in enumerate(it.explanation):
+            yield f'<p class="{"line" if it.finding and not number else ""}">{escape(line)}</p>'
+        yield f'<div class="bars">{"".join(_bars(it, longest))}</div></section>'
+
+
+def page(grids: Sequence[Grid]) -> str:
+    body = "\n".join(part for grid in grids for part in _grid(grid))
+    return Path(__file__).with_suffix(".html").read_text("utf-8").replace("<!-- grids -->", body)

@@ -1,0 +1,53 @@
+"""A toolchain's pins as a CycloneDX 1.6 bill of materials. The same pins give the same bytes."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+from winchain import __version__
+from winchain.config.pins import File, Pin
+
+
+def _file(file: File, owner: str, pin: Pin) -> dict[str, Any]:
+    entry: dict[str, Any] = {
+        "type": "file" if file.url else "library",
+        "bom-ref": "/".join(filter(None, (owner, file.platform, file.filename))),
+        "name": file.name or file.filename,
+        "version": file.version or pin.version,
+    }
+    package = f"{quote(file.name or '')}@{quote(entry['version'])}"
+    if file.url:
+        entry["externalReferences"] = [{"type": "distribution", "url": quote(file.url, safe="%/:?=&")}]
+    elif file.channel:
+        channel, _, subdir = file.channel.rpartition("/")
+        build = file.filename.removesuffix(".conda").removesuffix(".tar.bz2").rpartition("-")[2]
+        entry["purl"] = f"pkg:conda/{package}?build={quote(build)}&channel={quote(channel)}&subdir={subdir}"
+    else:
+        entry["purl"] = f"pkg:pypi/{package}?file_name={quote(file.filename)}"
+    return entry | ({"hashes": [{"alg": "SHA-256", "content": file.sha256}]} if file.sha256 else {})
+
+
+def _component(name: str, pin: Pin) -> dict[str, Any]:
+    details = [(key, getattr(pin, key)) for key in ("edition", "variant", "toolset", "sdk", "commit")]
+    details += [("component", each) for each in pin.components]
+    parts = {
+        "hashes": [{"alg": "SHA-256", "content": pin.digest.removeprefix("sha256:")}] if pin.digest else [],
+        "properties": [{"name": f"winchain:{key}", "value": value} for key, value in details if value],
+        "components": [_file(file, name, pin) for file in pin.files],
+    }
+    kind = "container" if name in ("windows", "linux") else "application"
+    return {"type": kind, "bom-ref": name, "name": name, "version": pin.version} | {k: v for k, v in parts.items() if v}
+
+
+def sbom(toolchain: str, pins: Mapping[str, Pin]) -> dict[str, Any]:
+    return {
+        "bomFormat": "CycloneDX",
+        "specVersion": "1.6",
+        "version": 1,
+        "metadata": {
+            "tools": {"components": [{"type": "application", "name": "winchain", "version": __version__}]},
+            "component": {"type": "platform", "bom-ref": "toolchain", "name": toolchain},
+        },
+        "components": [_component(name, pin) for name, pin in sorted(pins.items())],
+        "dependencies": [{"ref": "toolchain", "dependsOn": sorted(pins)}],
+    }

@@ -1,0 +1,122 @@
+"""A folder with everything that a lock names, laid out for WINCHAIN_MIRROR."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from winchain.config.pins import File
+from winchain.errors import Failed, Unreachable, WinchainError
+from winchain.runner.files import remove
+from winchain.runner.manifests import sha256_of
+from winchain.store import downloads, git, network
+
+
+@dataclass
+class Mirror:
+    """With `verify`, it only checks what is there."""
+
+    folder: Path
+    offline: bool
+    verify: bool
+    held: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+
+    def _inside(self, name: str) -> Path:
+        if ".." in name.split("/"):
+            raise Failed(f"{name} would lead out of the mirror.", "Correct its address.")
+        return self.folder / name
+
+    def _has(self, file: File) -> bool:
+        path = self._inside(downloads.mirror_path(file))
+        return path.is_file() and sha256_of(path) == file.sha256
+
+    def add_files(self, files: Iterable[File]) -> None:
+        wanted = {downloads.mirror_path(file): file for file in files}
+        absent = {name: file for name, file in wanted.items() if not self._has(file)}
+        self.held += [name for name in wanted if name not in absent]
+        if self.verify:
+            self.missing += [f"{name} is missing or damaged" for name in absent]
+        elif absent:
+            try:
+                self._copy(list(absent.values()))
+            except WinchainError:  # one lost file must not keep the others out
+                for name in (name for name in absent if name not in self.held):
+                    try:
+                        self._copy([absent[name]])
+                    except WinchainError as error:
+                        self.missing.append(error.cause)
+
+    def _copy(self, files: Sequence[File]) -> None:
+        for file, stored in zip(files, downloads.fetch(files, self.offline), strict=True):
+            (path := self._inside(name := downloads.mirror_path(file))).parent.mkdir(parents=True, exist_ok=True)
+            Path(shutil.copyfile(stored, f"{path}.part")).replace(path)
+            if not self._has(file):
+                raise Failed(f"{path} differs from what was written to it.", "Check the disk.")
+            self.held.append(name)
+
+    def add_repository(self, address: str, commit: str) -> None:
+        """With its history and its submodules, so that any plain web server can serve it."""
+        try:
+            bare = self._inside(name := network.mirror_path(address))
+            if not self._has_commit(bare, commit):
+                self._fetch(address, commit, bare)
+            self.held.append(f"{name} at {commit[:12]}")
+            for url, pinned in self._submodules(address, commit, bare):
+                if url.startswith("http"):
+                    self.add_repository(url, pinned)
+                else:
+                    self.missing.append(f"{url}, a submodule of {address}, is no http address")
+        except WinchainError as error:
+            self.missing.append(f"{address} at {commit[:12]}: {error.cause}")
+
+    def _has_commit(self, bare: Path, commit: str) -> bool:
+        try:
+            return bare.is_dir() and not git.run(f"--git-dir={bare}", "rev-list", "--objects", "--quiet", commit)
+        except Unreachable:
+            return False
+
+    def _fetch(self, address: str, commit: str, bare: Path) -> None:
+        failure = Unreachable("it is not in the mirror")
+        for source in [] if self.verify else git.addresses(address, self.offline):
+            git.run("init", "--quiet", "--bare", str(bare))
+            for wanted in (commit, "+refs/*:refs/upstream/*"):
+                try:
+                    git.run(f"--git-dir={bare}", "fetch", "--quiet", "--no-write-fetch-head", "--", source, wanted)
+                    git.run(f"--git-dir={bare}", "update-ref", f"refs/heads/at-{commit}", commit)
+                except Unreachable as error:
+                    failure = error
+                else:
+                    git.run(f"--git-dir={bare}", "update-server-info")
+                    return
+        raise failure
+
+    def _submodules(self, address: str, commit: str, bare: Path) -> Iterator[tuple[str, str]]:
+        """Without a checkout of the whole tree."""
+        if not git.run(f"--git-dir={bare}", "ls-tree", commit, ".gitmodules"):
+            return
+        folder = Path(tempfile.mkdtemp())
+        try:
+            git.run("clone", "--quiet", "--shared", "--no-checkout", str(bare), str(folder))
+            for words in (
+                ("config", "remote.origin.url", address),
+                ("read-tree", commit),
+                ("checkout-index", ".gitmodules"),
+            ):
+                git.run(*words, cwd=folder)
+            found = git.submodules(folder)
+        finally:
+            remove(folder)
+        yield from ((url, pinned) for _, url, pinned in found)
+
+    def add_layout(self, bootstrapper: File, components: Sequence[str], name: str) -> None:
+        """https://learn.microsoft.com/visualstudio/install/create-a-network-installation-of-visual-studio"""
+        program, layout = self._inside(downloads.mirror_path(bootstrapper)), self.folder / "layouts" / name
+        adding = ["--lang", "en-US", *(word for component in components for word in ("--add", component))]
+        argv = [str(program), "--layout", str(layout), *(["--verify"] if self.verify else adding), "--quiet", "--wait"]
+        if not self._has(bootstrapper) or (code := subprocess.call(argv)):
+            self.missing.append(f"the layout {name}" + (f": exit code {code}" if self._has(bootstrapper) else ""))
+        else:
+            self.held.append(f"layouts/{name}")
