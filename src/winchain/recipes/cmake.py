@@ -22,11 +22,11 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_SOURC
 if(NOT CMAKE_C_COMPILER_LAUNCHER AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_BINARY_DIR}=build>")
 endif()
-# The linker stamps an import library's index with the time, whatever it is told.
+# The linker stamps an import library's members with the time, whatever it is told.
 if(WIN32)
   foreach(language C CXX)
     if(CMAKE_${language}_CREATE_SHARED_LIBRARY)
-      list(APPEND CMAKE_${language}_CREATE_SHARED_LIBRARY "<CMAKE_RANLIB> -D <TARGET_IMPLIB>")
+      list(APPEND CMAKE_${language}_CREATE_SHARED_LIBRARY "\\"${CMAKE_OBJCOPY}\\" -D <TARGET_IMPLIB>")
     endif()
   endforeach()
 endif()

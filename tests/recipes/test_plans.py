@@ -1,0 +1,42 @@
+import json
+import subprocess
+
+from tests.support import tools
+
+
+def test_every_project_prints_its_plan_on_any_machine(newcomer):
+    projects = newcomer.like_repository().data["project"]
+    said = newcomer.nox("-s", *(f"test-{name}" for name in projects), "--", "--dry-run", "--offline").all
+    for part in ("TORCH_XPU_ARCH_LIST", "armpl_lp64", "inference_lib_dist", "COMPILE_SERVER=ON", "DNNL_CPU_RUNTIME"):
+        assert part in said
+    assert not (newcomer.root / "dist").exists()
+
+
+def test_a_solution_is_generated_with_the_locked_toolset_and_sdk(user):
+    user.like_repository().edit("[project.marian-cuda]", '[project.marian-cuda]\noptions = { generator = "vs" }')
+    steps = user.json("build", "marian-cuda", "--dry-run")["plan"]["steps"]
+    argv = next(step["argv"] for step in steps if step["name"] == "configure")
+    assert {"Visual Studio 16 2019", "v142,version=14.29,cuda=@{cuda}"} < set(argv)
+
+
+def test_cmake_accepts_the_presets_and_the_users_own_are_kept(user):
+    user.write("src/CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(p C)\nmessage(STATUS [${WORD}])")
+    own = {"name": "mine", "binaryDir": "b"}
+    presets = user.write("src/CMakeUserPresets.json", json.dumps({"version": 3, "configurePresets": [own]}))
+    user.like_repository("""
+        [project.p]
+        recipe = "cmake"
+        toolchain = "host"
+        source = { path = "src" }
+        options = { defines = { WORD = "${sourceDir} b" } }
+    """)
+    user.invoke("presets", "p")
+    first = presets.read_bytes()
+    (name,) = user.json("presets", "p")["presets"]
+    assert presets.read_bytes() == first
+    assert own in json.loads(first)["configurePresets"]
+    cmake = tools.locked("host", "cmake") / "cmake/data/bin/cmake"
+    said = subprocess.check_output([cmake, "--preset", name], cwd=presets.parent, text=True)
+    assert "GNU 15.2" in said
+    assert "[${sourceDir} b]" in said
+    subprocess.run([cmake, "--build", "--preset", name], cwd=presets.parent, check=True)
