@@ -115,6 +115,8 @@ class _Scan:
         for index, first, last in hits:
             row, end_row = bisect_right(starts, first) - 1, bisect_right(starts, last - 1) - 1
             line = "".join(line.rstrip("\r") for line in lines[row : end_row + 1])
+            if row and lines[row - 1].rstrip().endswith("error:"):  # wrapped just before the message
+                line = lines[row - 1].rstrip("\r") + line
             if row > last_row or (WARNING.search(line) and not ERROR.search(line)):
                 continue
             near = text[max(starts[row], first - 400) : last + 400]
