@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 
 import nox
@@ -41,8 +42,10 @@ def register(noxfile: str | Path) -> None:
 
 def _add(name: str, doc: str, tags: list[str], body: Callable[[nox.Session], None]) -> None:
     body.__doc__ = doc
-    # Not by default: a bare `nox` would start builds that take hours.
-    nox.session(name=name, python=False, default=False, tags=tags)(body)
+    # Not by default: a bare `nox` would start builds that take hours. But nox's JSON holds only the chosen sessions.
+    own = set(takewhile("--".__ne__, sys.argv))
+    listing = "--json" in own and not own.isdisjoint(("-l", "--list", "--list-sessions"))
+    nox.session(name=name, python=False, default=listing, tags=tags)(body)
 
 
 def _run(verb: str, name: str, root: Path) -> Callable[[nox.Session], None]:

@@ -51,7 +51,9 @@ def _on_several(phase: str, project: str, workspace: Workspace, flags: Flags) ->
         for it in reports
     ]
     say(f"\n{phase} {project}\n{table(rows, '  ')}")
-    return {"runs": reports}, int(any(it["status"] in ("failed", "refused", "cancelled") for it in reports))
+    for it in (bad := [it for it in reports if it["status"] in ("failed", "refused", "cancelled")]):
+        console.annotate(f"{phase} {project} on {it['on']}", it["reason"])
+    return {"runs": reports}, int(bool(bad))
 
 
 def shell(project: str, flags: Flags) -> Outcome:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from winchain import targets, words
+from winchain import console, targets, words
 from winchain.ci import cells, formats, kubernetes
 from winchain.ci.cells import Cell
 from winchain.commands import Outcome
@@ -126,6 +126,8 @@ def report(choice: Choice) -> Outcome:
         with Path(summary).open("a", encoding="utf-8") as stream:
             stream.write(grid.as_markdown(grids))
     words.say(f"{grid.as_text(grids)}\n\n{folder / 'index.html'}")
+    for it in (it for each in grids for it in each.outcomes if it.status in grid.BAD):
+        console.annotate(it.name, "\n".join(it.explanation))
     rows = [
         {
             "cell": it.name,

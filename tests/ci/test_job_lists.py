@@ -1,0 +1,109 @@
+import json
+import re
+import subprocess
+import sys
+from itertools import combinations
+
+import kubernetes_validate
+import pytest
+import yaml
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
+
+from tests.support import tools
+from tests.support.repositories import commit, git
+from tests.support.user import REPOSITORY
+from winchain.lock.workspace import Workspace
+
+REGISTRY = '[images]\nregistry = "registry.example/team/winchain"'
+
+
+def validate(user, schema, document):
+    path = user.write("checked.yml", yaml.safe_dump(document))
+    subprocess.run([sys.executable, "-m", "check_jsonschema", "--builtin-schema", schema, path], check=True)
+
+
+def sessions(user, *words):
+    return [it["session"] for it in user.json("matrix", *words)["include"]]
+
+
+def test_github_azure_and_gitlab(user):
+    cells = sessions(user.like_repository(REGISTRY))
+    assert set(cells) <= {it["session"] for it in json.loads(user.nox("-l", "--json").out)}
+    github, azure, gitlab = (
+        yaml.safe_load(user.invoke("matrix", "--format", name).out) for name in ("github", "azure", "gitlab")
+    )
+    assert [it["session"] for it in github["include"]] == [it["session"] for it in azure.values()] == cells
+    job = {"runs-on": "${{ matrix.runs-on }}", "strategy": {"matrix": github}, "steps": [{"run": "nox"}]}
+    validate(user, "github-workflows", {"on": "push", "jobs": {"cell": job}})
+    job = {"job": "cell", "strategy": {"matrix": azure}, "steps": [{"script": "nox"}]}
+    validate(user, "azure-pipelines", {"jobs": [job]})
+    validate(user, "gitlab-ci", gitlab)
+    images = {name for name in gitlab if name.startswith("image ")}
+    assert images == {need for name, job in gitlab.items() if name.startswith("test ") for need in job["needs"]}
+    assert len(images) == len(user.json("matrix", "--images", "--format", "github")["include"]) > 1
+
+
+def test_kubernetes(user, mirror):
+    user.like_repository(REGISTRY)
+    assert "no origin" in user.refused("matrix", "pytorch-cuda", "--format", "kubernetes")
+    commit(user.root)
+    git(user.root, "remote", "add", "origin", "https://me:s3cret@git.example/a.git")
+    assert "invoke lock" in user.refused("matrix", "pytorch-cuda", "--format", "kubernetes")
+    user.file.write_text(re.sub(r'(version = "ltsc2022")', rf'\1\ndigest = "sha256:{"0" * 64}"', user.text))
+    said = user.winchain("matrix", "pytorch-cuda", "--format", "kubernetes").out
+    assert "s3cret" not in said
+    jobs = yaml.safe_load(said)["items"]
+    assert len({job["metadata"]["name"] for job in jobs}) == len(sessions(user, "pytorch-cuda"))
+    for job in jobs:
+        kubernetes_validate.validate(job, "1.32", strict=True)
+        assert len(job["metadata"]["name"]) <= 63
+
+
+def test_pairwise_holds_every_pair_in_fewer_cells(user):
+    user.scripted('vs = "17.*"\ncuda = "12.*"\ncudnn = "9.*"').append("""
+        [matrix.app]
+        vs = ["17.10.*", "17.11.*", "17.12.*", "17.14.*"]
+        cuda = ["12.4.*", "12.6.*", "12.8.*", "12.9.*"]
+        oneapi = ["2025.1.*", "2026.0.*", "2026.1.*", "2026.2.*"]
+    """)
+    user.lock()
+    every, few = ([it["versions"] for it in user.json("matrix", *words)["include"]] for words in ((), ("--pairwise",)))
+
+    def pairs(cells):
+        return {pair for cell in cells for pair in combinations(cell.items(), 2)}
+
+    assert pairs(few) == pairs(every)
+    assert len(few) <= len(every) / 3 + 1
+
+
+def test_changed_since(user):
+    user.scripted('vs = "17.*"').append('[matrix.app]\nvs = ["17.12.*", "17.14.*"]')
+    user.lock()
+    commit(user.root)
+    user.write("notes.txt", "")
+    assert sessions(user, "--changed-since", "HEAD") == []
+    user.edit('"17.12.*"', '"17.11.*"')
+    user.lock()
+    assert ["17.11" in name for name in sessions(user, "--changed-since", "HEAD")] == [True]
+    for change in (lambda: user.write("src/a.c", ""), lambda: user.edit("options]", 'options]\nbuild = "1"')):
+        commit(user.root)
+        change()
+        assert len(sessions(user, "--changed-since", "HEAD")) == 2
+    assert "fetch the history" in user.refused("matrix", "--changed-since", "nowhere")
+
+
+def test_actionlint_passes_here_and_on_what_init_writes(user):
+    user.like_repository().winchain("init", "--workflows")
+    for root in (REPOSITORY, user.root):
+        workflows = sorted(root.glob(".github/workflows/*.yml"))
+        assert len(workflows) >= 3
+        subprocess.run([next(tools.conda("actionlint").glob("**/bin/actionlint*")), *workflows], cwd=root, check=True)
+
+
+@pytest.mark.parametrize("name", ["portable", "pytorch-cuda"])
+def test_the_sbom_is_cyclonedx_and_holds_every_hash(user, name):
+    text = user.like_repository().invoke("sbom", name).out
+    assert JsonStrictValidator(SchemaVersion.from_version(json.loads(text)["specVersion"])).validate_str(text) is None
+    pins = Workspace.open(user.root).toolchain_pins(name)[1]
+    assert all(file.sha256 in text for pin in pins.values() for file in pin.files)

@@ -1,0 +1,79 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.repositories import commit, git
+
+OLD = """
+cmake_minimum_required(VERSION 3.0)
+project(old NONE)
+enable_testing()
+add_test(NAME t COMMAND ${CMAKE_COMMAND} -E true)
+"""
+
+
+def test_a_real_matrix_explains_its_failing_cell_and_reruns_only_that(user):
+    user.write("src/CMakeLists.txt", OLD)
+    user.like_repository().edit('toolchain = "host"\nsource = {', 'toolchain = "host"\nsource = { path = "src" } #')
+    user.env |= {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": user.root / "summary.md"}
+    said = user.invoke("matrix", "demo-host", "--run", code=1).all
+    assert "\n::error" in said
+    cells = user.json("matrix", "demo-host", "--report", code=1)["cells"]
+    assert {(it["versions"]["cmake"], it["status"], it["cause"]) for it in cells} == {
+        ("3.31.*", "passed", None),
+        ("4.*", "failed", "cmake-too-new"),
+    }
+    for path in ("summary.md", "dist/matrix/index.html"):
+        assert "cmake-too-new" in (user.root / path).read_text("utf-8")
+    reports = sorted(user.root.glob("dist/*/report.json"))
+    before = [path.read_bytes() for path in reports]
+    user.write("src/CMakeLists.txt", OLD.replace("3.0", "3.21"))
+    user.invoke("matrix", "demo-host", "--failed")
+    assert [path.read_bytes() == old for path, old in zip(reports, before, strict=True)] == [True, False, True, False]
+
+
+def isolated(*argv, **options):
+    return subprocess.run(["unshare", "--map-root-user", "--net", *argv], capture_output=True, text=True, **options)
+
+
+@pytest.mark.linux
+def test_the_demo_builds_from_a_mirror_with_no_network_and_an_empty_store(user, tmp_path):
+    if isolated("true").returncode:
+        pytest.skip("this machine allows no network namespace")
+    user.like_repository().invoke("mirror", tmp_path / "mirror", "--project", "demo")
+    env = {"WINCHAIN_MIRROR": tmp_path / "mirror", "WINCHAIN_CACHE": tmp_path / "empty", "PATH": "/usr/bin:/bin"}
+    done = isolated(sys.executable, "-m", "nox", "-s", "build-demo", "--", "--offline", cwd=user.root, env=env)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (user.root / "dist/demo/install/bin/libridge.dll").is_file()
+    shutil.rmtree(tmp_path / "empty")
+    next((tmp_path / "mirror").glob("**/ninja*")).write_bytes(b"rotten")
+    assert "ninja" in user.winchain("mirror", tmp_path / "mirror", "--project", "demo", "--verify", code=1).out
+
+
+def test_a_mirror_keeps_a_repository_that_has_gone(newcomer, tmp_path):
+    revision = commit(tmp_path / "old/git.example/team/app", {"a.txt": "kept"})
+    git(tmp_path / "old/git.example/team/app", "config", "uploadpack.allowAnySHA1InWant", "true")
+    newcomer.env["WINCHAIN_MIRROR"] = tmp_path / "old"
+    source = f'{{ git = "https://git.example/team/app", rev = "{revision}" }}'
+    newcomer.scripted(source=source, build="import os; print(open(os.environ['SOURCE'] + '/a.txt').read())").lock()
+    newcomer.winchain("mirror", tmp_path / "new", "--offline")
+    (tmp_path / "old").rename(tmp_path / "gone")
+    newcomer.env["WINCHAIN_MIRROR"] = tmp_path / "new"
+    assert "kept" in newcomer.winchain("build", "app", "--offline").out
+
+
+def test_sccache_hits_in_a_fresh_folder_and_keeps_no_credential(user, tmp_path):
+    user.write("src/CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(p C)\nadd_library(a a.c)")
+    user.write("src/a.c", "int a;")
+    user.like_repository('[project.p]\nrecipe = "cmake"\ntoolchain = "host"\nsource = { path = "src" }')
+    user.edit('target = "host"', 'target = "host"\nsccache = "0.*"')
+    user.lock()
+    user.env |= {"SCCACHE_DIR": tmp_path / "cache", "AWS_SECRET_ACCESS_KEY": "a-very-secret-key"}
+    assert user.json("build", "p")["cache"]["hits"] == 0
+    user.env["WINCHAIN_WORK"] = tmp_path / "fresh"
+    assert "hits" in user.winchain("build", "p").out
+    assert json.loads((user.root / "dist/p/report.json").read_text())["cache"]["hits"] >= 1
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"a-very-secret-key" in path.read_bytes()]
