@@ -66,8 +66,10 @@ def test_a_mirror_keeps_a_repository_that_has_gone(newcomer, tmp_path):
 
 
 def test_sccache_hits_in_a_fresh_folder_and_keeps_no_credential(user, tmp_path):
-    user.write("src/CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(p C)\nadd_library(a a.c)")
-    user.write("src/a.c", "int a;")
+    made = "configure_file(h.in made.h)\ninclude_directories(${CMAKE_BINARY_DIR})"
+    user.write("src/CMakeLists.txt", f"cmake_minimum_required(VERSION 3.21)\nproject(p C)\n{made}\nadd_library(a a.c)")
+    user.write("src/h.in", "int made;")
+    user.write("src/a.c", '#include "made.h"')
     user.like_repository('[project.p]\nrecipe = "cmake"\ntoolchain = "host"\nsource = { path = "src" }')
     user.edit('target = "host"', 'target = "host"\nsccache = "0.*"')
     user.lock()
@@ -75,5 +77,5 @@ def test_sccache_hits_in_a_fresh_folder_and_keeps_no_credential(user, tmp_path):
     assert user.json("build", "p")["cache"]["hits"] == 0
     user.env["WINCHAIN_WORK"] = tmp_path / "fresh"
     assert "hits" in user.winchain("build", "p").out
-    assert json.loads((user.root / "dist/p/report.json").read_text())["cache"]["hits"] >= 1
+    assert json.loads((user.root / "dist/p/report.json").read_text())["cache"] == {"hits": 1, "misses": 0}
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"a-very-secret-key" in path.read_bytes()]

@@ -4,6 +4,7 @@ from winchain.components.component import Setup, Site
 from winchain.components.feeds import Winget
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
+from winchain.config.versions import within
 from winchain.runner.plan import Probe
 
 # The variables of sccache's back ends: https://github.com/mozilla/sccache/blob/main/docs/Configuration.md
@@ -25,4 +26,6 @@ class Sccache(Conda):
 
     def setup(self, pin: Pin, site: Site) -> Setup:
         env = {f"CMAKE_{language}_COMPILER_LAUNCHER": "sccache" for language in ("C", "CXX", "CUDA")}
+        if within(pin.version, "<0.15"):  # without SCCACHE_BASEDIRS, only this keeps headers' paths out of the keys
+            env["SCCACHE_DIRECT"] = "false"
         return Setup(env | {"SCCACHE_IDLE_TIMEOUT": "0"}, {"PATH": [_folder(site)]}, pass_env=_BACK_ENDS)

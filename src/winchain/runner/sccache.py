@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
 import threading
 import time
@@ -19,6 +20,8 @@ def server(shell: Shell, counts: dict[str, int]) -> Iterator[None]:
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     shell.env["SCCACHE_SERVER_PORT"] = str(port)
+    # Generated headers would otherwise put the build folder's path into every cache key.
+    shell.env.setdefault("SCCACHE_BASEDIRS", os.pathsep.join(shell.places[name] for name in ("work", "source")))
     foreground = {"SCCACHE_START_SERVER": "1", "SCCACHE_NO_DAEMON": "1"}
     tree = processes.Tree(["sccache"], shell.env | foreground, Path(shell.places["work"]))
     stream = tree.process.stdout
