@@ -1,5 +1,7 @@
 """What every command does around its work: JSON, errors and signals."""
 
+import atexit
+import gc
 import io
 import json
 import os
@@ -59,4 +61,5 @@ def perform(work: Callable[[], tuple[object, int]], as_json: bool) -> int:
         document, code = {"error": "Cancelled.", "fix": ""}, 130
     if as_json:
         print(json.dumps(document, indent=1, default=vars), flush=True)
+    atexit.register(gc.freeze)  # spares the collections at exit, a tenth of a run with nothing to do
     return code

@@ -74,8 +74,9 @@ def test_sccache_hits_in_a_fresh_folder_and_keeps_no_credential(user, tmp_path):
     user.edit('target = "host"', 'target = "host"\nsccache = "0.*"')
     user.lock()
     user.env |= {"SCCACHE_DIR": tmp_path / "cache", "AWS_SECRET_ACCESS_KEY": "a-very-secret-key"}
-    assert user.json("build", "p")["cache"]["hits"] == 0
+    cold = user.json("build", "p")["cache"]
+    assert cold["misses"] > cold["hits"] == 0
     user.env["WINCHAIN_WORK"] = tmp_path / "fresh"
     assert "hits" in user.winchain("build", "p").out
-    assert json.loads((user.root / "dist/p/report.json").read_text())["cache"] == {"hits": 1, "misses": 0}
+    assert json.loads((user.root / "dist/p/report.json").read_text())["cache"] == {"hits": cold["misses"], "misses": 0}
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"a-very-secret-key" in path.read_bytes()]
