@@ -9,10 +9,13 @@ from winchain.words import duration
 
 
 def _bars(outcome: Outcome, longest: float) -> Iterator[str]:
-    """Each step, and under them the slowest compilations, on one scale for the whole matrix."""
-    rows = [(step["name"], step["seconds"], "") for step in outcome.report.get("steps", ()) if step["seconds"]]
+    """Each step, and under the build its slowest compilations, on one scale for the whole matrix."""
+    steps = [step for step in outcome.report.get("steps", ()) if step["seconds"]]
+    rows = [(step["name"], step["seconds"], "") for step in steps]
+    building = [row for row, step in enumerate(steps) if step["phase"] == "build"]
+    below = max(building, key=lambda row: steps[row]["seconds"], default=len(rows)) + 1
     slowest = outcome.report.get("slowest", ())[:5]
-    rows += [(f"\u2003{PurePosixPath(name).name}", seconds, "part") for name, seconds in slowest]
+    rows[below:below] = [(f"\u2003{PurePosixPath(name).name}", seconds, "part") for name, seconds in slowest]
     for name, seconds, kind in rows:
         width = min(100, 100 * seconds / longest)
         yield f'<span>{escape(name)}</span><i class="{kind}" style="width:{width:.1f}%"></i><span>{duration(seconds)}</span>'
