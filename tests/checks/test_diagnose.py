@@ -26,6 +26,7 @@ def each_line(change):
 FORMS = {
     "plain": lambda text: text,
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
     "coloured": lambda text: text.replace("error", "\x1b[1;31merror\x1b[0m"),
     "stamped": each_line(lambda line: f"2026-03-04T05:06:07.1234567Z {line}"),
     "wrapped at 79": each_line(lambda line: "\n       ".join(line[at : at + 79] for at in range(0, len(line), 79))),
