@@ -80,13 +80,14 @@ if sys.platform != "win32":
         """The leader's session, and descendants that left it. Ninja gives each compiler its own group."""
         children: dict[int, list[int]] = {}
         family = []
-        for entry in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                _, parent, _, session = (entry / "stat").read_bytes().rpartition(b")")[2].split()[:4]
+        # After every step, so without pathlib, which is slow.
+        for entry in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):  # noqa: PTH208
+            with suppress(OSError), open(f"/proc/{entry}/stat", "rb", buffering=0) as stat:  # noqa: PTH123
+                _, parent, _, session = stat.read().rpartition(b")")[2].split()[:4]
                 if int(session) == leader:
-                    family.append(int(entry.name))
+                    family.append(int(entry))
                 else:
-                    children.setdefault(int(parent), []).append(int(entry.name))
+                    children.setdefault(int(parent), []).append(int(entry))
         for pid in family:
             family += children.pop(pid, [])
         return family
