@@ -21,7 +21,7 @@ NOISE = random.Random(0).randbytes(10**7)
 
 def container(root: Path) -> None:
     with Site().running() as site, Engine(root / "engine").running() as engine:
-        site.mirror("https://mcr.microsoft.com/v2/windows/servercore/manifests/ltsc2022", b"{}")
+        site.mirror("https://mcr.microsoft.com/v2/windows/servercore/manifests/ltsc2022", b'{"schemaVersion": 2}')
         user = User(root / "user").with_python('windows = "ltsc2022"')
         user.env |= {"DOCKER_HOST": engine.address, "WINCHAIN_MIRROR": site.url}
         for number in range(49_800):

@@ -5,6 +5,7 @@ import pefile
 import pytest
 
 from tests.support.user import REPOSITORY, User
+from winchain.store import places
 
 PROJECT = """
 cmake_minimum_required(VERSION 3.21)
@@ -84,3 +85,11 @@ def test_a_build_folder_is_never_reused_with_another_compiler(small):
     small.edit('toolchain = "host"\nsource = { path = "src" }', 'toolchain = "portable"\nsource = { path = "src" }')
     assert "Starting afresh" in small.winchain("configure", "small").out
     assert not leftover.exists()
+
+
+@pytest.mark.linux
+def test_gcc_for_linux_is_refused_in_a_store_with_a_space(small, tmp_path):
+    small.winchain("configure", "small")
+    (tmp_path / "my store").symlink_to(places.cache())
+    small.env["WINCHAIN_CACHE"] = tmp_path / "my store"
+    assert "has a space in it" in small.refused("build", "small")

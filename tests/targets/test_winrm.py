@@ -36,7 +36,7 @@ def project(user, lab, toolchain="", host=None, **options):
 
 
 def test_the_demo_is_built_and_tested_on_a_host_that_has_nothing(user, lab, site):
-    lab.root = lab.folder / "root 根"
+    lab.root = lab.folder / "root根"
     tools.serve_from_store(site, "host")
     user.like_repository(lab.table()).env["WINCHAIN_MIRROR"] = site.url
     done = user.invoke("test", "demo-host", "--on", "lab1")

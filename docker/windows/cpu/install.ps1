@@ -234,7 +234,7 @@ function Install-Files([string] $Folder) {
     if ([IO.Directory]::Exists($Folder)) { Remove-Item -LiteralPath $Folder -Recurse -Force }  # a killed attempt's
     if ($Spec.kind -eq 'conda') {
         $list = Join $Temp 'packages.txt'
-        [IO.File]::WriteAllLines($list, [string[]](@('@EXPLICIT') + @($paths | ForEach-Object { (New-Object Uri $_, 'Absolute').AbsoluteUri })))
+        [IO.File]::WriteAllLines($list, [string[]](@('@EXPLICIT') + $paths))
         Invoke-Checked @((Get-Micromamba), 'create', '--yes', '--no-pyc', '--no-rc', '--offline', '--always-copy',
             '--root-prefix', (Join $Temp 'mamba'), '--platform', $Spec.platform, '--prefix', $Folder, '--file', $list) | Out-Null
         return

@@ -58,7 +58,7 @@ COPY requirements.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "requirements.json"]
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="ce8af3f9d629c7cc" \
+LABEL winchain.pins="a5f715bf5d416680" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="17.14.45 (toolset 14.42)" \
       winchain.pin.cuda="12.8.1" \

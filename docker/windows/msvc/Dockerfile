@@ -34,7 +34,7 @@ COPY ninja.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="87b453f1178f928f" \
+LABEL winchain.pins="1c603023e5253812" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="17.14.45 (toolset 14.44)" \
       winchain.pin.python="3.12.14" \

@@ -9,7 +9,14 @@ from winchain.config.pins import digest
 from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import recipe_of
 from winchain.recipes.recipe import Build, Work
-from winchain.runner.plan import PHASES, Plan
+from winchain.runner.plan import PHASES, Check, Plan
+
+# Its specs file names that folder without quotes.
+_GCC_FOLDER = Check(
+    "no-space",
+    "@{gcc}",
+    "GCC for Linux cannot link from there. Set WINCHAIN_CACHE, or the host's root, to another path.",
+)
 
 
 def check_options(workspace: Workspace) -> None:
@@ -46,6 +53,7 @@ def plan(selection: Selection, root: Path, platform: str, phase: str, only: str 
     compilers = {name: pin.label for name, pin in pins.items() if COMPONENTS[name].compiler or name == "python"}
     folders = [setup.tools.get(name) for name in sorted(compilers)]
     chosen = [project.env.get(name) for name in ("CC", "CXX")]
+    checks = [*work.checks, *[_GCC_FOLDER] * ("gcc" in pins and not site.for_windows)]
     return Plan(
         selection.name,
         [step for step in work.steps if PHASES.index(step.phase) <= PHASES.index(phase)],
@@ -55,7 +63,7 @@ def plan(selection: Selection, root: Path, platform: str, phase: str, only: str 
             paths=paths,
             pass_env=[*setup.pass_env, *work.pass_env, *project.pass_env],
         ),
-        work.checks,
+        checks,
         work.files,
         work.artifacts,
         compiler=digest(compilers, folders, chosen, site.arch, project.recipe, work.generator),

@@ -51,7 +51,7 @@ class Probe:
 class Check:
     """Something to know before any long step."""
 
-    kind: Literal["exists", "submodules", "path-length", "disk", "version"]
+    kind: Literal["exists", "submodules", "path-length", "no-space", "disk", "version"]
     path: str
     fix: str
     limit: int = 0

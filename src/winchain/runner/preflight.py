@@ -29,6 +29,8 @@ def _problem(check: Check, shell: Shell) -> str | None:
         return f"Submodules are not checked out: {', '.join(map(str, empty[:5]))}."
     if check.kind == "path-length" and len(str(path)) > check.limit:
         return f"{path} has {len(str(path))} characters, and this build breaks past {check.limit}."
+    if check.kind == "no-space" and " " in str(path):
+        return f"{path} has a space in it."
     # A build folder with something in it already holds most of what it needs.
     if check.kind == "disk" and not any(path.glob("*")) and (free := machine.free_disk(path)) < check.limit:
         return f"{path} has {free / 1e9:.1f} GB free, and this build needs about {check.limit / 1e9:.0f} GB."

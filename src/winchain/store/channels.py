@@ -1,7 +1,9 @@
 """conda channels, through py-rattler, at the address that the user's conda settings give."""
 
 import asyncio
+import atexit
 import os
+import time
 from collections.abc import Coroutine, Sequence
 from functools import cache
 from pathlib import Path
@@ -19,6 +21,10 @@ from winchain.words import without_secrets
 T = TypeVar("T")
 # Fixed, so that a lock does not depend on the machine that wrote it.
 _VIRTUAL = {"win": {"__win": "10"}, "linux": {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}}
+
+
+# rattler's threads still hold Python objects just after an answer, and abort an interpreter that exits under them.
+atexit.register(time.sleep, 0.1)
 
 
 @cache
