@@ -1,8 +1,9 @@
-"""What travels to a container and a WinRM host, against the test servers: python -m benchmarks.transfer. Linux."""
+"""What travels to a container and a WinRM host, against the test servers: python -m benchmarks.transfer [container|host]."""
 
 import random
 import re
 import ssl
+import sys
 import tempfile
 from pathlib import Path
 
@@ -61,7 +62,7 @@ def host(root: Path) -> None:
         lab.drop_shells()
 
 
-for part in (container, host):
+for part in (it for it in (container, host) if it.__name__ in sys.argv or not sys.argv[1:]):
     with tempfile.TemporaryDirectory() as folder:
         part(Path(folder))
 finish()
