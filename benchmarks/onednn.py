@@ -1,4 +1,4 @@
-"""Real oneDNN with sccache: python -m benchmarks.onednn SOURCE. Takes about a quarter of an hour on two cores."""
+"""Real oneDNN with sccache: python -m benchmarks.onednn SOURCE. Takes about half an hour on two cores."""
 
 import json
 import shlex
@@ -27,8 +27,8 @@ workload = "INFERENCE"
 primitives = ["ELTWISE", "REORDER"]
 cpu-isa = "SSE41"
 graph = false
-targets = ["dnnl", "test_reorder", "test_iface_handle", "test_isa_iface"]
-test-filter = "^test_(reorder|iface_handle|isa_iface)$"
+targets = ["dnnl", "test_reorder", "test_isa_iface"]
+test-filter = "^test_(reorder|isa_iface)$"
 defines = {{ CMAKE_CXX_FLAGS_RELEASE = "-O1 -DNDEBUG" }}
 """
 
