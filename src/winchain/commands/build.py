@@ -37,6 +37,7 @@ def run(phase: str, project: str, flags: Flags, root: Path | None = None) -> Out
 
 def _on_several(phase: str, project: str, workspace: Workspace, flags: Flags) -> Outcome:
     from winchain.commands import parallel
+    from winchain.reports.grid import BAD
 
     hosts = dict.fromkeys(filter(None, map(str.strip, (flags.on or "").split(","))))
     runs = [parallel.Run(phase, project, [host], f"on-{host}") for host in hosts]
@@ -51,7 +52,7 @@ def _on_several(phase: str, project: str, workspace: Workspace, flags: Flags) ->
         for it in reports
     ]
     say(f"\n{phase} {project}\n{table(rows, '  ')}")
-    for it in (bad := [it for it in reports if it["status"] in ("failed", "refused", "cancelled")]):
+    for it in (bad := [it for it in reports if it["status"] in BAD]):
         console.annotate(f"{phase} {project} on {it['on']}", it["reason"])
     return {"runs": reports}, int(bool(bad))
 

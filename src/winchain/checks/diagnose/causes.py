@@ -28,7 +28,7 @@ class Cause:
 
 
 # Where compilers, linkers, CMake, git and Python say "error". Each is followed by a look at its line.
-ERROR_MARKS: tuple[str, ...] = (
+ERROR_MARKS = (
     "error C",
     "error D",
     "error LNK",
@@ -38,8 +38,14 @@ ERROR_MARKS: tuple[str, ...] = (
     "Error:",
     "ERROR:",
     "CMake Error",
+    "fatal error",
+    "fatal:",
+    "nvcc fatal",
+    "undefined reference",
+    "***Failed",
+    "***Exception",
+    "***Timeout",
 )
-ERROR_MARKS += ("fatal error", "fatal:", "nvcc fatal", "undefined reference", "***Failed", "***Exception", "***Timeout")
 ERROR = re.compile(
     r"(^|[\s:])((fatal )?error( [A-Z]+\d+)? ?:|\w*(Error|ERROR):|fatal *:|CMake Error|undefined reference)"
     r"|\*\*\*(Failed|Exception|Timeout)"
