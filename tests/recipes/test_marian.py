@@ -49,3 +49,9 @@ def test_server(stand_in, boost, built, status, said):
     add_vcpkg(stand_in.install("marian-server"), boost)
     assert stand_in.run().status == status, stand_in.log
     assert said in stand_in.log
+
+
+def test_a_variable_with_a_type_is_the_same_variable(user):
+    options = 'options = { defines = { "USE_STATIC_LIBS:BOOL" = false } }'
+    user.like_repository().edit("[project.marian-cpu]", f"[project.marian-cpu]\n{options}")
+    assert "FBGEMM can only be static" in user.refused("build", "marian-cpu", "--dry-run")

@@ -54,6 +54,8 @@ def test_each_name_is_in_paddles_cmakelists(user, shared):
         ('defines = { WITH_BRPC_RDMA = "yes" }', 2, "needs WITH_DISTRIBUTE"),
         ('defines = { PY_VERSION = "3.9" }', 2, "3.10 or newer"),
         ('defines = { SANITIZER_TYPE = "address" }', 2, "Choose from Address"),
+        ('defines = { "PY_VERSION:STRING" = "3.9" }', 2, "3.10 or newer"),
+        ('defines = { "WITH_PYTHON:BOOL" = false, "ON_INFER:BOOL" = false }', 2, "nothing would be built"),
         ("onemkl = true", 2, "WITH_ONEMKL"),
         ('generator = "vs", defines = { WITH_NCCL = 1 }', 0, "forces WITH_NCCL off"),
     ],

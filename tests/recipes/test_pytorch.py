@@ -96,3 +96,9 @@ def test_msvc_14_27_is_refused_for_an_old_onednn_in_the_submodules(stand_in, ver
     stand_in.windows.add_studio(vs.version, [vs.toolset])
     assert stand_in.run("configure").status == status, stand_in.log
     assert ("C1001" in stand_in.log) == (status == "refused")
+
+
+def test_a_variable_with_a_type_reaches_the_environment_without_it(user):
+    options = 'options = { defines = { "USE_KINETO:BOOL" = false } }'
+    user.like_repository().edit("[project.pytorch-cpu]", f"[project.pytorch-cpu]\n{options}")
+    assert user.json("build", "pytorch-cpu", "--dry-run")["plan"]["environment"]["env"]["USE_KINETO"] == "OFF"

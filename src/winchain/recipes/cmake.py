@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from winchain.components.vs import YEARS
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import order, within
 from winchain.recipes.recipe import Build, Recipe, Work
@@ -60,6 +59,11 @@ def spelt(defines: Mapping[str, str | bool | int]) -> dict[str, str]:
     }
 
 
+def untyped(defines: Mapping[str, str]) -> dict[str, str]:
+    """What CMake makes of them: NAME:BOOL is NAME, and the later value wins."""
+    return {name.partition(":")[0]: value for name, value in defines.items()}
+
+
 def variables(build: Build[CMakeOptions], own: Defines) -> dict[str, str]:
     """The toolchain's variables, then the recipe's, then the user's."""
     usual = {"CMAKE_BUILD_TYPE": build.options.build_type, "CMAKE_INSTALL_PREFIX": "@{out}/install"}
@@ -79,6 +83,8 @@ def generator(build: Build[CMakeOptions]) -> list[str]:
     if build.options.generator == "ninja":
         build.need("ninja")
         return ["-G", "Ninja"]
+    from winchain.components.vs import YEARS
+
     build.need("vs", because='generator = "vs"')
     vs = build.pins["vs"]
     major, toolset = order(vs.version).major, order(vs.toolset or "").minor

@@ -79,12 +79,13 @@ def _work(build: Build[Options]) -> Work:
         **dict.fromkeys(("USE_MPI", "USE_NCCL", "USE_DOXYGEN"), False),
         **_gpu(build),
     }
-    server = upstream.is_on(options.defines.get("COMPILE_SERVER", options.server))
+    given = cmake.untyped(cmake.spelt(options.defines))
+    server = upstream.is_on(given.get("COMPILE_SERVER", options.server))
     checks, steps = upstream.checks(15, 100), []
     if server:
         build.need("vcpkg", because="marian-server")
         own |= {"OPENSSL_USE_STATIC_LIBS": True, "OPENSSL_MSVC_STATIC_RT": True}
-        if "COMPILE_SERVER" not in options.defines:  # which is the way past this check
+        if "COMPILE_SERVER" not in given:  # which is the way past this check
             fix = "marian-server compiles with Boost 1.58 to 1.72. Pin a vcpkg from before May 2020."
             found = r'(?i)version(?:-string)?"?: *"?(\d+\.\d+)'
             checks.append(Check("version", "@{vcpkg}/ports/boost-system/*", fix, 0, found, (1, 58), (1, 73)))
@@ -92,7 +93,8 @@ def _work(build: Build[Options]) -> Work:
         steps = _vcpkg(["protobuf", *(_SERVER_PORTS if server else ())])
         own |= {"CMAKE_TOOLCHAIN_FILE": f"{_VCPKG}/scripts/buildsystems/vcpkg.cmake", "VCPKG_TARGET_TRIPLET": _TRIPLET}
     defines = cmake.variables(build, own)
-    if upstream.is_on(defines["USE_FBGEMM"]) and not upstream.is_on(defines["USE_STATIC_LIBS"]):
+    values = cmake.untyped(defines)
+    if upstream.is_on(values["USE_FBGEMM"]) and not upstream.is_on(values["USE_STATIC_LIBS"]):
         raise build.refuse("on Windows FBGEMM can only be static.", "Set fbgemm = false, or static-libs = true.")
     programs = [f"{name}.exe" for name in (*_PROGRAMS, *["marian-server"] * server)]
     folder = "@{build}" if options.generator == "ninja" else f"@{{build}}/{options.build_type}"

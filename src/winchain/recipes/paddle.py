@@ -56,9 +56,10 @@ def _work(build: Build[Options]) -> Work:
     options = build.options
     build.need("vs", "git", "python", "cmake")
     defines = _variables(build)
-    for cause, fix in paddle_rules.conflicts(defines, build.versions):
+    values = cmake.untyped(defines)
+    for cause, fix in paddle_rules.conflicts(values, build.versions):
         raise build.refuse(cause, fix, "defines")
-    on = {name for name, value in defines.items() if upstream.is_on(value)}
+    on = paddle_rules.switched_on(values)
     for switch, component in (("WITH_ONEMKL", "mkl"), ("WITH_GPU", "cuda")):
         build.need(*[component] * (switch in on), because=switch)
     if on.isdisjoint(("WITH_PYTHON", "ON_INFER")):
@@ -92,10 +93,10 @@ def _work(build: Build[Options]) -> Work:
         paths={"PATH": ["@{build}/build-env/@{scripts}"]},
         pass_env=venv.pass_env(build),
         checks=upstream.checks(80 if "WITH_GPU" in on else 40, 60),
-        notes=list(paddle_rules.overridden(defines)),
+        notes=list(paddle_rules.overridden(values)),
         unpinned=venv.unpinned(build),
         reads_git=True,
-        generator=options.generator + defines["MSVC_STATIC_CRT"],  # third-party code would keep the old runtime
+        generator=options.generator + values["MSVC_STATIC_CRT"],  # third-party code would keep the old runtime
         job_memory=(6 if "WITH_GPU" in on else 3) * 2**30,
         cmake=defines,
         debug=options.build_type == "Debug",

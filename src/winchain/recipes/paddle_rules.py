@@ -24,13 +24,13 @@ OFF_WITH = {
 }
 
 
-def _switched_on(defines: Mapping[str, str]) -> set[str]:
-    return {name.partition(":")[0] for name, value in defines.items() if is_on(value)}
+def switched_on(defines: Mapping[str, str]) -> set[str]:
+    return {name for name, value in defines.items() if is_on(value)}
 
 
 def conflicts(defines: Mapping[str, str], versions: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Causes, and their ways out."""
-    on = _switched_on(defines)
+    on = switched_on(defines)
     for name, least in LEAST.items():
         if not within(versions[name], f">={least}"):
             yield f"Paddle needs {name} {least} or newer.", f"Raise the toolchain's {name}."
@@ -45,7 +45,7 @@ def conflicts(defines: Mapping[str, str], versions: Mapping[str, str]) -> Iterat
 
 
 def overridden(defines: Mapping[str, str]) -> Iterator[str]:
-    on = _switched_on(defines)
+    on = switched_on(defines)
     yield from (f"On Windows, Paddle forces {name} off." for name in NOT_ON_WINDOWS if name in on)
     for name, needs in ONLY_WITH.items():
         if name in on and on.isdisjoint(needs):

@@ -97,7 +97,7 @@ def _work(build: Build[Options]) -> Work:
     options = build.options
     build.need("vs", "python", *(("cmake", "ninja") if "requirements" in build.versions else ()))
     gpu, defines = device(build), cmake.spelt(options.defines)
-    forwarded = {name: value for name, value in defines.items() if name.startswith(_FORWARDED)}
+    forwarded = {name: value for name, value in cmake.untyped(defines).items() if name.startswith(_FORWARDED)}
     env = pytorch_settings.variables(build) | forwarded
     plain = {
         "CMAKE_BUILD_TYPE": options.build_type,

@@ -63,7 +63,7 @@ def _cuda(build: Build[Options]) -> dict[str, str]:
 
 
 def _blas(build: Build[Options]) -> dict[str, str]:
-    given = {**build.env, **cmake.spelt(build.options.defines)}
+    given = {**build.env, **cmake.untyped(cmake.spelt(build.options.defines))}
     if any(re.search(r"armpl\w*_mp", value) for value in given.values()):
         raise build.refuse(
             "APL's _mp libraries bring a second OpenMP runtime, which gives wrong numbers and no error.",
