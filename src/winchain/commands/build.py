@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from winchain import console, workflow
-from winchain.commands import Outcome
+from winchain.commands import SUBFOLDER, Outcome
 from winchain.flags import Flags
 from winchain.lock.workspace import Workspace
 from winchain.reports import summary
@@ -30,7 +30,7 @@ def run(phase: str, project: str, flags: Flags, root: Path | None = None) -> Out
     selection = workspace.select(project)
     if "," in (flags.on or ""):
         return _on_several(phase, project, workspace, flags)
-    report = workflow.run_selection(phase, workspace, selection, flags, os.environ.get("WINCHAIN_SUBFOLDER", ""))
+    report = workflow.run_selection(phase, workspace, selection, flags, os.environ.get(SUBFOLDER, ""))
     show(report)
     return report, report.exit_code
 

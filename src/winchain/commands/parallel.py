@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from winchain import targets
+from winchain.commands import SUBFOLDER
 from winchain.errors import WinchainError
 from winchain.flags import Flags
 from winchain.lock.workspace import Workspace
 from winchain.words import to_screen
-
-SUBFOLDER = "WINCHAIN_SUBFOLDER"
 
 
 @dataclass(frozen=True)
