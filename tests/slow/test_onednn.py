@@ -35,3 +35,11 @@ def test_init_and_a_session_build_it_for_windows(onednn):
     (library,) = onednn.root.glob(f"dist/{name}/install/bin/*dnnl.dll")
     exported = {symbol.name for symbol in pefile.PE(library).DIRECTORY_ENTRY_EXPORT.symbols}
     assert b"dnnl_engine_create" in exported
+
+
+@pytest.mark.linux
+def test_its_own_tests_pass_in_a_host_build(onednn):
+    (name,) = (name for name in onednn.data["project"] if name.endswith("-host"))
+    options = 'targets = ["dnnl", "test_reorder", "test_isa_iface"]\ntest-filter = "^test_(reorder|isa_iface)$"'
+    onednn.append(f"[project.{name}.options]\n{options}\n[project.{name}.options.defines]\n{SMALL}")
+    assert onednn.json("test", name)["tests"] == {"passed": 2, "failed": 0, "skipped": 0}
