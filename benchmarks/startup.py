@@ -15,7 +15,7 @@ with tempfile.TemporaryDirectory() as folder:
         lambda: run([*nox, "-l"], empty.root),
         lambda: run([*nox, "-l"], user.root),
         lambda: run([*nox, "-s", "build-demo"], user.root),
-        rounds=21,
+        rounds=61,
     )
     report("nox -l / an empty noxfile's", listing / baseline, 1.25, f"{listing:.3f} s / {baseline:.3f} s")
     report("a build with nothing to do / the same", build / baseline, 2, f"{build:.3f} s")

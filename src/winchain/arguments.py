@@ -8,7 +8,6 @@ from pathlib import Path
 from winchain import console
 from winchain.commands import Outcome
 from winchain.flags import HELP, IMAGE_HELP, IMAGE_SHARED, Flags
-from winchain.reports.report import Report
 
 
 def _parser(verb: str, name: str) -> argparse.ArgumentParser:
@@ -28,7 +27,7 @@ def perform(verb: str, name: str, words: Sequence[str], root: Path, invoked_from
     # nox shows every library's debug log, and those hold addresses and headers.
     for library in ("asyncio", "docker", "filelock", "keyring", "markdown_it", "spnego", "urllib3"):
         logging.getLogger(library).setLevel(logging.WARNING)
-    documents: list[object] = []
+    statuses = [("passed", "")]
 
     def work() -> Outcome:
         if verb == "image":
@@ -37,12 +36,14 @@ def perform(verb: str, name: str, words: Sequence[str], root: Path, invoked_from
             mode = {name: given.pop(name) for name in ("write_only", "push", "check")}
             return image.image(name, Flags(**given), root=root, **mode)
         from winchain.commands import build
+        from winchain.reports.report import Report
 
         source = given["source"] and invoked_from / given["source"]
         document, code = build.run(verb, name, Flags(**given | {"source": source}), root)
-        documents.append(document)
+        if isinstance(document, Report):
+            statuses.append((document.status, document.reason))
         return document, code
 
     if code := console.perform(work, as_json):
         return "cancelled" if code == 130 else "failed", f"exit code {code}"
-    return next(((it.status, it.reason) for it in documents if isinstance(it, Report)), ("passed", ""))
+    return statuses[-1]

@@ -15,6 +15,8 @@ from winchain.errors import Failed, Refused, WinchainError
 from winchain.runner import Refusal
 from winchain.words import without_secrets
 
+atexit.register(gc.freeze)  # spares the collections at exit
+
 
 def _interrupt(number: int, _: object) -> None:
     raise KeyboardInterrupt(signal.Signals(number).name)
@@ -33,6 +35,17 @@ def _stoppable() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+@contextmanager
+def _few_collections() -> Iterator[None]:
+    """Imports and the lock make many objects that all stay. Collecting among them is a sixth of a short run."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000, *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 def annotate(title: str, message: str) -> None:
     """https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands"""
     if os.environ.get("GITHUB_ACTIONS") == "true":
@@ -45,7 +58,7 @@ def perform(work: Callable[[], tuple[object, int]], as_json: bool) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows has a narrow code page
     try:
-        with _stoppable(), redirect_stdout(sys.stderr if as_json else sys.stdout):
+        with _stoppable(), _few_collections(), redirect_stdout(sys.stderr if as_json else sys.stdout):
             try:
                 document, code = work()
             except Refusal as error:
@@ -61,5 +74,4 @@ def perform(work: Callable[[], tuple[object, int]], as_json: bool) -> int:
         document, code = {"error": "Cancelled.", "fix": ""}, 130
     if as_json:
         print(json.dumps(document, indent=1, default=vars), flush=True)
-    atexit.register(gc.freeze)  # spares the collections at exit, a tenth of a run with nothing to do
     return code

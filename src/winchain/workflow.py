@@ -127,6 +127,7 @@ def run_selection(phase: str, workspace: Workspace, selection: Selection, flags:
     report.inputs = selection.fingerprint
     if flags.dry_run:
         return replace(report, plan=plan)
+    workspace.remember()
     job = _job(workspace, selection, plan, work, target, flags, out)
     report.commit = selection.source.commit if selection.source else sources.commit_of(job.source or out)
     places.prepare(out)

@@ -25,7 +25,7 @@ def _local(workspace: Workspace, store: bool) -> Iterator[str]:
     if store:
         # What a vendor's installer put there is known to Windows, and has to be uninstalled.
         installed = ("vs-", "oneapi-", "apl-")
-        folders += [places.cache() / name for name in ("files", "partial", "conda", "repodata")]
+        folders += [places.cache() / name for name in ("checked", "files", "partial", "conda", "repodata")]
         folders += [path for path in places.tools().glob("*-*") if not path.name.startswith(installed)]
     for folder in folders:
         if folder.exists():

@@ -1,30 +1,52 @@
 """One file per component: its releases, how it is installed, and what it adds to the environment."""
 
-from winchain.components.apl import Apl
-from winchain.components.cmake import CMake
-from winchain.components.component import Component
-from winchain.components.cuda import Cuda
-from winchain.components.cudnn import Cudnn
-from winchain.components.gcc import Gcc
-from winchain.components.git import Git
-from winchain.components.libuv import Libuv
-from winchain.components.linux import Linux
-from winchain.components.mkl import Mkl
-from winchain.components.ninja import Ninja
-from winchain.components.oneapi import OneApi
-from winchain.components.python import Python
-from winchain.components.requirements import Requirements
-from winchain.components.sccache import Sccache
-from winchain.components.vcpkg import Vcpkg
-from winchain.components.vs import VisualStudio
-from winchain.components.windows import Windows
+import importlib
+from collections.abc import Iterator, Mapping
+from functools import cache
 
-# In the order of installation and of image layers: slow and stable first. Visual Studio precedes oneAPI,
-# Python precedes the wheels, whose addresses its pip knows, and Git precedes vcpkg.
-COMPONENTS: dict[str, Component] = {
-    kind.name: kind()
-    for kind in (
-        *(Windows, Linux, VisualStudio, Cuda, Cudnn, OneApi, Apl, Gcc, Python, Mkl),
-        *(Git, Libuv, Vcpkg, CMake, Ninja, Sccache, Requirements),
-    )
+from winchain.components.component import Component
+
+# Each one's module and class, in the order of installation and of image layers: slow and stable first. Visual Studio
+# precedes oneAPI, Python precedes the wheels, whose addresses its pip knows, and Git precedes vcpkg.
+_CLASSES = {
+    "windows": "Windows",
+    "linux": "Linux",
+    "vs": "VisualStudio",
+    "cuda": "Cuda",
+    "cudnn": "Cudnn",
+    "oneapi": "OneApi",
+    "apl": "Apl",
+    "gcc": "Gcc",
+    "python": "Python",
+    "mkl": "Mkl",
+    "git": "Git",
+    "libuv": "Libuv",
+    "vcpkg": "Vcpkg",
+    "cmake": "CMake",
+    "ninja": "Ninja",
+    "sccache": "Sccache",
+    "requirements": "Requirements",
 }
+
+
+@cache
+def _load(name: str) -> Component:
+    kind = _CLASSES[name]
+    component: Component = getattr(importlib.import_module(f"{__name__}.{name}"), kind)()
+    return component
+
+
+class _Components(Mapping[str, Component]):
+    """Imports each on first use, because a run needs only its own toolchain's."""
+
+    def __getitem__(self, name: str) -> Component:
+        return _load(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_CLASSES)
+
+    def __len__(self) -> int:
+        return len(_CLASSES)
+
+
+COMPONENTS: Mapping[str, Component] = _Components()

@@ -45,10 +45,8 @@ def requests(toolchain: Toolchain) -> dict[str, Request]:
         check_name(name, want)
     machines = platforms(toolchain)
     found = {}
-    for name, component in COMPONENTS.items():
-        if name not in toolchain.wants:
-            continue
-        want = toolchain.wants[name]
+    for name in (name for name in COMPONENTS if name in toolchain.wants):
+        component, want = COMPONENTS[name], toolchain.wants[name]
         if component.windows_only and not all(platform.startswith("win") for platform in machines):
             raise want.place.refuse(f"{name} runs only on Windows.", "Remove the toolchain's other platforms.")
         table = as_table(name, want)
@@ -80,13 +78,13 @@ def fits(request: Request, pin: Pin) -> bool:
 
 
 def installs(pins: Mapping[str, Pin], where: Site) -> list[Install]:
-    wanted = (component.install(pins[name], where) for name, component in COMPONENTS.items() if name in pins)
+    wanted = (COMPONENTS[name].install(pins[name], where) for name in COMPONENTS if name in pins)
     return [install for install in wanted if install]
 
 
 def environment(pins: Mapping[str, Pin], where: Site) -> tuple[Environment, dict[str, str]]:
     """The environment of the pins, and their CMake variables."""
-    setups = [component.setup(pins[name], where) for name, component in COMPONENTS.items() if name in pins]
+    setups = [COMPONENTS[name].setup(pins[name], where) for name in COMPONENTS if name in pins]
     paths: dict[str, list[str]] = {}
     # Later components come first, so that Python's many DLLs and tools shadow nothing of theirs.
     for setup in reversed(setups):

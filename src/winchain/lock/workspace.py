@@ -9,7 +9,7 @@ from winchain.config import lockfile, model, text
 from winchain.config.model import Config, Project, Source, Toolchain
 from winchain.config.pins import Lock, Pin, SourcePin, digest
 from winchain.errors import Refused, suggest
-from winchain.lock import matrix
+from winchain.lock import matrix, memo
 from winchain.lock.rules import Rules, explain
 
 
@@ -52,10 +52,12 @@ class Selection:
 class Workspace:
     config: Config
     lock: Lock
+    remembered: bool = False
 
     @classmethod
     def open(cls, start: Path | None = None) -> "Workspace":
-        return cls.of(text.Document.read(text.find(start)))
+        document = text.Document.read(text.find(start))
+        return cls(*known, remembered=True) if (known := memo.recall(document)) else cls.of(document)
 
     @classmethod
     def of(cls, document: text.Document) -> "Workspace":
@@ -63,6 +65,10 @@ class Workspace:
         for each in config.toolchains.values():
             toolchain.requests(each)
         return cls(config, lockfile.read(config))
+
+    def remember(self) -> None:
+        if not self.remembered:
+            memo.keep(self.config, self.lock)
 
     @property
     def root(self) -> Path:

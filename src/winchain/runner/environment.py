@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import fnmatch
 import glob
 import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from . import Refusal, processes
@@ -27,11 +27,8 @@ _PLACEHOLDER = re.compile(r"@\{([\w-]+)\}")
 
 
 def matching(variables: Mapping[str, str], patterns: Sequence[str]) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in variables.items()
-        if any(fnmatchcase(name.upper(), pattern.upper()) for pattern in patterns)
-    }
+    wanted = re.compile("|".join(map(fnmatch.translate, patterns)), re.I)
+    return {name: value for name, value in variables.items() if wanted.fullmatch(name)}
 
 
 def _system() -> dict[str, str]:
