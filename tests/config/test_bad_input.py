@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 GOOD = """\
@@ -40,6 +42,8 @@ source = { path = "." }
         ('path = "."', 'path = ".", url = "https://example.invalid/a.zip"', ["exactly one"]),
         ("cuda =", 'waive = { nvcc-mscv = "why" }\ncuda =', ['Did you mean "nvcc-msvc"']),
         ("cuda =", 'waive = { nvcc-msvc = " " }\ncuda =', ["not a reason"]),
+        ("\n", "\r", ["LF or CRLF"]),
+        ("schema = 1", "```toml\nschema = 1", [":1:", "Markdown fence"]),
         ("schema = 1", "<<<<<<< HEAD", ["merge conflict"]),
         ('"." }', '"." }\n[lock.toolchain.t.vs]\nversion = 3', ["lock is damaged"]),
     ],
@@ -48,6 +52,15 @@ def test_a_mistake_gets_its_place_and_a_way_out(user, old, new, expected):
     message = user.configure(GOOD.replace(old, new)).refused("lock", "--offline")
     assert all(part in message for part in expected), message
     assert "hunter2" not in message
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [('version = "3"\ncuda = "12.8.1"\nsame-as', 'unknown key "cuda"'), ('version = "3.9"\nsame-as', "it says 3.9")],
+)
+def test_an_edit_of_a_shared_pin_is_not_passed_over(user, new, expected):
+    user.like_repository().edit(re.search(r'version = "3\.12\.\d+"\nsame-as', user.text)[0], new)
+    assert expected in user.refused("lock", "--offline")
 
 
 def test_utf16_is_named(user):

@@ -23,6 +23,12 @@ class _Matrix:
 
 
 @dataclass(frozen=True)
+class _Shared:
+    version: str
+    same_as: str
+
+
+@dataclass(frozen=True)
 class _Tables:
     toolchain: Mapping[str, Mapping[str, Mapping[str, Any]]] = field(default_factory=dict)
     source: Mapping[str, SourcePin] = field(default_factory=dict)
@@ -46,13 +52,16 @@ def read(config: Config) -> Lock:
             raise place.refuse(f'it refers to a pin "{key}" of {component}, which is not there.')
         return written[component, key]
 
-    toolchains = {
-        name: {
-            component: find(component, f"@{table.get('same-as', name)}", top / "toolchain" / name / component)
-            for component, table in pins.items()
-        }
-        for name, pins in tables.toolchain.items()
-    }
+    def of_toolchain(name: str, component: str) -> Pin:
+        table, place = tables.toolchain[name][component], top / "toolchain" / name / component
+        if "same-as" not in table:
+            return written[component, f"@{name}"]
+        shared = typed.read(_Shared, table, place)
+        if (pin := find(component, f"@{shared.same_as}", place)).version != shared.version:
+            raise place.refuse(f"it says {shared.version}, and the pin that it refers to is {pin.version}.")
+        return pin
+
+    toolchains = {name: {part: of_toolchain(name, part) for part in pins} for name, pins in tables.toolchain.items()}
     matrices = {}
     for name, matrix in tables.matrix.items():
         cells = {label: Cell(excluded=reason) for label, reason in matrix.excluded.items()}

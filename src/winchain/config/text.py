@@ -27,6 +27,8 @@ _HEADER = re.compile(
     re.M | re.S,
 )
 _SYNTAX_HINTS = (
+    ("\r", "Its lines end in a lone carriage return. Save the file with LF or CRLF."),
+    ("^```", "Remove the Markdown fence around the text."),
     ("[\u201c\u201d\u2018\u2019]", 'Replace the typographic quotes with plain ones: "'),
     ("[\u00a0\u200b\u3000]", "The line holds an invisible or non-breaking space. Type it again."),
     (r'"[^"]*\\', "Write Windows paths with forward slashes, or in single quotes: 'C:\\src'."),
@@ -96,9 +98,10 @@ class Document:
         lines = self.body.split("\n")
         number = int(found[1]) if (found := re.search(r"line (\d+)", problem)) else len(lines)
         line = lines[number - 1].strip("\r\t ")
+        shown = line.partition("\r")[0][:200]
         hints = (hint for pattern, hint in _SYNTAX_HINTS if re.search(pattern, line))
         return Refused(
-            f"{self.path}:{number}: not valid TOML: {problem}\n    {line[:200]}",
+            f"{self.path}:{number}: not valid TOML: {problem}\n    {shown}",
             next(hints, "Correct that line."),
         )
 
@@ -182,5 +185,8 @@ class Place:
 
     def refuse(self, cause: str, fix: str = "") -> Refused:
         if self.keys[:1] == ("lock",):
-            fix = "The lock is damaged. Restore it from git, or delete that table and run `invoke lock`."
+            fix = (
+                "The lock is damaged. A key of your own belongs in a table above it. "
+                "Otherwise restore it from git, or delete that table and run `invoke lock`."
+            )
         return Refused(f"{self}: {cause}", fix)
