@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.repositories import commit, git
+from tests.support.web import sha256, zipped
 
 OLD = """
 cmake_minimum_required(VERSION 3.0)
@@ -62,6 +63,15 @@ def test_a_mirror_keeps_a_repository_that_has_gone(newcomer, tmp_path):
     newcomer.winchain("mirror", tmp_path / "new", "--offline")
     (tmp_path / "old").rename(tmp_path / "gone")
     newcomer.env["WINCHAIN_MIRROR"] = tmp_path / "new"
+    assert "kept" in newcomer.winchain("build", "app", "--offline").out
+
+
+def test_a_mirror_finds_a_file_whose_address_has_a_space(newcomer, site, tmp_path):
+    site.pages["/my%20app.zip"] = archive = zipped({"top/a.txt": "kept"})
+    source = f'{{ url = "{site.url}/my%20app.zip", sha256 = "{sha256(archive)}" }}'
+    newcomer.scripted(source=source, build="import os; print(open(os.environ['SOURCE'] + '/a.txt').read())").lock()
+    newcomer.winchain("mirror", tmp_path / "mirror")
+    newcomer.env |= {"WINCHAIN_MIRROR": tmp_path / "mirror", "WINCHAIN_CACHE": tmp_path / "empty"}
     assert "kept" in newcomer.winchain("build", "app", "--offline").out
 
 

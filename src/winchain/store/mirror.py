@@ -5,7 +5,8 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from urllib.parse import unquote
 
 from winchain.config.pins import File
 from winchain.errors import Failed, Unreachable, WinchainError
@@ -25,7 +26,8 @@ class Mirror:
     missing: list[str] = field(default_factory=list)
 
     def _inside(self, name: str) -> Path:
-        if ".." in name.split("/"):
+        """A web server, and a file address, both read %20 as a space."""
+        if ".." in PureWindowsPath(name := unquote(name)).parts:
             raise Failed(f"{name} would lead out of the mirror.", "Correct its address.")
         return self.folder / name
 
