@@ -196,3 +196,8 @@ def test_client_certificates_and_plain_text_when_asked_for(user, lab, tls, autho
             "lab1",
             "plain",
         }
+
+
+def test_a_patience_that_is_no_number_is_refused(user, lab):
+    project(user, lab).env["WINCHAIN_RECONNECT_SECONDS"] = "10m"
+    assert "Set it to a number" in user.refused("build", "app", "--on", "lab1")

@@ -50,9 +50,18 @@ def request_line(**request: object) -> bytes:
     return json.dumps(request, default=vars).encode() + b"\n"
 
 
+def _patience() -> float:
+    given = os.environ.get("WINCHAIN_RECONNECT_SECONDS") or PATIENCE
+    try:
+        return float(given)
+    except ValueError:
+        raise Refused(f"WINCHAIN_RECONNECT_SECONDS is {given!r}.", "Set it to a number, such as 600.") from None
+
+
 class Connection:
     def __init__(self, name: str, host: Host, root: Path) -> None:
         self.name, self.host, self.root = name, host, root
+        self._patience = _patience()
         self._protocol: Protocol | None = None
         self._shells: dict[str | None, str] = {}
         self._abandoned: list[str] = []
@@ -65,12 +74,11 @@ class Connection:
             try:
                 return action()
             except _BROKEN as error:
-                patience = float(os.environ.get("WINCHAIN_RECONNECT_SECONDS") or PATIENCE)
                 # The clock starts at the first failure after an answer, so a laptop's sleep does not count.
                 if self._last_answer and self._last_answer > since:
                     since, wait = time.monotonic(), 0.0
                 final = self._explain(error)
-                if isinstance(final, Refused) or not self._last_answer or time.monotonic() - since > patience:
+                if isinstance(final, Refused) or not self._last_answer or time.monotonic() - since > self._patience:
                     raise final from None
                 if not wait:
                     warn(f"{self.name}: {final.cause} Reconnecting.")
