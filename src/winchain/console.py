@@ -35,17 +35,6 @@ def _stoppable() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-@contextmanager
-def _few_collections() -> Iterator[None]:
-    """Imports and the lock make many objects that all stay. Collecting among them is a sixth of a short run."""
-    before = gc.get_threshold()
-    gc.set_threshold(200_000, *before[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
-
-
 def annotate(title: str, message: str) -> None:
     """https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands"""
     if os.environ.get("GITHUB_ACTIONS") == "true":
@@ -55,10 +44,11 @@ def annotate(title: str, message: str) -> None:
 
 def perform(work: Callable[[], tuple[object, int]], as_json: bool) -> int:
     """Do a command's work, which returns its JSON document and its exit code."""
+    gc.set_threshold(200_000)  # nearly all that imports and the lock make stays, so frequent collections find nothing
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows has a narrow code page
     try:
-        with _stoppable(), _few_collections(), redirect_stdout(sys.stderr if as_json else sys.stdout):
+        with _stoppable(), redirect_stdout(sys.stderr if as_json else sys.stdout):
             try:
                 document, code = work()
             except Refusal as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from winchain.components import COMPONENTS, toolchain
-from winchain.config import lockfile, model, text
+from winchain.config import model, text
 from winchain.config.model import Config, Project, Source, Toolchain
 from winchain.config.pins import Lock, Pin, SourcePin, digest
 from winchain.errors import Refused, suggest
@@ -61,6 +61,8 @@ class Workspace:
 
     @classmethod
     def of(cls, document: text.Document) -> "Workspace":
+        from winchain.config import lockfile
+
         config = model.load(document)
         for each in config.toolchains.values():
             toolchain.requests(each)
@@ -80,6 +82,8 @@ class Workspace:
 
     def save(self, lock: Lock, original: text.Document | None = None) -> bool:
         """Write the lock below the people's part. Returns whether any byte changed."""
+        from winchain.config import lockfile
+
         document = self.config.document
         original = original or document
         head = document.head()
