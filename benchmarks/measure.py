@@ -22,10 +22,20 @@ def run(argv: list[object], cwd: Path, env: dict[str, object] | None = None) -> 
     return time.perf_counter() - started
 
 
-def medians(*cases: object, rounds: int = 11) -> list[float]:
-    """The cases take turns, so that a busy moment slows them alike. The first round only warms up."""
+def in_turns(*cases: object, rounds: int = 11) -> list[tuple[float, ...]]:
+    """Each case's times. They take turns, so that a busy moment slows them alike. The first round only warms up."""
     times = [[case() for case in cases] for _ in range(rounds + 1)][1:]
-    return [statistics.median(column) for column in zip(*times, strict=True)]
+    return list(zip(*times, strict=True))
+
+
+def medians(*cases: object, rounds: int = 11) -> list[float]:
+    return [statistics.median(times) for times in in_turns(*cases, rounds=rounds)]
+
+
+def report_ratio(what: str, times: tuple[float, ...], baseline: tuple[float, ...], goal: float) -> None:
+    """Round by round, because a machine whose speed drifts can put two medians at different speeds."""
+    ratio = statistics.median(time / base for time, base in zip(times, baseline, strict=True))
+    report(what, ratio, goal, f"medians {statistics.median(times):.3f} s and {statistics.median(baseline):.3f} s")
 
 
 def peak_memory(argv: list[object], cwd: Path, env: dict[str, object] | None = None) -> float:

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import BIN, finish, medians, report, run
+from benchmarks.measure import BIN, finish, in_turns, report_ratio, run
 from tests.support.user import User
 
 with tempfile.TemporaryDirectory() as folder:
@@ -11,12 +11,12 @@ with tempfile.TemporaryDirectory() as folder:
     empty.write("noxfile.py", "import nox\n\n@nox.session\ndef nothing(session): pass\n")
     user.nox("-s", "build-demo")
     nox = ["unshare", "--map-root-user", "--net", BIN / "nox"]  # with no network
-    baseline, listing, build = medians(
+    baseline, listing, build = in_turns(
         lambda: run([*nox, "-l"], empty.root),
         lambda: run([*nox, "-l"], user.root),
         lambda: run([*nox, "-s", "build-demo"], user.root),
         rounds=61,
     )
-    report("nox -l / an empty noxfile's", listing / baseline, 1.25, f"{listing:.3f} s / {baseline:.3f} s")
-    report("a build with nothing to do / the same", build / baseline, 2, f"{build:.3f} s")
+    report_ratio("nox -l / an empty noxfile's", listing, baseline, 1.25)
+    report_ratio("a build with nothing to do / the same", build, baseline, 2)
 finish()
