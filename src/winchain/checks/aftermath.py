@@ -22,7 +22,7 @@ def check_waivers(waivers: Iterable[str]) -> None:
 def audit(report: Report, selection: Selection, debug: bool, memo: Path) -> None:
     """An error fails the run. The artifacts stay. `memo` spares reading the same binaries again."""
     names = [name for name in report.sha256 if name.lower().endswith((".dll", ".exe", ".pyd", ".whl"))]
-    if not names or not any(not name.endswith(".whl") or "-win" in name for name in names):
+    if not any(not name.endswith(".whl") or "-win" in name for name in names):
         return
     waivers = selection.project.waive
     key = digest(__version__, report.sha256, report.pins, report.found, report.drift, waivers, debug, length=32)

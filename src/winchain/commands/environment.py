@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
+from dataclasses import replace
 
 from winchain import workflow
 from winchain.commands import Outcome
@@ -50,7 +51,7 @@ def activated(workspace: Workspace, name: str, flags: Flags) -> Shell:
     setup, source = toolchain.environment(pins, toolchain.site(wanted, platform))[0], work / "src"
     files: Mapping[str, str] = {}
     if selection:
-        plan = planning.plan(Workspace.open(root).select(name), root, platform, "configure")[0]
+        plan = planning.plan(replace(selection, pins=pins), root, platform, "configure")[0]
         setup, files = plan.environment, plan.files
         source = sources.folder_of(path, root) if (path := selection.project.source.path) else source
     plan = Plan(name, [], setup, files=files, allow_drift=flags.allow_drift)

@@ -39,8 +39,9 @@ def fingerprint(manifest: Mapping[str, str]) -> str:
 
 
 def everything(folder: Path) -> list[str]:
-    paths = (path for path in unlimited(folder).rglob("*") if path.is_symlink() or path.is_file())
-    return sorted(path.relative_to(unlimited(folder)).as_posix() for path in paths)
+    folder = unlimited(folder)
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
 
 
 def scan(folder: Path, names: Iterable[str], memo: Path) -> Manifest:

@@ -21,6 +21,7 @@ from .manifests import LINK, Manifest, digest
 
 def pack(bundle: Path, folder: Path, wanted: Manifest, have: Mapping[str, str], note: object = None) -> list[str]:
     """Write what turns `have` into `wanted`. The same difference gives the same bytes, so uploads can resume."""
+    folder = unlimited(folder)
     changed = {name: entry for name, entry in wanted.items() if have.get(name) != entry}
     head = {"changed": changed, "removed": sorted(set(have) - set(wanted)), "note": note}
     content = json.dumps(head, default=vars).encode()
@@ -34,7 +35,7 @@ def pack(bundle: Path, folder: Path, wanted: Manifest, have: Mapping[str, str], 
         tar.addfile(member, io.BytesIO(content))
         for name, entry in changed.items():
             if entry != "folder" and not entry.startswith(LINK):
-                with (unlimited(folder) / name).open("rb") as stream:
+                with (folder / name).open("rb") as stream:
                     member = tarfile.TarInfo(name)
                     member.size = os.fstat(stream.fileno()).st_size
                     tar.addfile(member, stream)
@@ -53,11 +54,11 @@ def _content(tar: tarfile.TarFile, member: tarfile.TarInfo | None) -> IO[bytes]:
     return stream
 
 
-def _place(folder: Path, name: str) -> Path:
-    """A path inside the folder, with no link on the way to it."""
+def _place(folder: Path, resolved: Path, name: str) -> Path:
+    """A path inside the folder, with no link on the way to it. `resolved` is the folder's real path."""
     path = folder / name
     strange = PurePath(name).anchor or ".." in PurePath(name).parts or (sys.platform == "win32" and ":" in name)
-    if strange or path.parent.resolve() != folder.resolve() / PurePath(name).parent:
+    if strange or path.parent.resolve() != resolved / PurePath(name).parent:
         raise Refusal(f"{name!r} cannot be written inside {folder}.\nRename it, or have git ignore it.")
     return path
 
@@ -66,16 +67,17 @@ def apply(bundle: Path, folder: Path) -> None:
     """New files get the present time, so that Ninja sees them as changed whatever the two clocks say."""
     folder = unlimited(folder)
     folder.mkdir(parents=True, exist_ok=True)
+    resolved = folder.resolve()
     with tarfile.open(bundle, "r:gz") as tar:
         head = json.load(_content(tar, tar.next()))
         for name in head["removed"]:
             if (folder / name).parent.is_dir() and not name.endswith("/"):
-                remove(_place(folder, name))
+                remove(_place(folder, resolved, name))
                 with suppress(OSError):  # stops at the first folder that is not empty
                     for parent in list(PurePath(name).parents)[:-1]:
                         (folder / parent).rmdir()
         for name, entry in head["changed"].items():
-            path = _place(folder, name)
+            path = _place(folder, resolved, name)
             (path if entry == "folder" else path.parent).mkdir(parents=True, exist_ok=True)
             if entry == "folder":
                 continue
