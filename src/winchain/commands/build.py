@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from winchain import console, workflow
+from winchain import console, targets, workflow
 from winchain.commands import SUBFOLDER, Outcome
 from winchain.flags import Flags
 from winchain.lock.workspace import Workspace
@@ -39,7 +39,7 @@ def _on_several(phase: str, project: str, workspace: Workspace, flags: Flags) ->
     from winchain.commands import parallel
     from winchain.reports.grid import BAD
 
-    hosts = dict.fromkeys(filter(None, map(str.strip, (flags.on or "").split(","))))
+    hosts = targets.listed(flags.on or "")
     runs = [parallel.Run(phase, project, [host], f"on-{host}") for host in hosts]
     reports = parallel.run_all(workspace, runs, flags, lambda _, host: host)
     rows = [

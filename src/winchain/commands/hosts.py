@@ -55,12 +55,8 @@ def _toolchains(workspace: Workspace, name: str | None, machine: _Machine) -> li
     return chosen
 
 
-def _names(on: str | None) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(str.strip, (on or "local").split(",")))))
-
-
 def doctor(name: str | None, on: str | None) -> Outcome:
-    workspace, hosts = Workspace.open(), _names(on)
+    workspace, hosts = Workspace.open(), targets.listed(on or "local")
     rows = []
     for host in hosts:
         try:
@@ -82,7 +78,7 @@ def doctor(name: str | None, on: str | None) -> Outcome:
 
 
 def provision(name: str | None, flags: Flags, yes: bool) -> Outcome:
-    workspace, hosts = Workspace.open(), _names(flags.on)
+    workspace, hosts = Workspace.open(), targets.listed(flags.on or "local")
     outcomes, worst = [], 0
     for host in hosts:
         try:

@@ -8,6 +8,7 @@ from winchain import words
 from winchain.commands import Outcome
 from winchain.components import toolchain, vcpkg
 from winchain.config.model import Toolchain
+from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import File, Pin
 from winchain.errors import Refused, suggest
 from winchain.installing import descriptions
@@ -36,7 +37,7 @@ def _add_toolchain(mirror: Mirror, wanted: Toolchain, pins: Mapping[str, Pin], l
                 mirror.add_layout(install.files[0], pins["vs"].components, install.folder)
     yield from (
         f"the base image {pins[name].version}: push the built image to a registry"
-        for name in {"windows", "linux"} & set(pins)
+        for name in set(IMAGE_BASES) & set(pins)
     )
     if "vcpkg" in pins:
         yield "what vcpkg's ports download: use X_VCPKG_ASSET_SOURCES"

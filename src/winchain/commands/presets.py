@@ -11,7 +11,7 @@ from winchain.components import toolchain
 from winchain.errors import Refused
 from winchain.flags import Flags
 from winchain.lock.workspace import Workspace
-from winchain.recipes import planning
+from winchain.recipes import cmake, planning
 from winchain.runner import machine
 from winchain.runner.files import write_json
 from winchain.store import places, sources
@@ -57,7 +57,7 @@ def _write(workspace: Workspace, project: str, flags: Flags) -> list[Path]:
         "generator": "Ninja",
         "binaryDir": literal(build),
         "architecture": {"value": selection.toolchain.arch, "strategy": "external"},
-        "cacheVariables": {key.partition(":")[0]: value for key, value in variables.items()},
+        "cacheVariables": cmake.untyped(variables),
         "environment": env,
     }
     if "cmake" in shell.places:

@@ -9,12 +9,11 @@ from winchain.components.releases import Private, Vendor
 from winchain.config.pins import Pin, Word
 from winchain.config.typed import Shape
 from winchain.config.versions import order
-from winchain.runner.plan import Msvc, Probe
+from winchain.runner.plan import VS_YEARS, Msvc, Probe
 from winchain.store.tools import Install
 
 _ID = "Microsoft.VisualStudio.Component"
 _VSWHERE = "@{program-files-x86}/Microsoft Visual Studio/Installer/vswhere.exe"
-YEARS = {16: "2019", 17: "2022", 18: "2026"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class VisualStudio(Vendor):
 
     def adapt(self, release: Pin, request: Request) -> Pin | None:
         settings, version = request.settings, release.version
-        if order(version).major not in YEARS:
+        if str(order(version).major) not in VS_YEARS:
             return None
         toolset = int(settings.toolset[3:]) if settings.toolset else own_toolset(version)
         if not _carries(version, toolset):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from winchain.components import COMPONENTS, toolchain, windows
 from winchain.config.model import Toolchain
+from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import Pin, digest
 from winchain.installing import descriptions
 from winchain.store.tools import Install
@@ -42,7 +43,7 @@ def platform_of(wanted: Toolchain, pins: Mapping[str, Pin]) -> str:
             "Microsoft publishes Server Core for x64 only, so an arm64 toolchain has no image.",
             "Build on an Arm machine, with --on local or --on HOST.",
         )
-    if not {"windows", "linux"} & set(pins):
+    if not set(IMAGE_BASES) & set(pins):
         raise wanted.place.refuse("the toolchain names no base image.", 'Add windows = "ltsc2022", and lock.')
     if "python" not in pins:
         raise wanted.place.refuse("an image needs a Python for the runner.", 'Add python = "3.12.*", and lock.')

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import order, within
 from winchain.recipes.recipe import Build, Recipe, Work
-from winchain.runner.plan import Check, Step
+from winchain.runner.plan import VS_YEARS, Check, Step
 
 CacheName = Annotated[str, Shape(r"[\w.+-]+(:[A-Z]+)?", "a CMake variable, without -D")]
 Defines = Mapping[CacheName, str | bool | int]
@@ -83,8 +83,6 @@ def generator(build: Build[CMakeOptions]) -> list[str]:
     if build.options.generator == "ninja":
         build.need("ninja")
         return ["-G", "Ninja"]
-    from winchain.components.vs import YEARS
-
     build.need("vs", because='generator = "vs"')
     vs = build.pins["vs"]
     major, toolset = order(vs.version).major, order(vs.toolset or "").minor
@@ -93,7 +91,7 @@ def generator(build: Build[CMakeOptions]) -> list[str]:
     family = 145 if toolset >= 50 else 143 if toolset >= 30 else 142 if toolset >= 20 else 141
     tools = f"v{family},version={vs.toolset}" + (",cuda=@{cuda}" if "cuda" in build.versions else "")
     platform = f"{'x64' if build.site.arch == 'x64' else 'ARM64'},version={vs.sdk}"
-    name = f"Visual Studio {major} {YEARS[major]}"
+    name = f"Visual Studio {major} {VS_YEARS[str(major)]}"
     return ["-G", name, "-A", platform, "-T", tools, "-DCMAKE_GENERATOR_INSTANCE=@{vs}"]
 
 

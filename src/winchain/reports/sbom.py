@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from winchain import __version__
+from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import File, Pin
 
 
@@ -35,7 +36,7 @@ def _component(name: str, pin: Pin) -> dict[str, Any]:
         "properties": [{"name": f"winchain:{key}", "value": value} for key, value in details if value],
         "components": [_file(file, name, pin) for file in pin.files],
     }
-    kind = "container" if name in ("windows", "linux") else "application"
+    kind = "container" if name in IMAGE_BASES else "application"
     return {"type": kind, "bom-ref": name, "name": name, "version": pin.version} | {k: v for k, v in parts.items() if v}
 
 

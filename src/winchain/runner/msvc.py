@@ -12,7 +12,7 @@ from pathlib import Path
 from . import Refusal, processes
 from .environment import Shell, note_drift
 from .files import read_state, write_json
-from .plan import Msvc
+from .plan import VS_YEARS, Msvc
 
 # Paths arrive in variables, so cmd.exe never parses them as part of this text.
 _CALL = (
@@ -20,7 +20,6 @@ _CALL = (
     "@if errorlevel 1 exit /b 1\r\n"
     '@"%WINCHAIN_PYTHON%" -I -c "import json,os;print(json.dumps(dict(os.environ)))"\r\n'
 )
-_YEARS = {"16": "2019", "17": "2022", "18": "2026"}
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ def activate(shell: Shell, wanted: Msvc, scripts: Sequence[str], cache: Path, al
         note_drift(shell, f"Toolset {wanted.toolset} is not in {instance.path}.", allow_drift)
     shell.places["vs"] = instance.path.as_posix()
     shell.found["vs"] = instance.version
-    if year := _YEARS.get(instance.version.partition(".")[0]):
+    if year := VS_YEARS.get(instance.version.partition(".")[0]):
         shell.env[f"VS{year}INSTALLDIR"] = str(instance.path)  # oneAPI's scripts look only in the usual place
     calls = [(instance.path / "VC/Auxiliary/Build/vcvarsall.bat", " ".join(arguments))]
     calls += [(Path(shell.expand(script)), "") for script in scripts]

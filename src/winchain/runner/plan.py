@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 PHASES = ("configure", "build", "test")
 INSTALLED = ".winchain-installed"
+VS_YEARS = {"16": "2019", "17": "2022", "18": "2026"}
 Status = Literal["passed", "failed", "skipped", "current", "refused", "cancelled"]
 
 

@@ -1,13 +1,19 @@
 """The places that carry out a plan: they get the runner there, and stream back."""
 
 from winchain.config.model import Host
+from winchain.config.names import IMAGE_BASES
 from winchain.errors import Refused, suggest
 from winchain.lock.workspace import Selection, Workspace
 from winchain.targets.target import Target
 
 
 def default(selection: Selection) -> str:
-    return "docker" if {"windows", "linux"} & set(selection.pins) else "local"
+    return "docker" if set(IMAGE_BASES) & set(selection.pins) else "local"
+
+
+def listed(on: str) -> list[str]:
+    """The names in `--on a,b`, each once."""
+    return list(dict.fromkeys(filter(None, map(str.strip, on.split(",")))))
 
 
 def host(name: str, workspace: Workspace) -> Host | None:
