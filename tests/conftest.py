@@ -13,6 +13,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # hundreds of commands would ea
 for name in list(os.environ):
     if name.startswith(("GITHUB_", "DOCKER_", "SCCACHE_")) or (name.startswith("WINCHAIN_") and "CACHE" not in name):
         del os.environ[name]
+os.environ["WINCHAIN_WINE"] = "off"
 
 
 @pytest.fixture

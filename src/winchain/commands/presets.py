@@ -49,7 +49,7 @@ def _write(workspace: Workspace, project: str, flags: Flags) -> list[Path]:
     env = {key: literal(value) for key, value in environment.additions(shell).items()}
     env["PATH"] = f"{env.get('PATH', '')}{os.pathsep}$penv{{PATH}}"
     env = {key: value for key, value in env.items() if not key.endswith("_COMPILER_LAUNCHER")}  # its server is a run's
-    variables = {key: literal(shell.expand(value)) for key, value in work.cmake.items()}
+    variables = {key: literal(shell.expand(value)) for key, value in work.cmake.items() if shell.applies(value)}
     variables["CMAKE_INSTALL_PREFIX"] = literal(f"{build}/install")
     configure = {
         "name": name,

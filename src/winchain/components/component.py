@@ -11,6 +11,8 @@ from winchain.runner.manifests import sha256_of
 from winchain.runner.plan import Msvc, Probe
 from winchain.store.tools import Install
 
+EMULATOR = "CMAKE_CROSSCOMPILING_EMULATOR"  # among a toolchain's defines if Wine could run what it builds
+
 
 @dataclass(frozen=True)
 class Versioned:
@@ -64,6 +66,11 @@ class Site:
         """Whether the machine cannot run what it builds."""
         return self.for_windows and not self.on_windows
 
+    @property
+    def suits_wine(self) -> bool:
+        """Wine emulates no processor."""
+        return self.cross and (self.platform, self.arch) == ("linux-64", "x64")
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -77,6 +84,7 @@ class Setup:
     scripts: Sequence[str] = ()
     pass_env: Sequence[str] = ()
     msvc: Msvc | None = None
+    dlls: Sequence[str] = ()  # the folders that a cross build's programs need on Wine's PATH
 
 
 class Component:
@@ -118,6 +126,10 @@ class Component:
 
         mine = pin.files_for(platform)
         return replace(pin, files=tuple(hashed(f) if f in mine and not f.sha256 else f for f in pin.files))
+
+    def with_extras(self, pin: Pin, request: Request) -> Pin:
+        """Adds files that a build can do without. They are no gap, so a pin that lacks them gets them by a bump."""
+        return pin
 
     def install(self, pin: Pin, site: Site) -> Install | None:
         return None

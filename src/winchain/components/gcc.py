@@ -1,9 +1,14 @@
 """conda-forge's GCC: MinGW-w64 for Windows, from any machine, or the native one for a Linux host."""
 
-from winchain.components.component import Request, Setup, Site
+from dataclasses import replace
+
+from winchain.components.component import EMULATOR, Reach, Request, Setup, Site
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
+from winchain.errors import WinchainError
 from winchain.runner.plan import Probe
+
+_THREADS = "libwinpthread"
 
 
 def triple(site: Site) -> str:
@@ -23,6 +28,25 @@ class Gcc(Conda):
 
     def package(self, request: Request, platform: str) -> str:
         return f"gxx_impl_{'win-64' if request.target == 'windows' else platform}"
+
+    def fill(self, pin: Pin, request: Request, platform: str, reach: Reach) -> Pin:
+        filled = super().fill(pin, request, platform, reach)
+        return self.with_extras(filled, request) if platform == "linux-64" else filled
+
+    def with_extras(self, pin: Pin, request: Request) -> Pin:
+        """GCC's runtime DLLs import libwinpthread-1.dll, which the cross compiler's own packages lack."""
+        files = pin.files_for("linux-64")
+        headers = next((file for file in files if (file.name or "").endswith("-winpthreads-git")), None)
+        if not headers or any(file.name == _THREADS for file in files):
+            return pin
+        from winchain.store import channels
+
+        try:
+            found = channels.solve(request.settings.channel, [f"{_THREADS} >={headers.version}"], "win-64")
+        except WinchainError:  # a channel without it still builds
+            return pin
+        extras = [replace(file, platform="linux-64") for file in found if file.name == _THREADS]
+        return replace(pin, files=tuple(sorted([*pin.files, *extras], key=lambda file: file.platform or "")))
 
     def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
         argv = (f"{_prefix(site)}/bin/{triple(site)}-g++@{{exe}}", "-dumpfullversion")
@@ -47,4 +71,7 @@ class Gcc(Conda):
             defines |= {"CMAKE_SYSTEM_NAME": "Windows", "CMAKE_SYSTEM_PROCESSOR": "AMD64"}
             # Without this, find_package() would offer this machine's Linux libraries.
             defines["CMAKE_SYSTEM_IGNORE_PREFIX_PATH"] = "/;/usr;/usr/local"
-        return Setup(env, {"PATH": path}, defines, probes=self.probes(pin, site))
+        if site.suits_wine and any(file.name == _THREADS for file in pin.files_for(site.platform)):
+            defines[EMULATOR] = "@{wine}"
+        dlls = [f"{prefix}/{tool}/lib", "@{gcc}/Library/bin"]
+        return Setup(env, {"PATH": path}, defines, probes=self.probes(pin, site), dlls=dlls)

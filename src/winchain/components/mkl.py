@@ -42,4 +42,4 @@ class Mkl(Wheels):
         paths = {"CMAKE_PREFIX_PATH": [root]}
         if site.on_windows:
             paths |= {"PATH": [f"{root}/bin"], "LIB": [f"{root}/lib"], "INCLUDE": [f"{root}/include"]}
-        return Setup(env={"MKLROOT": root}, paths=paths)
+        return Setup(env={"MKLROOT": root}, paths=paths, dlls=[f"{root}/bin"])

@@ -71,7 +71,9 @@ class _Updater:
         config, result = self.config, self.result
         cells = {name: list(matrix.combinations(config, name)) for name in config.matrices}
         chosen = {name: self._toolchain(each) for name, each in config.toolchains.items()}
-        toolchains = {name: self._complete(config.toolchains[name], pins) for name, pins in chosen.items()}
+        toolchains = {
+            name: self._complete(config.toolchains[name], pins, self._bump_in(name)) for name, pins in chosen.items()
+        }
         for name in dict.fromkeys([*toolchains, *self.old.toolchains]):
             result.changes += _changes(name, self.old.toolchains.get(name, {}), toolchains.get(name, {}))
         matrices = {name: self._matrix(name, cells[name], toolchains) for name in cells}
@@ -104,14 +106,17 @@ class _Updater:
         self.result.warnings += rules.warnings(pins)
         return pins
 
-    def _complete(self, wanted: Toolchain, pins: Pins) -> dict[str, Pin]:
+    def _complete(self, wanted: Toolchain, pins: Pins, bump: str | None) -> dict[str, Pin]:
         requests = toolchain.requests(wanted)
-        return {
+        done = {
             name: self.resolver.complete(
                 toolchain.in_context(requests[name], pins), pin, retry=self.bump in (None, name)
             )
             for name, pin in pins.items()
         }
+        if bump and bump in done:
+            done[bump] = COMPONENTS[bump].with_extras(done[bump], requests[bump])
+        return done
 
     def _matrix(self, name: str, cells: list[matrix.Combination], toolchains: Mapping[str, Pins]) -> MatrixPins:
         project, axes = self.config.projects[name], self.config.matrices[name]
@@ -126,7 +131,7 @@ class _Updater:
             except Clash as clash:
                 locked[cell.label] = Cell(excluded=str(clash))
                 continue
-            locked[cell.label] = Cell(pins := self._complete(cell.toolchain, pins))
+            locked[cell.label] = Cell(pins := self._complete(cell.toolchain, pins, self._bump_in(project.toolchain)))
             self.result.warnings += rules.warnings(pins)
             moved = _changes(f"matrix {name}", before, pins)
             self.result.changes += (change for change in moved if change.component in axes)

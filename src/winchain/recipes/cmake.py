@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
+from winchain.components.component import EMULATOR
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import order, within
 from winchain.recipes.recipe import Build, Recipe, Work
@@ -153,7 +154,10 @@ def ctest(build: Build[CMakeOptions], name: str = "ctest", only: str = "", but: 
         *(("-R", only) if only else ()),
         *(("-E", but) if but else ()),
     ]
-    return Step(name, argv, "test", junit=junit, skip=build.cannot_run)
+    if EMULATOR in build.defines:
+        return Step(name, argv, "test", junit=junit, wine=True)
+    lacking = " For Wine, the lock lacks libwinpthread, which `invoke lock --bump gcc` adds." * build.site.suits_wine
+    return Step(name, argv, "test", junit=junit, skip=build.cannot_run and build.cannot_run + lacking)
 
 
 def _work(build: Build[Options]) -> Work:

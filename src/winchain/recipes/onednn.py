@@ -55,6 +55,8 @@ def _work(build: Build[Options]) -> Work:
             "ONEDNN_BUILD_GRAPH": options.graph,
             "DNNL_BUILD_TESTS": options.tests,
             "DNNL_BUILD_EXAMPLES": options.examples,
+            # Its tests use the form of add_test that CMake gives no emulator.
+            **({"DNNL_TARGET_EMULATOR": "@{wine}"} if build.site.suits_wine else {}),
         },
     )
     steps = [cmake.configure(build, defines), cmake.compile_all(build), cmake.install(build)]

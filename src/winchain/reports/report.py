@@ -52,6 +52,7 @@ class Report:
     sha256: Mapping[str, str] = field(default_factory=dict)
     pins: Mapping[str, Pin] = field(default_factory=dict)
     plan: Any = None
+    emulator: str | None = None  # the Wine that ran the tests
 
     @property
     def exit_code(self) -> int:
@@ -69,7 +70,7 @@ class Report:
             result.cache,
             result.slowest,
         )
-        self.made = result.made
+        self.made, self.emulator = result.made, result.emulator
         if files := [Path(self.folder, step.junit) for step in result.steps if step.junit]:
             self.tests = count_tests(files)
         if self.phase == "test" and self.status == "passed":

@@ -30,6 +30,7 @@ def summary(report: Report) -> str:
         rows.append((step.name, "  ".join(filter(None, (took, status, log)))))
     if tests := report.tests:
         rows.append(("tests", f"{tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped"))
+    rows += [("emulator", f"{report.emulator}, which is not Windows")] if report.emulator else []
     rows += [("sccache", rate)] if (rate := hit_rate(report)) else []
     if report.audit is not None:
         rows += [("audit", f"{it['severity']} {it['rule']}: {it['message']}") for it in report.audit]
@@ -58,6 +59,7 @@ def _plan_lines(plan: Plan) -> Iterator[str]:
     yield from (f"  {check.kind} {check.path} {check.limit or ''}".rstrip() for check in plan.checks)
     for step in plan.steps:
         yield f"{step.phase}: {step.name}" + (f" (skipped: {step.skip})" if step.skip else "")
+        yield from ["  under Wine, and skipped without it"] * step.wine
         yield from (f"  remove {path}" for path in step.remove)
         yield from (f"  {name}={value}" for name, value in step.env.items())
         if step.argv:

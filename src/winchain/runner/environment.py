@@ -54,6 +54,7 @@ class Shell:
     env: dict[str, str] = field(default_factory=_system)
     found: dict[str, str] = field(default_factory=dict)
     drift: list[str] = field(default_factory=list)
+    without_wine: str = ""  # why there is no @{wine}
 
     @classmethod
     def at(cls, tools: Path, setup: Environment, places: Mapping[str, str]) -> Shell:
@@ -77,9 +78,13 @@ class Shell:
         escaped = _PLACEHOLDER.sub(lambda match: glob.escape(self.places.get(match[1], match[0])), pattern)
         return sorted(glob.glob(escaped, recursive=True))  # noqa: PTH207
 
+    def applies(self, text: str) -> bool:
+        """An empty emulator is not the same as none: CMake's try_run would start the Windows program itself."""
+        return "wine" in self.places or "@{wine}" not in text
+
     def argv(self, words: Sequence[str]) -> list[str]:
         expanded = []
-        for word in words:
+        for word in filter(self.applies, words):
             pattern = word.removeprefix("@{glob}")
             expanded += (pattern != word and self.glob(pattern)) or [self.expand(pattern)]
         return expanded
@@ -127,6 +132,10 @@ def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -
         first = [os.path.normpath(shell.expand(entry)) for entry in entries]
         rest = filter(None, shell.env.get(name, "").split(os.pathsep))
         shell.env[name] = os.pathsep.join(dict.fromkeys([*first, *rest]))
+    if setup.wine:
+        from . import wine
+
+        wine.activate(shell, Path(shell.places["tools"]), setup.wine)
     shell.env = shell.with_variables(setup.env)
     for probe in setup.probes:
         version = shell.probe(probe)

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -141,9 +141,16 @@ class _Run:
         for folder in (build, self.folders.out / "logs"):
             folder.mkdir(parents=True, exist_ok=True)
 
+    def _why_skipped(self, step: Step) -> str | None:
+        if step.skip:
+            return step.skip
+        if step.wine and "wine" not in self.shell.places:
+            return self.shell.without_wine
+        return f"There is no {step.gpu} GPU here." if step.gpu and not self.shell.has_gpu(step.gpu) else None
+
     def _step(self, step: Step, stamp: str) -> StepResult:
         stamps = self.state["stamps"]
-        if skip := step.skip or (step.gpu and not self.shell.has_gpu(step.gpu) and f"There is no {step.gpu} GPU here."):
+        if skip := self._why_skipped(step):
             self.write(f"==> {step.name}: skipped: {skip}\n".encode())
             return StepResult(step.name, step.phase, "skipped", reason=skip)
         if step.rerun != "always":
@@ -172,6 +179,15 @@ class _Run:
         junit = step.junit if step.junit and (self.folders.out / step.junit).is_file() else None
         return StepResult(step.name, step.phase, status, time.monotonic() - started, code, problem, log, junit)
 
+    def _environment(self, step: Step) -> AbstractContextManager[dict[str, str]]:
+        env = self.shell.with_variables(step.env)
+        if not step.wine:
+            return nullcontext(env)
+        from . import wine
+
+        self.result.emulator = wine.version(self.shell)
+        return wine.running(self.shell, env)
+
     def _carry_out(self, step: Step, log: logs.Masked) -> tuple[int | None, str]:
         shell = self.shell
         for path in step.remove:
@@ -183,7 +199,8 @@ class _Run:
             cwd.mkdir(parents=True, exist_ok=True)
             log.write(f"$ {_show(argv)}\n".encode(errors="replace"))
             try:
-                code = processes.run(argv, shell.with_variables(step.env), cwd, log.write, step.timeout, self.cancelled)
+                with self._environment(step) as env:
+                    code = processes.run(argv, env, cwd, log.write, step.timeout, self.cancelled)
             except FileNotFoundError as error:
                 log.write(f"error: {error}\n".encode())
                 return None, f"could not start: {str(error).rstrip('.')}"

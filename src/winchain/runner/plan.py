@@ -1,6 +1,7 @@
 """What a build consists of and how it went, as data that travels as JSON.
 
-Text in a plan may hold placeholders such as @{source}, @{build}, @{out} and @{<component>}.
+Text in a plan may hold placeholders such as @{source}, @{build}, @{out} and @{<component>}. An argument that holds
+@{wine} is left out where there is no Wine.
 """
 
 from __future__ import annotations
@@ -34,6 +35,7 @@ class Step:
     skip_code: int | None = None  # the exit code that means skipped
     gpu: Literal["cuda", "xpu"] | None = None  # the step is skipped on a machine without one
     essential: bool = False  # after a failed test step the others still run, unless it was essential
+    wine: bool = False  # for winchain's own recipes: it starts Windows programs through @{wine}, or is skipped
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ class Environment:
     paths: Mapping[str, Sequence[str]] = field(default_factory=dict)  # entries to put first in PATH, LIB, ...
     pass_env: Sequence[str] = ()  # patterns of the caller's variables to let through
     probes: Sequence[Probe] = ()
+    wine: Sequence[str] = ()  # folders of DLLs, if Wine could run what is built
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,7 @@ class Result:
     cache: dict[str, int] = field(default_factory=dict)
     made: list[str] = field(default_factory=list)  # the programs and libraries that Ninja linked
     slowest: list[tuple[str, float]] = field(default_factory=list)
+    emulator: str | None = None  # the Wine that ran the tests
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Result:
