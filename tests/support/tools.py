@@ -44,6 +44,17 @@ def locked(name, component):
     return tools.ensure(install, offline=False)
 
 
+@cache
+def micromamba(platform):
+    """The program that install.ps1 pins, out of conda-forge's package of that release."""
+    files = _remembered(
+        ("micromamba", platform), lambda: channels.solve("conda-forge", ["micromamba 2.9.0 0"], platform)
+    )
+    packages = tuple(file for file in files if file.name == "micromamba")
+    folder = tools.ensure(tools.Install("micromamba", platform, "archives", packages), offline=False)
+    return next(folder.glob("**/bin/micromamba*"))
+
+
 def mingw(program):
     return locked("portable", "gcc") / ("Library/bin" if os.name == "nt" else "bin") / f"x86_64-w64-mingw32-{program}"
 

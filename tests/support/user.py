@@ -48,6 +48,7 @@ class User:
     def __init__(self, root):
         self.root = root
         self.env = {}
+        self.launcher = []
         self.file = root / "toolchains.toml"
         root.mkdir(parents=True, exist_ok=True)
 
@@ -60,7 +61,7 @@ class User:
     def configure(self, text):
         self.write("toolchains.toml", text)
         for name in ("noxfile.py", "tasks.py"):
-            self.write(name, (REPOSITORY / name).read_bytes())
+            self.write(name, (REPOSITORY / f"src/winchain/commands/templates/{name}.txt").read_bytes())
         return self
 
     def append(self, text):
@@ -114,7 +115,7 @@ class User:
     def start(self, module, *words, **options):
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
-            [sys.executable, "-m", module, *map(str, words)],
+            [*self.launcher, sys.executable, "-m", module, *map(str, words)],
             cwd=self.root,
             env={name: str(value) for name, value in (os.environ | self.env).items()},
             encoding="utf-8",

@@ -58,7 +58,7 @@ COPY requirements.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "requirements.json"]
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="a5f715bf5d416680" \
+LABEL winchain.pins="b613278e2c380876" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="17.14.45 (toolset 14.42)" \
       winchain.pin.cuda="12.8.1" \

@@ -42,7 +42,7 @@ COPY ninja.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="b19c7c0b02de0213" \
+LABEL winchain.pins="e5ab8418d4954140" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="16.11.63 (toolset 14.29)" \
       winchain.pin.python="3.12.14" \

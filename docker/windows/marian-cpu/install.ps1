@@ -134,13 +134,16 @@ function Get-Checked($File) {
 }
 
 function Get-Micromamba {
-    if (-not $Spec.micromamba) { return (Get-Command micromamba -CommandType Application)[0].Path }
+    $own = @(Get-Command micromamba -CommandType Application -ErrorAction SilentlyContinue)
+    if ($own -and -not $Spec.runtime) { return $own[0].Path }
+    if (-not $Spec.micromamba) { throw 'Conda packages need micromamba on this machine. Put it on PATH.' }
     if (-not $script:Micromamba) {
-        if (-not [IO.File]::Exists("$env:SystemRoot/System32/vcruntime140_1.dll")) {
+        if ($Spec.runtime -and -not [IO.File]::Exists("$env:SystemRoot/System32/vcruntime140_1.dll")) {
             Invoke-Installer (Get-Checked $Spec.runtime) @('/install', '/quiet', '/norestart')
         }
         $script:Micromamba = Join $Temp 'micromamba.exe'
         [IO.File]::Copy((Get-Checked $Spec.micromamba), $script:Micromamba)
+        if (-not $OnWindows) { Invoke-Checked @('chmod', '+x', $script:Micromamba) | Out-Null }
     }
     $script:Micromamba
 }

@@ -50,7 +50,7 @@ COPY requirements.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "requirements.json"]
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="e230c04121a8059a" \
+LABEL winchain.pins="7d5b1fd65f28bb60" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="17.14.45 (toolset 14.42)" \
       winchain.pin.oneapi="2026.2.0.661" \

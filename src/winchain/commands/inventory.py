@@ -73,6 +73,7 @@ def mirror(folder: str, projects: list[str], offline: bool, verify: bool) -> Out
         bootstrap = [descriptions.MICROMAMBA, descriptions.VC_RUNTIME]
         # Images and hosts unpack conda packages with these. A toolchain that only runs locally does not.
         files += bootstrap if config.hosts or any("vs" in pins or "windows" in pins for _, pins in toolchains) else []
+    files += [descriptions.LINUX_MICROMAMBA] * any("linux" in pins for _, pins in toolchains)
     copy = Mirror(Path(folder).absolute(), offline, verify)
     copy.add_files(files)
     layouts, seen = set[str](), set[object]()

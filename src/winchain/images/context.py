@@ -74,9 +74,10 @@ def describe(wanted: Toolchain, pins: Mapping[str, Pin]) -> Context:
         return f"\n# {title}\nCOPY {name} ./\nRUN {json.dumps(argv)}\n"
 
     labels = {f"winchain.pin.{name}": pins[name].label for name in COMPONENTS if name in pins}
+    unpinned = "The lock has no digest for this tag yet." if site.on_windows else "To pin the base, add its @sha256:."
     values = {
         "flags": " --memory 8g" * site.on_windows + " --build-arg ACCEPT_LICENSES=yes" * licensed,
-        "note": "" if "@" in base else "# The lock has no digest for this tag yet.\n",
+        "note": "" if "@" in base else f"# {unpinned}\n",
         "base": base,
         "layers": "".join(layer(name) for name in files if name.endswith(".json")),
         "labels": " \\\n      ".join(f'{key}="{value}"' for key, value in ({LABEL: context.tag} | labels).items()),

@@ -17,6 +17,11 @@ MICROMAMBA = File(
     url="https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0/micromamba-win-64",
     sha256="a6d804394b2418991c4e29562853eaace2f2ce9d9da661a98e74e02e8dbb44b0",
 )
+# For a Linux machine that has none. The hash is also that of the program in conda-forge's package.
+LINUX_MICROMAMBA = File(
+    url="https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0/micromamba-linux-64",
+    sha256="366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3",
+)
 VC_RUNTIME = File(
     url="https://download.visualstudio.microsoft.com/download/pr/73aabf2e-9532-4f68-99f7-3247081a619c/"
     "CC0FF0EB1DC3F5188AE6300FAEF32BF5BEEBA4BDD6E8E445A9184072096B713B/VC_redist.x64.exe",
@@ -67,6 +72,7 @@ def of_install(install: Install, pins: Mapping[str, Pin], site: Site) -> str:
     if install.kind == "conda":
         head["platform"] = site.platform
         head |= {"micromamba": _file(MICROMAMBA), "runtime": _file(VC_RUNTIME)} if site.on_windows else {}
+        head |= {"micromamba": _file(LINUX_MICROMAMBA)} if site.platform == "linux-64" else {}
     elif install.kind == "git":
         needs, head["git"] = ["git"], "cmd/git.exe" if site.on_windows else "bin/git"
     elif any(not file.url for file in install.files):

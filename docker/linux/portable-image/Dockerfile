@@ -1,0 +1,39 @@
+# Written by `invoke image` from toolchains.toml. Edit that file, and not this one.
+#
+#   docker build .
+#
+# Proxies go in as --build-arg HTTPS_PROXY=..., which Docker keeps out of the image.
+# To pin the base, add its @sha256:.
+FROM mcr.microsoft.com/dotnet/sdk:10.0
+ARG ACCEPT_LICENSES
+WORKDIR /winchain
+COPY install.ps1 ./
+
+# gcc 15.2.0
+COPY gcc.json ./
+RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "gcc.json"]
+
+# python 3.12.14
+COPY python.json ./
+RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
+
+# mkl 2026.2.2
+COPY mkl.json ./
+RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
+
+# cmake 4.5.1
+COPY cmake.json ./
+RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
+
+# ninja 1.13.2
+COPY ninja.json ./
+RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
+
+# Last, so that a changed label rebuilds nothing.
+LABEL winchain.pins="ba1954422866fb74" \
+      winchain.pin.linux="mcr.microsoft.com-dotnet-sdk-10.0" \
+      winchain.pin.gcc="15.2.0" \
+      winchain.pin.python="3.12.14" \
+      winchain.pin.mkl="2026.2.2" \
+      winchain.pin.cmake="4.5.1" \
+      winchain.pin.ninja="1.13.2"
