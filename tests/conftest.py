@@ -9,6 +9,7 @@ from tests.support.user import SHARED, User
 from tests.support.web import Site
 from tests.support.windows import Windows
 
+NAMED_WINE = os.environ.get("WINCHAIN_WINE")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # hundreds of commands would each compile the package again
 for name in list(os.environ):
     if name.startswith(("GITHUB_", "DOCKER_", "SCCACHE_")) or (name.startswith("WINCHAIN_") and "CACHE" not in name):

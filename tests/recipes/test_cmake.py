@@ -44,13 +44,6 @@ def test_the_demo_is_a_windows_dll_and_the_same_from_any_folder(user, tmp_path):
     assert {b"libgomp-1.dll", b"mkl_rt.3.dll"} < {entry.dll for entry in library.DIRECTORY_ENTRY_IMPORT}
 
 
-@pytest.mark.linux
-def test_windows_tests_are_skipped_here_and_never_passed(user):
-    done = user.like_repository().nox("-s", "test-demo")
-    assert "Session test-demo skipped: Windows programs cannot run" in done.err
-    assert user.json("test", "demo")["status"] == "skipped"
-
-
 def test_the_demos_tests_pass_on_the_host_whatever_the_caller_has_set(user):
     user.env |= {"CC": "false", "CXX": "false", "CXXFLAGS": "--nonsense", "CMAKE_GENERATOR": "Xcode"}
     report = user.like_repository().json("test", "demo-host")

@@ -62,12 +62,14 @@ class Dockerd:
 
     @contextmanager
     def _started(self, name, *argv):
-        with (self.folder / f"{name}.log").open("wb") as log:
-            with subprocess.Popen(list(map(str, argv)), stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
-                try:
-                    yield process
-                finally:
-                    process.terminate()
+        with (
+            (self.folder / f"{name}.log").open("wb") as log,
+            subprocess.Popen(list(map(str, argv)), stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process,
+        ):
+            try:
+                yield process
+            finally:
+                process.terminate()
 
     @contextmanager
     def running(self):

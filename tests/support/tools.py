@@ -48,7 +48,7 @@ def locked(name, component):
 def micromamba(platform):
     """The program that install.ps1 pins, out of conda-forge's package of that release."""
     files = _remembered(
-        ("micromamba", platform), lambda: channels.solve("conda-forge", ["micromamba 2.9.0 0"], platform)
+        ("micromamba", platform), lambda: channels.solve("conda-forge", ["micromamba ==2.9.0 0"], platform)
     )
     packages = tuple(file for file in files if file.name == "micromamba")
     folder = tools.ensure(tools.Install("micromamba", platform, "archives", packages), offline=False)

@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,12 +57,20 @@ def _make_prefix(program: str, prefix: Path, env: Mapping[str, str]) -> str | No
     if (prefix / INSTALLED).exists():
         return None
     with exclusive(prefix.with_suffix(".lock"), f"Another run is making {prefix}.\nWait for it to end.", wait=600):
+        if (prefix / INSTALLED).exists():
+            return None
         try:
             code, text = processes.output([program, *_WINDOWS_10], env)
         except OSError as error:
             return str(error)
         if code != 0:
             return text.strip().rpartition("\n")[2] or f"exit code {code}"
+        # Wine's server saves the registry as it leaves, and a container would not wait for that.
+        user, deadline = prefix / "user.reg", time.monotonic() + 60
+        while not (user.exists() and b'"win10"' in user.read_bytes()):
+            if time.monotonic() > deadline:
+                return f"it did not write {user}"
+            time.sleep(0.1)
         (prefix / INSTALLED).touch()
     return None
 
@@ -74,12 +83,12 @@ def version(shell: Shell) -> str:
 def running(shell: Shell, env: Mapping[str, str]) -> Iterator[dict[str, str]]:
     """The environment for a step that starts many programs, which also finds the DLLs that the build made.
 
-    An idle prompt keeps Wine's services up. Otherwise each program would start them, and they would hold its output
-    open. The services end with their last user, which may be another run.
+    An idle prompt keeps up Wine's services, and the desktop that rundll32 starts. Otherwise a test would start them,
+    they would hold its output open, and CTest would wait for that. They end with their last user, which may be another run.
     """
     made = dict.fromkeys(str(Path(library).parent) for library in shell.glob("@{build}/**/*.dll"))
     with subprocess.Popen(
-        [shell.places["wine"], "cmd", "/d", "/k", "echo up"],
+        [shell.places["wine"], "cmd", "/d", "/k", "start /wait rundll32 & echo up"],
         env=env,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
