@@ -5,6 +5,7 @@ import sys
 import pytest
 import trustme
 
+from tests.support import tools
 from tests.support.user import SHARED, User
 from tests.support.web import Site
 from tests.support.windows import Windows
@@ -22,6 +23,8 @@ def user(tmp_path):
     """Shares the real store, so that the compilers are downloaded once."""
     person = User(tmp_path / "my project")
     person.env["WINCHAIN_SETTINGS"] = tmp_path / "settings"
+    if sys.platform == "win32":  # builds would otherwise pile up in C:\wc
+        person.env["WINCHAIN_WORK"] = tmp_path / "w"
     return person
 
 
@@ -69,6 +72,10 @@ def shared():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("linux") and sys.platform != "linux":
         pytest.skip("needs Linux")
+    if item.get_closest_marker("windows") and sys.platform != "win32":
+        pytest.skip("needs Windows; `nox -s check-wine` runs it")
+    if item.get_closest_marker("gcc"):
+        tools.need_gcc()
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.support.user import REPOSITORY
 
 
@@ -9,6 +11,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / "docs" / page).read_text("utf-8"), re.S)
 
 
+@pytest.mark.gcc
 def test_an_own_recipe_and_an_own_session(user):
     noxfile, recipe = blocks("api.md", "python")
     user.like_repository('[project.hi]\nrecipe = "my_recipes:HELLO"\ntoolchain = "host"\nsource = { path = "." }')

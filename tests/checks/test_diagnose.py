@@ -69,6 +69,7 @@ def test_an_unknown_error_is_shown_with_its_command_and_no_guess(user):
     assert "cl /c a.cpp" in said
 
 
+@pytest.mark.gcc
 def test_the_logs_of_a_real_clean_build_get_no_cause(user):
     user.like_repository().nox("-s", "test-demo-host")
     logs = list(user.root.glob("dist/demo-host/logs/*.log"))

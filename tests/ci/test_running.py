@@ -16,6 +16,7 @@ add_test(NAME t COMMAND ${CMAKE_COMMAND} -E true)
 """
 
 
+@pytest.mark.gcc
 def test_a_real_matrix_explains_its_failing_cell_and_reruns_only_that(user):
     user.write("src/CMakeLists.txt", OLD)
     user.like_repository().edit('toolchain = "host"\nsource = {', 'toolchain = "host"\nsource = { path = "src" } #')
@@ -75,6 +76,7 @@ def test_a_mirror_finds_a_file_whose_address_has_a_space(newcomer, site, tmp_pat
     assert "kept" in newcomer.winchain("build", "app", "--offline").out
 
 
+@pytest.mark.gcc
 def test_sccache_hits_in_a_fresh_folder_and_keeps_no_credential(user, tmp_path):
     made = "configure_file(h.in made.h)\ninclude_directories(${CMAKE_BINARY_DIR})"
     user.write("src/CMakeLists.txt", f"cmake_minimum_required(VERSION 3.21)\nproject(p C)\n{made}\nadd_library(a a.c)")

@@ -31,6 +31,7 @@ def small(user):
     """)
 
 
+@pytest.mark.gcc
 def test_the_demo_is_a_windows_dll_and_the_same_from_any_folder(user, tmp_path):
     hashes = []
     for person in (user, User(tmp_path / "other" / "目录")):
@@ -44,6 +45,7 @@ def test_the_demo_is_a_windows_dll_and_the_same_from_any_folder(user, tmp_path):
     assert {b"libgomp-1.dll", b"mkl_rt.3.dll"} < {entry.dll for entry in library.DIRECTORY_ENTRY_IMPORT}
 
 
+@pytest.mark.gcc
 def test_the_demos_tests_pass_on_the_host_whatever_the_caller_has_set(user):
     user.env |= {"CC": "false", "CXX": "false", "CXXFLAGS": "--nonsense", "CMAKE_GENERATOR": "Xcode"}
     report = user.like_repository().json("test", "demo-host")
@@ -53,6 +55,7 @@ def test_the_demos_tests_pass_on_the_host_whatever_the_caller_has_set(user):
     assert "no work to do" in user.winchain("build", "demo-host").out
 
 
+@pytest.mark.gcc
 def test_failures_time_outs_and_filters(small):
     report = small.json("test", "small", code=1)
     assert report["tests"] == {"passed": 1, "failed": 2, "skipped": 0}
@@ -62,6 +65,7 @@ def test_failures_time_outs_and_filters(small):
     assert small.json("test", "small", "--filter", "none-such", code=1)["status"] == "failed"
 
 
+@pytest.mark.gcc
 def test_a_removed_variable_leaves_the_cache(small):
     assert "FLAVOUR is [a b&$c]" in small.winchain("configure", "small").out
     small.edit('FLAVOUR = "a b&$c"', "")

@@ -1,6 +1,8 @@
 import json
 import subprocess
 
+import pytest
+
 from tests.support import tools
 
 
@@ -19,6 +21,7 @@ def test_a_solution_is_generated_with_the_locked_toolset_and_sdk(user):
     assert {"Visual Studio 16 2019", "v142,version=14.29,cuda=@{cuda}"} < set(argv)
 
 
+@pytest.mark.gcc
 def test_cmake_accepts_the_presets_and_the_users_own_are_kept(user):
     user.write("src/CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(p C)\nmessage(STATUS [${WORD}])")
     own = {"name": "mine", "binaryDir": "b"}

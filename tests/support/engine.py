@@ -159,11 +159,12 @@ class Api(Handler):
             files = {member.name: tar.extractfile(member).read() for member in tar}
         parser = DockerfileParser(fileobj=io.BytesIO(files["Dockerfile"]))
         env = {name: value for name, value in arguments.items() if name.upper() in PROXY_ARGUMENTS}
-        key, folder = "", None
+        key, folder, account = "", None, engine.base_account
         for step in (step for step in parser.structure if step["instruction"] != "COMMENT"):
             verb, value = step["instruction"], step["value"]
             yield {"stream": f"Step : {verb} {value}\n"}
             env |= {value: arguments[value]} if verb == "ARG" and value in arguments else {}
+            account = value if verb == "USER" else account
             copied = files[value.split()[0]] if verb == "COPY" else arguments.get(value, "").encode()
             key = hashlib.sha256(f"{key}{verb}{value}".encode() + copied).hexdigest()
             layer = engine.folder / key[:12]
@@ -172,7 +173,7 @@ class Api(Handler):
                 _clone(folder, layer)
                 if verb == "COPY":
                     (layer / value.split()[0]).write_bytes(copied)
-                if verb == "RUN" and (problem := (yield from self.run_step(json.loads(value), layer, env))):
+                if verb == "RUN" and (problem := (yield from self.run_step(json.loads(value), layer, env, account))):
                     yield {"errorDetail": {"message": problem}, "error": problem}
                     return
                 engine.layers.add(key)
@@ -180,13 +181,15 @@ class Api(Handler):
         engine.images[self.query["t"]] = SimpleNamespace(id=key, folder=folder, labels=parser.labels)
         yield {"aux": {"ID": f"sha256:{key}"}}
 
-    def run_step(self, argv, layer, env):
+    def run_step(self, argv, layer, env, account):
         engine, description = self.server, json.loads((layer / argv[-1]).read_text())
         engine.installed.append(description["name"])
         if fault := engine.faults.get(f"RUN {description['name']}"):
             if fault == "hang up":
                 raise ConnectionResetError
             return fault
+        if account not in ("0", "root"):  # WORKDIR and COPY make files that belong to root
+            return f"The command '{argv[0]}' returned a non-zero code: 1"
         if engine.system == "linux":
             done = subprocess.run(argv, cwd=layer, env=engine.env | env, capture_output=True, text=True, check=False)
             yield {"stream": done.stdout + done.stderr}
@@ -213,6 +216,10 @@ class Api(Handler):
             folder=folder,
             process=None,
         )
+        for mount in config["HostConfig"].get("Mounts", ()):
+            engine.volumes[mount["Source"]] = SimpleNamespace(
+                name=mount["Source"], labels=mount["VolumeOptions"]["Labels"]
+            )
         vars(engine.containers[name]).update(listeners=[], log=b"", started=threading.Event(), oom=False, pump=None)
         return 201, {"Id": name, "Warnings": []}
 
@@ -244,7 +251,12 @@ class Api(Handler):
 
     def start(self, name):
         container = self.find("containers", name)
-        container.oom, container.process = False, self.spawn(container, container.config["Entrypoint"])
+        try:
+            container.oom, container.process = False, self.spawn(container, container.config["Entrypoint"])
+        except FileNotFoundError as error:
+            raise Refusal(
+                400, f'OCI runtime create failed: exec: "{error.filename}": executable file not found in $PATH'
+            ) from None
 
         def pump():
             while block := container.process.stdout.read(2**16):
@@ -334,13 +346,21 @@ class Api(Handler):
         return 200, {"Running": False, "ExitCode": self.server.execution.process.wait()}
 
     def volumes(self):
-        return 200, {"Volumes": []}
+        return 200, {"Volumes": [{"Name": it.name} for it in _labelled(self.server.volumes.values(), self.query)]}
+
+    def remove_volume(self, name):
+        mounts = (it.config["HostConfig"].get("Mounts", ()) for it in self.server.containers.values())
+        if any(mount["Source"] == name for each in mounts for mount in each):
+            raise Refusal(409, f"remove {name}: volume is in use")
+        del self.server.volumes[name]
+        return 204, None
 
 
 ROUTES = [
     (r"(?:GET|HEAD) /(?:version|_ping)", Api.version),
     (r"GET /info", Api.info),
     (r"GET /volumes", Api.volumes),
+    (r"DELETE /volumes/(.+)", Api.remove_volume),
     (r"GET /images/json", Api.list_images),
     (r"GET /images/(.+)/json", Api.inspect_image),
     (r"POST /images/create", Api.pull),
@@ -372,6 +392,12 @@ def hang_up(container):
         listener.detached.set()
 
 
+def starve(container):
+    """The kernel ends the largest process, which is the step, and the runner lives on."""
+    container.oom = True
+    psutil.Process(container.process.pid).children()[0].kill()
+
+
 def kill(container):
     """A container's processes end together."""
     with suppress(psutil.NoSuchProcess):
@@ -391,5 +417,5 @@ class Engine(Server):
         self.images, self.containers, self.registry, self.faults = {}, {}, {}, {}
         self.layers, self.installed, self.builds, self.calls = set(), [], [], []
         self.on_output = lambda container, block: None
-        self.limits = None
+        self.limits, self.volumes, self.base_account = None, {}, "root"
         self.address = f"tcp://127.0.0.1:{self.server_port}"

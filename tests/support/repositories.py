@@ -1,6 +1,9 @@
 """git repositories for tests."""
 
+import shutil
 import subprocess
+
+import pytest
 
 SETTINGS = (
     "user.name=test",
@@ -11,6 +14,8 @@ SETTINGS = (
 
 
 def git(folder, *words):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
     flags = (word for setting in SETTINGS for word in ("-c", setting))
     done = subprocess.run(["git", *flags, *map(str, words)], cwd=folder, capture_output=True, text=True, check=True)
     return done.stdout.strip()

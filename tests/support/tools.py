@@ -4,6 +4,7 @@ import json
 import os
 from functools import cache
 
+import pytest
 from filelock import FileLock
 
 from tests.support.user import REPOSITORY
@@ -24,8 +25,9 @@ def _remembered(key, solve):
 
 
 @cache
-def conda(spec):
-    files = _remembered(spec, lambda: channels.solve("conda-forge", [spec], machine.platform()))
+def conda(spec, platform=None):
+    key = [spec, platform] if platform else spec
+    files = _remembered(key, lambda: channels.solve("conda-forge", [spec], platform or machine.platform()))
     return tools.ensure(tools.Install(spec.split()[0], "test", "conda", files), offline=False)
 
 
@@ -55,7 +57,13 @@ def micromamba(platform):
     return next(folder.glob("**/bin/micromamba*"))
 
 
+def need_gcc():
+    if os.name == "nt" and not pins("portable")["gcc"].files_for("win-64"):
+        pytest.skip("the lock has no GCC for Windows; `invoke lock` adds it where the channel has one")
+
+
 def mingw(program):
+    need_gcc()
     return locked("portable", "gcc") / ("Library/bin" if os.name == "nt" else "bin") / f"x86_64-w64-mingw32-{program}"
 
 
@@ -84,9 +92,13 @@ def powershell():
     }
 
 
-def serve_from_store(site, name, *components):
+def pins(name):
+    return Workspace.open(REPOSITORY).toolchain_pins(name)[1]
+
+
+def serve_from_store(site, name, *components, platform="linux-64"):
     """Makes `site` a mirror of these components of one of this repository's toolchains."""
-    _, pins = Workspace.open(REPOSITORY).toolchain_pins(name)
-    files = [file for component in components or pins for file in pins[component].files_for("linux-64")]
+    every = pins(name)
+    files = [file for component in components or every for file in every[component].files_for(platform)]
     for file, path in zip(files, downloads.fetch(files), strict=True):
         site.pages[f"/{downloads.mirror_path(file)}"] = lambda handler, path=path: handler.reply(200, path.read_bytes())

@@ -109,6 +109,9 @@ class User:
     def data(self):
         return tomllib.loads(self.text)
 
+    def report(self, project):
+        return json.loads((self.root / "dist" / project / "report.json").read_bytes())
+
     def pins(self, toolchain="t"):
         return self.data["lock"]["toolchain"][toolchain]
 

@@ -61,7 +61,9 @@ class Windows:
         self.root, self.programs = root, root / "Program Files (x86)"
         program(self.programs / "Microsoft Visual Studio/Installer/vswhere.exe", VSWHERE)
         program(root / "bin/reg.exe", REG)
-        program(root / "bin/whoami.exe", "print('Mandatory Label S-1-16-12288')")
+        program(root / "System32/reg.exe", REG)
+        program(root / "System32/whoami.exe", "print('Mandatory Label S-1-16-12288')")
+        program(root / "bin/whoami.exe", "print('builder')")  # as in Git's prompt
         for name, text in (("studios.json", "[]"), ("registry.json", "{}"), ("calls", "")):
             if not (root / name).exists():
                 (root / name).write_text(text)

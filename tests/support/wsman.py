@@ -140,7 +140,7 @@ class Service(Handler):
             raise Fault(ACCESS_DENIED, "Access is denied.")
         if len(host.shells) >= MAX_SHELLS:
             raise Fault(TOO_MANY_SHELLS, "This user has too many concurrent shells.")
-        folder = self.text("WorkingDirectory") or host.folder
+        folder = self.text("WorkingDirectory")
         host.shells[name := str(uuid.uuid4())] = SimpleNamespace(user=self.user, folder=folder, commands={})
         return f'<w:SelectorSet><w:Selector Name="ShellId">{name}</w:Selector></w:SelectorSet>'
 
@@ -150,8 +150,7 @@ class Service(Handler):
         if len(line) > MAX_COMMAND_LINE or re.search(r'[%^&|<>"]', line):  # cmd.exe would cut or interpret it
             host.violations.append(line)
             raise Fault(206, "The command line is too long, or cmd.exe would change it.")
-        argv = line.replace("\\", "/").split()
-        shell.commands[name := str(uuid.uuid4())] = Command(argv, shell.folder, host.env)
+        shell.commands[name := str(uuid.uuid4())] = Command(*host.launch(line, shell.folder), host.env)
         return f"<rsp:CommandResponse><rsp:CommandId>{name}</rsp:CommandId></rsp:CommandResponse>"
 
     def on_send(self):
@@ -203,6 +202,10 @@ class WinRM(Server):
         self.trouble = lambda verb: None
         (folder / "users").write_text("".join(f":{name}:{password}\n" for name, password in self.users.items()))
         os.environ["NTLM_USER_FILE"] = str(folder / "users")
+
+    def launch(self, line, folder):
+        """What to start for a command line, and where."""
+        return line.replace("\\", "/").split(), folder or self.folder
 
     def drop_shells(self, names=None):
         for name in names or list(self.shells):

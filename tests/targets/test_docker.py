@@ -1,6 +1,5 @@
 import hashlib
 import json
-import resource
 import shutil
 import signal
 import ssl
@@ -8,8 +7,9 @@ import ssl
 import pytest
 
 from tests.support import tools
-from tests.support.engine import Engine, hang_up, kill
+from tests.support.engine import Engine, hang_up, kill, starve
 from tests.support.repositories import commit
+from winchain.installing import descriptions
 
 pytestmark = pytest.mark.linux
 LIST = "import os; print('has', sorted(os.listdir(os.environ['SOURCE'])), open(os.environ['SOURCE'] + '/a').read())"
@@ -35,15 +35,36 @@ def only(engine):
 
 
 def test_the_demo_builds_in_an_image_that_install_ps1_really_fills(user, site, tmp_path):
-    user.like_repository().edit("[toolchain.portable]", '[toolchain.portable]\nlinux = "base:1"')
-    user.lock("--bump", "linux")
     tools.serve_from_store(site, "portable")
-    with Engine(tmp_path / "engine", "linux", tools.powershell()).running() as engine:
-        user.env |= {"DOCKER_HOST": engine.address, "WINCHAIN_MIRROR": site.url}
-        inside = user.json("build", "demo")
-        assert "no work to do" in user.nox("-s", "build-demo").out
+    site.mirror(descriptions.LINUX_MICROMAMBA.url, tools.micromamba("linux-64").read_bytes())
+    (only_powershell := tmp_path / "bin").mkdir()
+    for name in ("pwsh", "chmod", "echo"):
+        (only_powershell / name).symlink_to(shutil.which(name, path=tools.powershell()["PATH"]))
+    with Engine(tmp_path / "engine", "linux", tools.powershell() | {"PATH": str(only_powershell)}).running() as engine:
+        engine.base_account = "app"
+        user.like_repository().env |= {"DOCKER_HOST": engine.address, "WINCHAIN_MIRROR": site.url}
+        inside = user.json("build", "demo-container")
+        assert "no work to do" in user.nox("-s", "build-demo-container").out
+    assert "ACCEPT" not in engine.builds[0]["buildargs"]  # or plain `docker build` would share no layer with it
     assert (inside["on"], engine.installed) == ("docker", ["gcc", "python", "mkl", "cmake", "ninja"])
     assert inside["sha256"] == user.json("build", "demo", "--on", "local")["sha256"]
+
+
+def test_a_base_that_is_not_there_or_has_no_powershell(user, tmp_path):
+    with Engine(tmp_path / "engine", "linux", {"PATH": str(tmp_path)}).running() as engine:
+        user.like_repository().env["DOCKER_HOST"] = engine.address
+        assert "Use a base image that has PowerShell" in user.refused("build", "demo-container")
+        assert engine.containers == {}
+        user.edit("mcr.microsoft.com/dotnet/sdk", "registry.example.invalid/none")
+        user.lock("--bump", "linux")
+        assert "Correct its name" in user.refused("build", "demo-container", code=1)
+
+
+def test_the_compiler_cache_is_a_volume_that_clean_removes(user, engine):
+    project(user, extra='sccache = "0.20.*"').json("configure", "app", code=1)  # this engine installs no sccache
+    (volume,) = engine.volumes
+    assert f"volume {volume}" in user.json("clean")["removed"]
+    assert engine.volumes == {}
 
 
 def test_phases_share_their_state_and_only_changes_travel(user, engine):
@@ -83,13 +104,9 @@ def test_a_failure_brings_back_its_log_its_files_and_its_code_but_no_secret(user
     assert b"s3cr3t" not in b"".join(kept) + json.dumps(only(engine).config).encode()
 
 
-def test_running_out_of_memory(user, engine):
-    def starve(container, block):
-        if b"under way" in block:
-            container.oom = True
-            kill(container)
-
-    engine.on_output = starve
+@pytest.mark.parametrize("end", [starve, kill], ids=["the step", "the container"])
+def test_running_out_of_memory(user, engine, end):
+    engine.on_output = lambda container, block: b"under way" in block and end(container)
     assert "raise container.memory" in project(user, build=WAIT.format(99)).refused("build", "app", code=1)
     assert "under way" in (user.root / "dist/app/logs/build.log").read_text()
 
@@ -107,6 +124,8 @@ def test_a_lost_connection_loses_no_work(user, engine):
 
 
 def test_a_full_disk(user, engine):
+    import resource
+
     project(user, build=LIST).write("src/a", bytes(3 * 2**20))
     engine.faults["put_archive"] = "write /winchain/inbox.tar.gz: no space left on device"
     assert "container.disk" in user.refused("build", "app", code=1)

@@ -45,7 +45,11 @@ def host(user, lab, site, windows):
     )
     program(windows.root / "bin/docker", "print('linux')")
     program(windows.root / "bin/nvidia-smi", "")
-    lab.env |= windows.env | {"OS": "Windows_NT", "PATH": f"{windows.root / 'bin'}:{lab.env['PATH']}"}
+    lab.env |= windows.env | {
+        "OS": "Windows_NT",
+        "SystemRoot": str(windows.root),
+        "PATH": f"{windows.root / 'bin'}:{lab.env['PATH']}",
+    }
     lab.env["HTTPS_PROXY"] = "http://me:hunter2@127.0.0.1:9"
     return user
 
@@ -87,7 +91,7 @@ def test_doctor_finds_what_is_wrong_and_provision_mends_it_across_a_restart(host
 
 
 def test_provision_needs_an_administrator(host, windows):
-    program(windows.root / "bin/whoami.exe", "print('Mandatory Label S-1-16-8192')")
+    program(windows.root / "System32/whoami.exe", "print('Mandatory Label S-1-16-8192')")
     assert "need an administrator" in host.refused("provision", "--on", "lab1", "--yes")
 
 

@@ -1,6 +1,5 @@
 """Cross builds whose tests run under a real Wine."""
 
-import json
 from xml.etree import ElementTree
 
 import psutil
@@ -47,7 +46,7 @@ def person(user, wine):
 
 def test_the_demos_windows_tests_pass(person):
     assert "5 passed, 0 failed" in person.like_repository().nox("-s", "test-demo").out
-    assert json.loads((person.root / "dist/demo/report.json").read_text())["emulator"].startswith("wine-")
+    assert person.report("demo")["emulator"].startswith("wine-")
 
 
 def test_try_run_works_and_no_kind_of_failure_passes(person):

@@ -5,6 +5,7 @@
 # Proxies go in as --build-arg HTTPS_PROXY=..., which Docker keeps out of the image.
 # To pin the base, add its @sha256:.
 FROM mcr.microsoft.com/dotnet/sdk:10.0
+USER 0
 ARG ACCEPT_LICENSES
 WORKDIR /winchain
 COPY install.ps1 ./

@@ -13,20 +13,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from docker.errors import NotFound
+from docker.errors import APIError, NotFound
 from docker.utils import parse_repository_tag
 
 from winchain.config.model import Images, Toolchain
 from winchain.config.pins import Pin
-from winchain.errors import Failed, Refused
+from winchain.errors import Failed, Refused, Unreachable
 from winchain.flags import Flags
 from winchain.images.context import Context
-from winchain.images.engine import MORE_DISK, Engine, checked, explaining
+from winchain.images.engine import FULL_DISK, MORE_DISK, Engine, checked, explaining
 from winchain.installing import descriptions, licences
 from winchain.runner import environment, logs
 from winchain.words import say, to_screen
 
 _ABSENT = re.compile(r"manifest unknown|not found|does not exist|name unknown", re.I)
+_NO_BASE = "Correct its name, or check the engine's network and `docker login`."
+_NO_PROGRAM = re.compile(r"executable file not found|cannot find the file specified", re.I)  # runc's, and Windows'
 _FREE = "(New-Object IO.DriveInfo (Get-Location).Drive.Root).AvailableFreeSpace"
 
 
@@ -62,7 +64,13 @@ class Image:
             else:
                 return "pulled"
         if not self._has(self.context.base):
-            self._pull(self.context.base)
+            try:
+                self._pull(self.context.base)
+            except Unreachable:
+                raise
+            except Failed as error:
+                fix = MORE_DISK if FULL_DISK.search(error.cause) else _NO_BASE
+                raise Failed(error.cause, fix) from None
         self._check_container_disk(isolation)
         self._build(isolation, flags.offline)
         return "built"
@@ -109,6 +117,10 @@ class Image:
                 api.start(probe)
                 api.wait(probe)
                 free = api.logs(probe, stderr=False).strip()
+            except APIError as error:
+                if not _NO_PROGRAM.search(str(error.explanation)):
+                    raise
+                free = b""
             finally:
                 api.remove_container(probe, force=True)
         if not free.isdigit():
@@ -132,7 +144,7 @@ class Image:
                 fileobj=io.BytesIO(archive.getvalue()),
                 custom_context=True,
                 tag=self.name,
-                buildargs={"ACCEPT_LICENSES": "yes", "FTP_PROXY": hidden, **proxies},
+                buildargs={**self.context.arguments, "FTP_PROXY": hidden, **proxies},
                 isolation=isolation,
                 container_limits={"memory": self.engine.memory(self.wanted.container)},
                 rm=True,

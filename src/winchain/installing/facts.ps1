@@ -3,6 +3,7 @@ param($given)
 $ErrorActionPreference = 'SilentlyContinue'
 $windows = $env:OS -eq 'Windows_NT'
 $programs = "${env:ProgramFiles(x86)}"
+$system = "$env:SystemRoot/System32"  # Git's prompt puts another whoami.exe first on PATH
 $root = $given.root
 if (-not $root) { $root = "$env:SystemDrive/winchain" }
 $root = [IO.Path]::GetFullPath($root)
@@ -18,7 +19,7 @@ function Get-Holders([string] $Parent, [string] $Child) {
         ForEach-Object { $_.Name })
 }
 
-function Test-Switch([string] $Key, [string] $Name) { (Get-Output reg.exe @('query', $Key, '/v', $Name)) -match 'REG_DWORD\s+0x1\b' }
+function Test-Switch([string] $Key, [string] $Name) { (Get-Output "$system/reg.exe" @('query', $Key, '/v', $Name)) -match 'REG_DWORD\s+0x1\b' }
 
 $existing = $root
 while ($existing -and -not [IO.Directory]::Exists($existing)) { $existing = [IO.Path]::GetDirectoryName($existing) }
@@ -38,7 +39,7 @@ if (-not $windows) { $facts.platform = 'linux-' + ((Get-Output uname @('-m')) -r
 else {
     $facts.platform = 'win-64'
     if ($env:PROCESSOR_IDENTIFIER -like 'ARM*') { $facts.platform = 'win-arm64' }
-    $facts.vc_runtime = [IO.File]::Exists("$env:SystemRoot/System32/vcruntime140_1.dll")
+    $facts.vc_runtime = [IO.File]::Exists("$system/vcruntime140_1.dll")
 }
 if ($given.everything) {
     $facts.docker = (Get-Output docker @('version', '--format', '{{.Server.Os}}')).Trim()
@@ -64,9 +65,9 @@ if ($given.everything -and $windows) {
     $policies = @(Get-ExecutionPolicy -List | Where-Object { "$($_.Scope)" -ne 'Process' -and "$($_.ExecutionPolicy)" -ne 'Undefined' })
     $facts.execution_policy = "$((@($policies | ForEach-Object { $_.ExecutionPolicy }) + 'Undefined')[0])"
     # The high and the system integrity levels, by their SIDs, which are not translated.
-    $facts.elevated = (Get-Output whoami.exe @('/groups')) -match 'S-1-16-(12288|16384)'
+    $facts.elevated = (Get-Output "$system/whoami.exe" @('/groups')) -match 'S-1-16-(12288|16384)'
     $facts.restart_pending = [bool]@('Component Based Servicing\RebootPending', 'WindowsUpdate\Auto Update\RebootRequired' | Where-Object {
-            (Get-Output reg.exe @('query', "HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\$_")) -or $LASTEXITCODE -eq 0 })
+            (Get-Output "$system/reg.exe" @('query', "HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\$_")) -or $LASTEXITCODE -eq 0 })
 }
 $bytes = [Text.Encoding]::UTF8.GetBytes(($facts | ConvertTo-Json -Depth 5 -Compress))
 $output = [Console]::OpenStandardOutput()

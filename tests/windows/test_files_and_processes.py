@@ -1,0 +1,75 @@
+"""Locked files, long paths, job objects and Ctrl-Break."""
+
+import signal
+import stat
+import subprocess
+import threading
+
+import psutil
+import pytest
+
+from tests.runner.test_steps import FAMILY, assert_gone, pids_in
+from tests.support.web import zipped
+from winchain.runner import files, manifests, transfer
+from winchain.store import archives
+
+pytestmark = pytest.mark.windows
+
+
+def test_a_file_that_is_held_for_a_moment_is_removed_and_replaced(tmp_path):
+    for change in (files.remove, lambda path: files.write_json(path, [])):
+        (path := tmp_path / "held").write_text("old")
+        threading.Timer(0.4, path.open().close).start()
+        change(path)
+    assert path.read_text() == "[]\n"
+
+
+def test_a_file_that_stays_held_gets_a_message(user):
+    user.scripted(build="open('a.obj', 'w')").winchain("build", "app")
+    (made,) = user.env["WINCHAIN_WORK"].glob("*/app/build/a.obj")
+    with made.open():
+        assert "programs that hold files" in user.refused("build", "app", "--clean", code=1)
+    user.winchain("build", "app", "--clean")
+
+
+@pytest.mark.parametrize("removed", ["tree", "tree/object"])
+def test_read_only_files_are_removed(tmp_path, removed):
+    (path := tmp_path / "tree/object").parent.mkdir()
+    path.touch()
+    path.chmod(stat.S_IREAD)
+    files.remove(tmp_path / removed)
+    assert not path.exists()
+
+
+def test_names_past_260_characters_are_unpacked_sent_and_removed(tmp_path):
+    name = "/".join(["a folder with a long name"] * 12) + "/file.h"
+    (tmp_path / "a.zip").write_bytes(zipped({name: "text"}))
+    archives.unpack(tmp_path / "a.zip", tmp_path / "from")
+    wanted = manifests.scan(tmp_path / "from", manifests.everything(tmp_path / "from"), tmp_path / "memo")
+    transfer.pack(tmp_path / "bundle", tmp_path / "from", wanted, {})
+    transfer.apply(tmp_path / "bundle", tmp_path / "to")
+    assert files.unlimited(tmp_path / "to" / name).read_text() == "text"
+    for folder in ("from", "to"):
+        files.remove(tmp_path / folder)
+        assert not (tmp_path / folder).exists()
+
+
+def test_ctrl_break_ends_the_whole_tree(user):
+    process = user.scripted(build=FAMILY).start(
+        "winchain", "build", "app", creationflags=subprocess.CREATE_NEW_PROCESS_GROUP
+    )
+    pids = pids_in(process.stdout)
+    assert "Another run is using" in user.refused("build", "app")
+    process.send_signal(signal.CTRL_BREAK_EVENT)
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert_gone(pids)
+
+
+def test_the_tree_ends_with_a_killed_runner_and_its_lock_is_free(user):
+    with user.scripted(build=FAMILY).start("winchain", "build", "app") as process:
+        pids = pids_in(process.stdout)
+        top = psutil.Process(process.pid)
+        (top.children() or [top])[0].kill()  # a virtual environment's python.exe is only a launcher
+    assert_gone(pids)
+    user.scripted().winchain("build", "app")
