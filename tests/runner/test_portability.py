@@ -1,6 +1,12 @@
+import os
+import stat
 import subprocess
 
+import pytest
+
 from tests.support import tools
+from tests.support.windows import program
+from winchain.runner import Refusal, files, processes
 from winchain.targets import shipping
 
 
@@ -19,3 +25,25 @@ for module in pkgutil.iter_modules(runner.__path__):
 """
     loaded = subprocess.check_output([python, "-I", "-S", "-c", code], cwd=tmp_path, text=True)
     assert {"runner.execute", "runner.remote", "runner.msvc"} < set(loaded.split())
+
+
+@pytest.mark.parametrize("removed", ["tree", "tree/object"])
+def test_read_only_files_are_removed_where_that_bit_protects_them(tmp_path, monkeypatch, removed):
+    def as_on_windows(path, *, dir_fd=None, unlink=os.unlink):
+        if not os.lstat(path, dir_fd=dir_fd).st_mode & stat.S_IWRITE:
+            raise PermissionError(path)
+        unlink(path, dir_fd=dir_fd)
+
+    (path := tmp_path / "tree/object").parent.mkdir()
+    path.touch()
+    path.chmod(stat.S_IREAD)
+    monkeypatch.setattr(os, "unlink", as_on_windows)
+    files.remove(tmp_path / removed)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(("folder", "word"), [("plain", "a&b"), ("R&D", "plain")])
+def test_cmd_exe_gets_no_text_that_it_would_run(tmp_path, folder, word):
+    program(tmp_path / folder / "tool.bat", "")
+    with pytest.raises(Refusal, match="would interpret"):
+        processes.output(["tool.bat", word], {"PATH": str(tmp_path / folder)})

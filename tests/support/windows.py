@@ -1,9 +1,12 @@
 """Stand-ins for the Windows programs that winchain calls, so that its Windows paths run on Linux."""
 
+import ctypes
 import json
 import os
 import sys
 import textwrap
+
+import pytest
 
 from winchain.components import toolchain
 from winchain.lock.workspace import Workspace
@@ -46,6 +49,11 @@ elif name in registry:
 else:
     sys.exit(1)
 """
+
+
+def not_in_wine(reason):
+    under_wine = sys.platform == "win32" and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
+    return pytest.mark.xfail(under_wine, reason=f"Wine: {reason}")
 
 
 def program(path, code):

@@ -45,7 +45,10 @@ class Prefix:
         shutil.copy(shell / "pwsh.exe", shell / "powershell.exe")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("WINCHAIN_", "PYTEST_"))}
         self.env |= {"WINEPREFIX": str(self.folder), "WINEDEBUG": "-all", "WINEPATH": on_z(shell), "LANG": "C.UTF-8"}
-        self.env |= {"WINEDLLOVERRIDES": "mshtml,winemenubuilder.exe=d", "POWERSHELL_TELEMETRY_OPTOUT": "1"}
+        self.env |= {
+            "WINEDLLOVERRIDES": "mshtml,winemenubuilder.exe=d;whoami.exe=n",
+            "POWERSHELL_TELEMETRY_OPTOUT": "1",
+        }
         self.env |= {"POWERSHELL_UPDATECHECK": "Off"}
 
     def argv(self, line, folder="C:\\"):

@@ -1,8 +1,8 @@
-"""Locked files, long paths, job objects and Ctrl-Break."""
+"""Locked files, long paths, job objects and the console's keys."""
 
-import signal
-import stat
+import ctypes
 import subprocess
+import tarfile
 import threading
 
 import psutil
@@ -10,6 +10,7 @@ import pytest
 
 from tests.runner.test_steps import FAMILY, assert_gone, pids_in
 from tests.support.web import zipped
+from tests.support.windows import not_in_wine
 from winchain.runner import files, manifests, transfer
 from winchain.store import archives
 
@@ -32,19 +33,15 @@ def test_a_file_that_stays_held_gets_a_message(user):
     user.winchain("build", "app", "--clean")
 
 
-@pytest.mark.parametrize("removed", ["tree", "tree/object"])
-def test_read_only_files_are_removed(tmp_path, removed):
-    (path := tmp_path / "tree/object").parent.mkdir()
-    path.touch()
-    path.chmod(stat.S_IREAD)
-    files.remove(tmp_path / removed)
-    assert not path.exists()
-
-
-def test_names_past_260_characters_are_unpacked_sent_and_removed(tmp_path):
+@pytest.mark.parametrize("kind", ["zip", "tar"])
+def test_names_past_260_characters_are_unpacked_sent_and_removed(tmp_path, kind):
     name = "/".join(["a folder with a long name"] * 12) + "/file.h"
     (tmp_path / "a.zip").write_bytes(zipped({name: "text"}))
-    archives.unpack(tmp_path / "a.zip", tmp_path / "from")
+    (tmp_path / "text").write_text("text")
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.add(tmp_path, ".", recursive=False)
+        tar.add(tmp_path / "text", f"./{name}")
+    archives.unpack(tmp_path / f"a.{kind}", tmp_path / "from")
     wanted = manifests.scan(tmp_path / "from", manifests.everything(tmp_path / "from"), tmp_path / "memo")
     transfer.pack(tmp_path / "bundle", tmp_path / "from", wanted, {})
     transfer.apply(tmp_path / "bundle", tmp_path / "to")
@@ -54,21 +51,21 @@ def test_names_past_260_characters_are_unpacked_sent_and_removed(tmp_path):
         assert not (tmp_path / folder).exists()
 
 
-def test_ctrl_break_ends_the_whole_tree(user):
-    process = user.scripted(build=FAMILY).start(
-        "winchain", "build", "app", creationflags=subprocess.CREATE_NEW_PROCESS_GROUP
-    )
-    pids = pids_in(process.stdout)
-    assert "Another run is using" in user.refused("build", "app")
-    process.send_signal(signal.CTRL_BREAK_EVENT)
-    assert "Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode == 130
-    assert_gone(pids)
+@pytest.mark.parametrize("key", ["C", pytest.param("BREAK", marks=not_in_wine("Ctrl-Break kills without a handler"))])
+def test_a_key_in_the_console_ends_the_whole_tree(user, key):
+    ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # a CI agent passes on that Ctrl-C is ignored
+    press = f"import signal; signal.signal(signal.SIGBREAK, signal.SIG_IGN); os.kill(0, signal.CTRL_{key}_EVENT)"
+    user.scripted(build=FAMILY.replace("flush=True)", f"flush=True); {press}"))
+    process = user.start("winchain", "build", "app", creationflags=subprocess.CREATE_NO_WINDOW)
+    shown, errors = process.communicate(timeout=100)
+    assert (process.returncode, "Traceback" in errors) == (130, False), shown + errors
+    assert_gone(pids_in(shown.splitlines()))
 
 
 def test_the_tree_ends_with_a_killed_runner_and_its_lock_is_free(user):
     with user.scripted(build=FAMILY).start("winchain", "build", "app") as process:
         pids = pids_in(process.stdout)
+        assert "Another run is using" in user.refused("build", "app")
         top = psutil.Process(process.pid)
         (top.children() or [top])[0].kill()  # a virtual environment's python.exe is only a launcher
     assert_gone(pids)

@@ -35,19 +35,20 @@ def unlimited(path: Path) -> Path:
 
 
 def remove(path: Path) -> None:
-    """Delete a file or a tree, with git's read-only files. A missing one is fine."""
+    """Delete a file or a tree, read-only or not. A missing one is fine."""
     path = unlimited(path)
+    tree = path.is_dir() and not path.is_symlink()
 
     def attempt() -> None:
         try:
-            shutil.rmtree(path)
+            shutil.rmtree(path) if tree else path.unlink(missing_ok=True)
         except PermissionError:
-            for inner in path.rglob("*"):
+            for inner in (path, *path.rglob("*")) if tree else [path]:
                 if not inner.is_symlink():
                     inner.chmod(stat.S_IRWXU)
             raise
 
-    _patiently(attempt if path.is_dir() and not path.is_symlink() else lambda: path.unlink(missing_ok=True))
+    _patiently(attempt)
 
 
 def write_json(path: Path, data: object) -> None:

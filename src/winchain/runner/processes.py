@@ -31,8 +31,12 @@ class Tree:
 
     def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> None:
         program = locate(argv[0], env)
-        if program.lower().endswith((".bat", ".cmd")) and any(set(word) & set('%^&|<>"\n') for word in argv):
-            raise Refusal(f'cmd.exe would interpret an argument of {program}.\nRemove its % ^ & | < > or ".')
+        # cmd.exe reads & and ^ in the path too, unless a space gets it quotes.
+        read = [*argv, program if " " not in program else ""]
+        if program.lower().endswith((".bat", ".cmd")) and any(set(word) & set('%^&|<>"\n') for word in read):
+            raise Refusal(
+                f'cmd.exe would interpret the path or an argument of {program}.\nRemove its % ^ & | < > or ".'
+            )
         flags = 0
         if sys.platform == "win32":
             from . import win32

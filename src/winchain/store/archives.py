@@ -6,9 +6,10 @@ import shutil
 import tarfile
 import zipfile
 import zlib
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from winchain.errors import Refused
+from winchain.runner.files import unlimited
 
 Renames = tuple[tuple[str, str], ...]
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, NotImplementedError)
@@ -27,7 +28,7 @@ def _inside(archive: Path, name: str, renames: Renames) -> str:
 
 def unpack(archive: Path, folder: Path, renames: Renames = ()) -> None:
     """`renames` are patterns and their replacements, applied in order to each member's name."""
-    folder.mkdir(parents=True, exist_ok=True)
+    (folder := unlimited(folder)).mkdir(parents=True, exist_ok=True)
     try:
         if tarfile.is_tarfile(archive):
             _untar(archive, folder, renames)
@@ -43,7 +44,9 @@ def _untar(archive: Path, folder: Path, renames: Renames) -> None:
     def checked(member: tarfile.TarInfo, path: str) -> tarfile.TarInfo | None:
         name = _inside(archive, member.name, renames)
         link = _inside(archive, member.linkname, renames) if member.islnk() else member.linkname
-        return tarfile.data_filter(member.replace(name=name, linkname=link), path) if name else None
+        # A path without the limit takes no "." between its folders.
+        name, link = PurePosixPath(name).as_posix(), PurePosixPath(link).as_posix() if member.islnk() else link
+        return tarfile.data_filter(member.replace(name=name, linkname=link), path) if name != "." else None
 
     with tarfile.open(archive) as tar:
         tar.extractall(folder, filter=checked)
