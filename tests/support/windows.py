@@ -47,6 +47,7 @@ if verb == "add":
 elif name in registry:
     print(f"{key}\\n    {rest[1:2]}    REG_DWORD    0x{registry[name]}")
 else:
+    print("Unable to find the specified registry key")
     sys.exit(1)
 """
 

@@ -63,6 +63,7 @@ def test_doctor_finds_what_is_wrong_and_provision_mends_it_across_a_restart(host
     assert checks["vs"]["found"] == "17.8.6 (14.38), SDK 10.0.26100.0"
     assert checks["proxies"]["found"] == "HTTPS_PROXY=http://***@127.0.0.1:9"
     assert checks["Docker's mode"]["found"] == "linux"
+    assert checks["pending restart"]["found"] == "no"
     asked = host.winchain("provision", "--on", "lab1", code=2)
     assert "install vs 17.14.45" in asked.out
     assert "--yes" in asked.err
@@ -75,7 +76,9 @@ def test_doctor_finds_what_is_wrong_and_provision_mends_it_across_a_restart(host
     assert "--add Microsoft.VisualStudio.Component.VC.14.42.17.12.x86.x64" in vs
     assert "--eula accept" in oneapi
     assert len(json.loads((windows.root / "studios.json").read_text())) == 2
-    host.winchain("doctor", "--on", "lab1")
+    pending = r"HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\WindowsUpdate\Auto Update\RebootRequired"
+    (windows.root / "registry.json").write_text(json.dumps(windows.registry | {pending: "1"}))
+    assert "Restart the machine" in host.winchain("doctor", "--on", "lab1").out
 
     assert "MSVC/14.42.34433/bin/include set" in host.winchain("build", "app", "--on", "lab1").out
     assert host.json("test", "app", "--on", "lab1")["found"] == {

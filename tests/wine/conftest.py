@@ -46,6 +46,7 @@ def demo_with_old_gcc():
     pins = tools.pins("msvc")
     wants = "".join(f'{name} = "{pins[name].version}"\n' for name in ("python", "mkl", "cmake", "ninja"))
     project = '[project.app]\nrecipe = "old_gcc:RECIPE"\ntoolchain = "t"\nsource = { path = "src" }\n'
+    project += 'waive = { "dll-missing:neither" = "this GCC is not in the lock" }\n'
 
     def give(user):
         user.write("old_gcc.py", RECIPE % on_z(gcc))

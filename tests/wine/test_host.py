@@ -3,9 +3,11 @@
 import shutil
 import uuid
 
+import psutil
 import pytest
 
 from tests.support import tools
+from tests.support.user import SCRIPT_RECIPE
 from tests.support.wsman import WinRM
 from winchain.installing import descriptions
 from winchain.store import downloads
@@ -30,12 +32,27 @@ def lab(prefix, user, site, tmp_path, tls, authority):
     shutil.rmtree(host.root, ignore_errors=True)
 
 
+def a_job_outlives_its_caller_and_can_be_cancelled(user):
+    user.write("scripted.py", SCRIPT_RECIPE)
+    wait = "import time; print('under', 'way', flush=True); time.sleep(777)"
+    user.append(
+        f'[project.slow]\nrecipe = "scripted:RECIPE"\ntoolchain = "t"\nsource.path = "src"\noptions.build = "{wait}"'
+    )
+    with user.start("winchain", "build", "slow", "--on", "lab") as process:
+        assert "under way\n" in process.stdout
+        process.kill()
+    (job,) = (job for job in user.json("jobs", "--on", "lab")["jobs"] if job["state"] == "running")
+    user.winchain("jobs", "--on", "lab", "--cancel", job["id"])
+    assert not [it for it in psutil.process_iter(["cmdline"]) if wait in it.info["cmdline"]]
+
+
 def test_provision_and_then_the_demo_with_what_it_installed(lab, user, demo_with_old_gcc):
     demo_with_old_gcc(user).append(lab.table)
     user.winchain("provision", "t", "--on", "lab", "--yes")
     checks = {row["check"]: row["status"] for row in user.json("doctor", "t", "--on", "lab")["checks"]}
-    assert {checks[name] for name in ("python", "mkl", "cmake", "ninja", "long paths")} == {"ok"}
+    assert {checks[name] for name in ("python", "mkl", "cmake", "ninja", "long paths", "pending restart")} == {"ok"}
     assert user.json("test", "app", "--on", "lab")["tests"] == {"passed": 5, "failed": 0, "skipped": 0}
     assert "no work to do" in user.winchain("build", "app", "--on", "lab").out
+    a_job_outlives_its_caller_and_can_be_cancelled(user)
     assert user.json("clean", "--on", "lab")["removed"]
     assert not list(lab.root.glob("w/*/build"))

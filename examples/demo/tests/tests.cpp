@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <map>
@@ -32,7 +33,8 @@ void threads_agree() {
   std::vector<double> one(300 * 300), four(300 * 300);
   CHECK(ridge_kernel(x.data(), 300, x.data(), 300, 1, 2, 1, one.data()) == 1);
   CHECK(ridge_kernel(x.data(), 300, x.data(), 300, 1, 2, 4, four.data()) == 4);
-  CHECK(one == four);
+  // Not ==: with some MinGW runtimes, the last bit of exp() depends on the thread.
+  CHECK(std::equal(one.begin(), one.end(), four.begin(), [](double a, double b) { return std::abs(a - b) < 1e-15; }));
 }
 
 void interpolates() {
@@ -68,8 +70,8 @@ int main(int argc, char** argv) {
                                                    {"learns-sine", learns_sine},
                                                    {"rejects-bad-input", rejects_bad_input}};
   int ran = 0;
-  for (const auto& [name, test] : tests) {
-    if (argc < 2 || name == argv[1]) test(), ++ran;
+  for (const auto& test : tests) {
+    if (argc < 2 || test.first == argv[1]) test.second(), ++ran;
   }
   std::printf("%d tests, %d failed checks\n", ran, failures);
   return ran == 0 || failures > 0;

@@ -17,7 +17,7 @@ from winchain.targets.winrm.target import WinRM
 def jobs(on: str | None, attach: str | None, cancel: str | None) -> Outcome:
     workspace = Workspace.open()
     hosts = {name: host for name, host in workspace.config.hosts.items() if host.winrm}
-    names = on.split(",") if on else list(hosts)
+    names = targets.listed(on) if on else list(hosts)
     if not names or any(not targets.host(name, workspace) or name not in hosts for name in names):
         raise Refused("Jobs run on WinRM hosts.", suggest(on or "", hosts))
     listed: list[dict[str, Any]] = []

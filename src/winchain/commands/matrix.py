@@ -87,7 +87,7 @@ def _hosts(workspace: Workspace, cell: Cell, on: str | None) -> list[str]:
         same_arch = ("arm64" in host.labels) == ("arm64" in cell.needs)
         return (bool(cell.image) or not engine) and same_arch and set(cell.needs) <= set(host.labels)
 
-    fitting = list(filter(suits, map(str.strip, on.split(",")) if on else workspace.config.hosts))
+    fitting = list(filter(suits, targets.listed(on) if on else workspace.config.hosts))
     if on and not fitting:
         needs = ", ".join(cell.needs) or "a machine that is no Docker engine"
         raise Refused(f"None of {on} can take {cell.name}, which needs {needs}.", "Give a host those labels.")

@@ -67,7 +67,8 @@ if ($given.everything -and $windows) {
     # The high and the system integrity levels, by their SIDs, which are not translated.
     $facts.elevated = (Get-Output "$system/whoami.exe" @('/groups')) -match 'S-1-16-(12288|16384)'
     $facts.restart_pending = [bool]@('Component Based Servicing\RebootPending', 'WindowsUpdate\Auto Update\RebootRequired' | Where-Object {
-            (Get-Output "$system/reg.exe" @('query', "HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\$_")) -or $LASTEXITCODE -eq 0 })
+            Get-Output "$system/reg.exe" @('query', "HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\$_") | Out-Null
+            $LASTEXITCODE -eq 0 })
 }
 $bytes = [Text.Encoding]::UTF8.GetBytes(($facts | ConvertTo-Json -Depth 5 -Compress))
 $output = [Console]::OpenStandardOutput()
