@@ -61,4 +61,4 @@ def test_a_batch_file_as_a_step_gets_its_arguments_and_its_exit_code(tmp_path):
 
 def test_shell_opens_a_prompt_with_the_environment(user):
     user.scripted(project='env.MINE = "active"')
-    assert "[active]" in user.winchain("shell", "app", typed="echo [%MINE%]\nexit 3\n", code=3).out
+    assert "[active]" in user.winchain("shell", "app", typed="echo [%MINE%] & exit 3\n", code=3).out

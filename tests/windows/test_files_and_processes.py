@@ -1,7 +1,7 @@
 """Locked files, long paths, job objects and the console's keys."""
 
-import ctypes
 import subprocess
+import sys
 import tarfile
 import threading
 
@@ -15,6 +15,18 @@ from winchain.runner import files, manifests, transfer
 from winchain.store import archives
 
 pytestmark = pytest.mark.windows
+# Shares a console with the command, and presses the key once the step is under way.
+KEYBOARD = """
+import ctypes, os, signal, subprocess, sys
+ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # a CI agent passes on that Ctrl-C is ignored
+command = subprocess.Popen(sys.argv[2:], stdout=subprocess.PIPE, text=True)
+for number in (signal.SIGINT, signal.SIGBREAK):
+    signal.signal(number, lambda *_: None)
+print(next(line for line in command.stdout if line.startswith("pids")), flush=True)
+os.kill(0, getattr(signal, f"CTRL_{sys.argv[1]}_EVENT"))
+command.communicate()
+sys.exit(command.returncode)
+"""
 
 
 def test_a_file_that_is_held_for_a_moment_is_removed_and_replaced(tmp_path):
@@ -53,9 +65,7 @@ def test_names_past_260_characters_are_unpacked_sent_and_removed(tmp_path, kind)
 
 @pytest.mark.parametrize("key", ["C", pytest.param("BREAK", marks=not_in_wine("Ctrl-Break kills without a handler"))])
 def test_a_key_in_the_console_ends_the_whole_tree(user, key):
-    ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # a CI agent passes on that Ctrl-C is ignored
-    press = f"import signal; signal.signal(signal.SIGBREAK, signal.SIG_IGN); os.kill(0, signal.CTRL_{key}_EVENT)"
-    user.scripted(build=FAMILY.replace("flush=True)", f"flush=True); {press}"))
+    user.scripted(build=FAMILY).launcher = [sys.executable, "-c", KEYBOARD, key]
     process = user.start("winchain", "build", "app", creationflags=subprocess.CREATE_NO_WINDOW)
     shown, errors = process.communicate(timeout=100)
     assert (process.returncode, "Traceback" in errors) == (130, False), shown + errors

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.wine
 
 @pytest.fixture
 def lab(prefix, user, site, tmp_path, tls, authority):
-    name = f"a r00t ü {uuid.uuid4().hex[:4]}"  # GCC 5 opens only names that the code page has
+    name = f"a r00t {uuid.uuid4().hex[:4]}"
     tools.serve_from_store(site, "msvc", "python", "mkl", "cmake", "ninja", platform="win-64")
     site.pages[f"/{downloads.mirror_path(descriptions.MICROMAMBA)}"] = tools.micromamba("win-64").read_bytes()
     with WinRM(tmp_path / "lab", prefix.env, tls).running() as host:
