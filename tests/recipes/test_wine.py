@@ -9,6 +9,7 @@ from pathlib import Path
 import pefile
 import pytest
 
+from tests.support.user import SCRIPT_RECIPE
 from tests.support.windows import program
 from winchain.checks.audit.known import is_available
 
@@ -99,3 +100,11 @@ def test_onednn_gets_the_emulator_in_its_own_variable(user):
     user.like_repository('[project.dn]\nrecipe = "onednn"\ntoolchain = "portable"\nsource = { path = "." }')
     configure, *_, ctest = user.json("test", "dn", "--dry-run")["plan"]["steps"]
     assert ("-DDNNL_TARGET_EMULATOR=@{wine}" in configure["argv"], ctest["wine"]) == (True, True)
+
+
+def test_a_users_own_recipe_sees_nothing_of_wine(user):
+    user.write("mine.py", SCRIPT_RECIPE.replace("*build.options.words", "str(build.defines)"))
+    user.like_repository('[project.own]\nrecipe = "mine:RECIPE"\ntoolchain = "portable"\nsource = { path = "." }')
+    plan = user.json("test", "own", "--dry-run")["plan"]
+    assert "CMAKE_SYSTEM_NAME" in plan["steps"][0]["argv"][-1]
+    assert ("@{wine}" in json.dumps(plan), plan["environment"]["wine"]) == (False, [])

@@ -11,8 +11,6 @@ from winchain.runner.manifests import sha256_of
 from winchain.runner.plan import Msvc, Probe
 from winchain.store.tools import Install
 
-EMULATOR = "CMAKE_CROSSCOMPILING_EMULATOR"  # among a toolchain's defines if Wine could run what it builds
-
 
 @dataclass(frozen=True)
 class Versioned:

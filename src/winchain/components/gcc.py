@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from winchain.components.component import EMULATOR, Reach, Request, Setup, Site
+from winchain.components.component import Reach, Request, Setup, Site
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
 from winchain.errors import WinchainError
@@ -21,6 +21,11 @@ def _prefix(site: Site) -> str:
     return "@{gcc}/Library" if site.on_windows else "@{gcc}"
 
 
+def has_runtime(pin: Pin) -> bool:
+    """Whether the cross compiler comes with all the DLLs that its programs need."""
+    return any(file.name == _THREADS for file in pin.files_for("linux-64"))
+
+
 class Gcc(Conda):
     name = "gcc"
     compiler = True
@@ -34,10 +39,10 @@ class Gcc(Conda):
         return self.with_extras(filled, request) if platform == "linux-64" else filled
 
     def with_extras(self, pin: Pin, request: Request) -> Pin:
-        """GCC's runtime DLLs import libwinpthread-1.dll, which the cross compiler's own packages lack."""
+        """OpenMP's runtime imports libwinpthread-1.dll, which the cross compiler's own packages lack."""
         files = pin.files_for("linux-64")
         headers = next((file for file in files if (file.name or "").endswith("-winpthreads-git")), None)
-        if not headers or any(file.name == _THREADS for file in files):
+        if not headers or has_runtime(pin):
             return pin
         from winchain.store import channels
 
@@ -71,7 +76,5 @@ class Gcc(Conda):
             defines |= {"CMAKE_SYSTEM_NAME": "Windows", "CMAKE_SYSTEM_PROCESSOR": "AMD64"}
             # Without this, find_package() would offer this machine's Linux libraries.
             defines["CMAKE_SYSTEM_IGNORE_PREFIX_PATH"] = "/;/usr;/usr/local"
-        if site.suits_wine and any(file.name == _THREADS for file in pin.files_for(site.platform)):
-            defines[EMULATOR] = "@{wine}"
         dlls = [f"{prefix}/{tool}/lib", "@{gcc}/Library/bin"]
         return Setup(env, {"PATH": path}, defines, probes=self.probes(pin, site), dlls=dlls)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from winchain.components import COMPONENTS
-from winchain.components.component import EMULATOR, Request, Site
+from winchain.components.component import Request, Site
 from winchain.config import typed
 from winchain.config.model import Toolchain, ToolchainKeys, Want
 from winchain.config.pins import Pin, digest
@@ -90,7 +90,6 @@ def environment(pins: Mapping[str, Pin], where: Site) -> tuple[Environment, dict
     for setup in reversed(setups):
         for variable, entries in setup.paths.items():
             paths.setdefault(variable, []).extend(entries)
-    defines = {name: value for setup in setups for name, value in setup.defines.items()}
     merged = Environment(
         tools={it.name: it.folder for it in installs(pins, where) if not COMPONENTS[it.name].shared},
         places={name: place for setup in setups for name, place in setup.places.items()},
@@ -100,6 +99,9 @@ def environment(pins: Mapping[str, Pin], where: Site) -> tuple[Environment, dict
         paths=paths,
         pass_env=[pattern for setup in setups for pattern in setup.pass_env],
         probes=[probe for setup in setups for probe in setup.probes],
-        wine=[folder for setup in setups for folder in setup.dlls] if EMULATOR in defines else (),
     )
-    return merged, defines
+    return merged, {name: value for setup in setups for name, value in setup.defines.items()}
+
+
+def dll_folders(pins: Mapping[str, Pin], where: Site) -> list[str]:
+    return [folder for name in COMPONENTS if name in pins for folder in COMPONENTS[name].setup(pins[name], where).dlls]

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from winchain.components.component import EMULATOR
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import order, within
 from winchain.recipes.recipe import Build, Recipe, Work
@@ -65,11 +64,21 @@ def untyped(defines: Mapping[str, str]) -> dict[str, str]:
     return {name.partition(":")[0]: value for name, value in defines.items()}
 
 
+def _wine_could_run(build: Build[object]) -> bool:
+    if not (build.site.suits_wine and "gcc" in build.pins):
+        return False
+    from winchain.components import gcc
+
+    return gcc.has_runtime(build.pins["gcc"])
+
+
 def variables(build: Build[CMakeOptions], own: Defines) -> dict[str, str]:
     """The toolchain's variables, then the recipe's, then the user's."""
     usual = {"CMAKE_BUILD_TYPE": build.options.build_type, "CMAKE_INSTALL_PREFIX": "@{out}/install"}
     if "gcc" in build.versions:
         usual["CMAKE_PROJECT_INCLUDE"] = "@{files}/reproducible.cmake"
+    if _wine_could_run(build):
+        usual["CMAKE_CROSSCOMPILING_EMULATOR"] = "@{wine}"
     return spelt({**usual, **build.defines, **own, **build.options.defines})
 
 
@@ -154,7 +163,7 @@ def ctest(build: Build[CMakeOptions], name: str = "ctest", only: str = "", but: 
         *(("-R", only) if only else ()),
         *(("-E", but) if but else ()),
     ]
-    if EMULATOR in build.defines:
+    if _wine_could_run(build):
         return Step(name, argv, "test", junit=junit, wine=True)
     lacking = " For Wine, the lock lacks libwinpthread, which `invoke lock --bump gcc` adds." * build.site.suits_wine
     return Step(name, argv, "test", junit=junit, skip=build.cannot_run and build.cannot_run + lacking)

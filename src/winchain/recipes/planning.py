@@ -62,6 +62,7 @@ def plan(selection: Selection, root: Path, platform: str, phase: str, only: str 
             env={**setup.env, **work.env, **project.env},
             paths=paths,
             pass_env=[*setup.pass_env, *work.pass_env, *project.pass_env],
+            wine=toolchain.dll_folders(pins, site) if any(step.wine for step in work.steps) else (),
         ),
         checks,
         work.files,

@@ -35,7 +35,7 @@ class Step:
     skip_code: int | None = None  # the exit code that means skipped
     gpu: Literal["cuda", "xpu"] | None = None  # the step is skipped on a machine without one
     essential: bool = False  # after a failed test step the others still run, unless it was essential
-    wine: bool = False  # for winchain's own recipes: it starts Windows programs through @{wine}, or is skipped
+    wine: bool = False  # not public: the step starts Windows programs through @{wine}, or is skipped
 
 
 @dataclass(frozen=True)
