@@ -93,6 +93,7 @@ def test_changed_since(user):
     assert "fetch the history" in user.refused("matrix", "--changed-since", "nowhere")
 
 
+@pytest.mark.linux
 def test_actionlint_passes_here_and_on_what_init_writes(user):
     user.like_repository().winchain("init", "--workflows")
     for root in (REPOSITORY, user.root):
