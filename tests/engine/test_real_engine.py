@@ -1,5 +1,6 @@
 """What tests/targets and tests/images check against the test server, against dockerd."""
 
+import base64
 import json
 import signal
 
@@ -147,6 +148,9 @@ def test_a_prompt(app, dockerd):
 def test_the_written_folder_builds_with_plain_docker(app, dockerd):
     user = app()
     image = user.json("image", "t")["image"]
-    dockerd.docker("build", "--tag=plain", user.root / "docker/linux/t")
+    mirror = base64.b64encode(json.dumps({"WINCHAIN_MIRROR": dockerd.env["WINCHAIN_MIRROR"]}).encode()).decode()
+    dockerd.docker(
+        "build", "--no-cache", "--tag=plain", f"--build-arg=FTP_PROXY=winchain:{mirror}", user.root / "docker/linux/t"
+    )
     plain, ours = json.loads(dockerd.docker("inspect", "plain", image))
     assert plain["Config"]["Labels"] == ours["Config"]["Labels"]

@@ -13,6 +13,8 @@ from winchain.installing import descriptions
 from winchain.store import downloads
 
 pytestmark = pytest.mark.wine
+# Wine hands standard error even to a detached process, and a job would keep that pipe open.
+LATE_ERRORS = ("sh", "-c", '"$@" 2>errors-$$; code=$?; cat errors-$$ >&2; exit $code', "-")
 
 
 @pytest.fixture
@@ -21,7 +23,10 @@ def lab(prefix, user, site, tmp_path, tls, authority):
     tools.serve_from_store(site, "msvc", "python", "mkl", "cmake", "ninja", platform="win-64")
     site.pages[f"/{downloads.mirror_path(descriptions.MICROMAMBA)}"] = tools.micromamba("win-64").read_bytes()
     with WinRM(tmp_path / "lab", prefix.env, tls).running() as host:
-        host.launch = lambda line, folder: (prefix.argv(f"cmd.exe /C {line}", folder or "C:\\"), host.folder)
+        host.launch = lambda line, folder: (
+            [*LATE_ERRORS, *prefix.argv(f"cmd.exe /C {line}", folder or "C:\\")],
+            host.folder,
+        )
         host.root = prefix.c / name
         host.table = (
             f"[host.lab]\nwinrm = '{host.url}'\nuser = 'builder'\nca = '{authority.file}'\nroot = 'C:\\{name}'\n"

@@ -144,7 +144,7 @@ class Image:
                 fileobj=io.BytesIO(archive.getvalue()),
                 custom_context=True,
                 tag=self.name,
-                buildargs={**self.context.arguments, "FTP_PROXY": hidden, **proxies},
+                buildargs={"ACCEPT_LICENSES": "yes", "FTP_PROXY": hidden, **proxies},
                 isolation=isolation,
                 container_limits={"memory": self.engine.memory(self.wanted.container)},
                 rm=True,

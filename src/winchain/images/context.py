@@ -23,7 +23,6 @@ class Context:
     platform: str
     installs: list[Install]
     gigabytes: float
-    arguments: Mapping[str, str]  # as in the Dockerfile's own advice, so that both ways to build share their layers
 
     @property
     def tag(self) -> str:
@@ -66,8 +65,8 @@ def describe(wanted: Toolchain, pins: Mapping[str, Pin]) -> Context:
     else:
         base = toolchain.requests(wanted)["linux"].settings.image
     files |= {f"{it.name}.json": descriptions.of_install(it, pins, site) for it in installs}
-    arguments = {"ACCEPT_LICENSES": "yes"} if any(COMPONENTS[name].licence for name in pins) else {}
-    context = Context(files, base, platform, installs, sum(COMPONENTS[name].disk for name in pins), arguments)
+    licensed = any(COMPONENTS[name].licence for name in pins)
+    context = Context(files, base, platform, installs, sum(COMPONENTS[name].disk for name in pins))
 
     def layer(name: str) -> str:
         argv = descriptions.command(context.powershell, "install.ps1", "-Image", name)
@@ -77,7 +76,7 @@ def describe(wanted: Toolchain, pins: Mapping[str, Pin]) -> Context:
     labels = {f"winchain.pin.{name}": pins[name].label for name in COMPONENTS if name in pins}
     unpinned = "The lock has no digest for this tag yet." if site.on_windows else "To pin the base, add its @sha256:."
     values = {
-        "flags": " --memory 8g" * site.on_windows + "".join(f" --build-arg {k}={v}" for k, v in arguments.items()),
+        "flags": " --memory 8g" * site.on_windows + " --build-arg ACCEPT_LICENSES=yes" * licensed,
         "note": "" if "@" in base else f"# {unpinned}\n",
         "base": base,
         "user": "" if site.on_windows else "USER 0\n",
