@@ -7,6 +7,8 @@ import pytest
 from tests.support import tools
 from tests.support.windows import program
 from winchain.runner import Refusal, files, processes
+from winchain.runner.execute import Folders, execute
+from winchain.runner.plan import Plan, Step
 from winchain.targets import shipping
 
 
@@ -47,3 +49,14 @@ def test_cmd_exe_gets_no_text_that_it_would_run(tmp_path, folder, word):
     program(tmp_path / folder / "tool.bat", "")
     with pytest.raises(Refusal, match="would interpret"):
         processes.output(["tool.bat", word], {"PATH": str(tmp_path / folder)})
+
+
+def test_a_read_only_copy_is_replaced_and_not_written_to(tmp_path):
+    (source := tmp_path / "a.dll").write_text("new")
+    (old := tmp_path / "old").write_text("old")
+    (tmp_path / "out").mkdir()
+    os.link(old, tmp_path / "out/a.dll")  # shows a write in place, which root is always allowed
+    old.chmod(stat.S_IREAD)
+    plan = Plan("p", [Step("collect", copy={source.as_posix(): str(tmp_path / "out")})])
+    assert execute(plan, Folders(*(tmp_path / name for name in "swot")), print).status == "passed"
+    assert ((tmp_path / "out/a.dll").read_text(), old.read_text()) == ("new", "old")

@@ -6,6 +6,7 @@ import uuid
 import psutil
 import pytest
 
+from tests.runner.test_steps import assert_gone
 from tests.support import tools
 from tests.support.user import SCRIPT_RECIPE
 from tests.support.wsman import WinRM
@@ -47,8 +48,9 @@ def a_job_outlives_its_caller_and_can_be_cancelled(user):
         assert "under way\n" in process.stdout
         process.kill()
     (job,) = (job for job in user.json("jobs", "--on", "lab")["jobs"] if job["state"] == "running")
+    (step,) = (it for it in psutil.process_iter(["cmdline"]) if "time.sleep(777)" in " ".join(it.info["cmdline"] or ()))
     user.winchain("jobs", "--on", "lab", "--cancel", job["id"])
-    assert not [it for it in psutil.process_iter(["cmdline"]) if wait in it.info["cmdline"]]
+    assert_gone([step.pid])
 
 
 def test_provision_and_then_the_demo_with_what_it_installed(lab, user, demo_with_old_gcc):

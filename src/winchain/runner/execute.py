@@ -216,9 +216,16 @@ def _copy(sources: list[str], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for source in map(Path, sources):
         if source.is_dir():
-            shutil.copytree(source, folder / source.name, dirs_exist_ok=True)
+            shutil.copytree(source, folder / source.name, copy_function=_copy_over, dirs_exist_ok=True)
         else:
-            shutil.copy2(source, folder)
+            _copy_over(str(source), str(folder / source.name))
+
+
+def _copy_over(source: str, target: str) -> None:
+    """The copy from the last run may be read-only, like its source."""
+    if Path(target).is_file() and not Path(target).samefile(source):
+        remove(Path(target))
+    shutil.copy2(source, target)
 
 
 def interact(plan: Plan, folders: Folders) -> int:
