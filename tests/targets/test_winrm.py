@@ -105,7 +105,7 @@ def test_jobs_are_listed_attached_to_and_cancelled(user, lab):
     assert "under way\n" in client.stdout
     client.send_signal(signal.SIGHUP)
     client.communicate()
-    (job,) = user.json("jobs")["jobs"]
+    (job,) = user.json("jobs", "--on", "lab1, lab1,")["jobs"]
     assert (job["project"], job["state"]) == ("app", "running")
     assert "Another job is using" in user.refused("build", "app", "--on", "lab1", "--jobs", "1")
     gate.touch()

@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -59,6 +60,7 @@ def _make_prefix(program: str, prefix: Path, env: Mapping[str, str]) -> str | No
     with exclusive(prefix.with_suffix(".lock"), f"Another run is making {prefix}.\nWait for it to end.", wait=600):
         if (prefix / INSTALLED).exists():
             return None
+        print(f"Making a Wine prefix in {prefix}", file=sys.stderr, flush=True)
         try:
             code, text = processes.output([program, *_WINDOWS_10], env)
         except OSError as error:
