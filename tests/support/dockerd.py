@@ -21,7 +21,8 @@ def debian():
     root = places.cache() / "tests" / "debian"
     if not (root / "usr/bin/pwsh").is_symlink():
         shutil.rmtree(root, ignore_errors=True)
-        subprocess.run(["unshare", "--mount", "debootstrap", "--variant=minbase", "bookworm", root], check=True)
+        small = ("--variant=minbase", "--include=libssl3")  # .NET hashes with OpenSSL
+        subprocess.run(["unshare", "--mount", "debootstrap", *small, "bookworm", root], check=True)
         shutil.rmtree(root / "var/cache/apt")
         shutil.copytree(tools.conda("powershell 7.*"), root / "opt/pwsh", symlinks=True)
         (root / "usr/bin/pwsh").symlink_to("/opt/pwsh/powershell/pwsh")

@@ -5,12 +5,15 @@ import atexit
 import os
 import time
 from collections.abc import Coroutine, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
 import rattler
 import yaml
+from filelock import FileLock, Timeout
 from rattler import exceptions
 
 from winchain.config.pins import File
@@ -56,7 +59,13 @@ def address(channel: str) -> str:
 
 @cache
 def _gateway() -> rattler.Gateway:
-    return rattler.Gateway(cache_dir=places.cache() / "repodata")
+    """With a folder that no other process is using: rattler maps an index, and Windows cannot replace it then."""
+    for number in count():
+        (folder := places.cache() / "repodata" / str(number)).mkdir(parents=True, exist_ok=True)
+        with suppress(Timeout):
+            atexit.register(FileLock(folder / "in-use.lock").acquire(blocking=False).lock.release)
+            break
+    return rattler.Gateway(cache_dir=folder)
 
 
 def _ask(channel: str, question: Coroutine[Any, Any, T]) -> T:
