@@ -1,4 +1,3 @@
-import json
 import shutil
 import subprocess
 import sys
@@ -90,5 +89,5 @@ def test_sccache_hits_in_a_fresh_folder_and_keeps_no_credential(user, tmp_path):
     assert cold["misses"] > cold["hits"] == 0
     user.env["WINCHAIN_WORK"] = tmp_path / "fresh"
     assert "hits" in user.winchain("build", "p").out
-    assert json.loads((user.root / "dist/p/report.json").read_text())["cache"] == {"hits": cold["misses"], "misses": 0}
+    assert user.report("p")["cache"] == {"hits": cold["misses"], "misses": 0}
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"a-very-secret-key" in path.read_bytes()]

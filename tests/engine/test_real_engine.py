@@ -7,11 +7,10 @@ import signal
 import pytest
 
 from tests.support.dockerd import REGISTRY, until
-from tests.support.user import User
+from tests.support.user import WAIT, User
 from winchain.config.pins import File
 
 pytestmark = pytest.mark.engine
-WAIT = "import time; print('under', 'way', flush=True); time.sleep({})"
 
 
 @pytest.fixture

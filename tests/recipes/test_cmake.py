@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import pefile
@@ -37,7 +36,7 @@ def test_the_demo_is_a_windows_dll_and_the_same_from_any_folder(user, tmp_path):
     for person in (user, User(tmp_path / "other" / "目录")):
         shutil.copytree(REPOSITORY / "examples", person.root / "examples")
         person.configure((REPOSITORY / "toolchains.toml").read_bytes()).nox("-s", "build-demo")
-        hashes.append(json.loads((person.root / "dist/demo/report.json").read_text())["sha256"])
+        hashes.append(person.report("demo")["sha256"])
     assert hashes[0] == hashes[1]
     assert {"install/bin/libridge.dll", "install/bin/ridge-tests.exe"} < set(hashes[0])
     library = pefile.PE(user.root / "dist/demo/install/bin/libridge.dll")

@@ -12,6 +12,7 @@ REPOSITORY = Path(__file__).parents[2]
 SHARED = REPOSITORY.parent / "shared"
 
 _LOCKS = {}
+WAIT = "import time; print('under', 'way', flush=True); time.sleep({})"
 SCRIPT_RECIPE = """
 from dataclasses import dataclass
 import sys

@@ -9,11 +9,11 @@ import pytest
 from tests.support import tools
 from tests.support.engine import Engine, hang_up, kill, starve
 from tests.support.repositories import commit
+from tests.support.user import WAIT
 from winchain.installing import descriptions
 
 pytestmark = pytest.mark.linux
 LIST = "import os; print('has', sorted(os.listdir(os.environ['SOURCE'])), open(os.environ['SOURCE'] + '/a').read())"
-WAIT = "import time; print('under', 'way', flush=True); time.sleep({})"
 
 
 def project(user, windows="ltsc2022", extra="", **options):

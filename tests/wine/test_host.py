@@ -8,7 +8,7 @@ import pytest
 
 from tests.runner.test_steps import assert_gone
 from tests.support import tools
-from tests.support.user import SCRIPT_RECIPE
+from tests.support.user import SCRIPT_RECIPE, WAIT
 from tests.support.wsman import WinRM
 from winchain.installing import descriptions
 from winchain.store import downloads
@@ -40,7 +40,7 @@ def lab(prefix, user, site, tmp_path, tls, authority):
 
 def a_job_outlives_its_caller_and_can_be_cancelled(user):
     user.write("scripted.py", SCRIPT_RECIPE)
-    wait = "import time; print('under', 'way', flush=True); time.sleep(777)"
+    wait = WAIT.format(777)
     user.append(
         f'[project.slow]\nrecipe = "scripted:RECIPE"\ntoolchain = "t"\nsource.path = "src"\noptions.build = "{wait}"'
     )

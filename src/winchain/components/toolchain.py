@@ -82,8 +82,8 @@ def installs(pins: Mapping[str, Pin], where: Site) -> list[Install]:
     return [install for install in wanted if install]
 
 
-def environment(pins: Mapping[str, Pin], where: Site) -> tuple[Environment, dict[str, str]]:
-    """The environment of the pins, and their CMake variables."""
+def environment(pins: Mapping[str, Pin], where: Site) -> tuple[Environment, dict[str, str], list[str]]:
+    """The environment of the pins, their CMake variables, and their folders of DLLs."""
     setups = [COMPONENTS[name].setup(pins[name], where) for name in COMPONENTS if name in pins]
     paths: dict[str, list[str]] = {}
     # Later components come first, so that Python's many DLLs and tools shadow nothing of theirs.
@@ -100,8 +100,5 @@ def environment(pins: Mapping[str, Pin], where: Site) -> tuple[Environment, dict
         pass_env=[pattern for setup in setups for pattern in setup.pass_env],
         probes=[probe for setup in setups for probe in setup.probes],
     )
-    return merged, {name: value for setup in setups for name, value in setup.defines.items()}
-
-
-def dll_folders(pins: Mapping[str, Pin], where: Site) -> list[str]:
-    return [folder for name in COMPONENTS if name in pins for folder in COMPONENTS[name].setup(pins[name], where).dlls]
+    defines = {name: value for setup in setups for name, value in setup.defines.items()}
+    return merged, defines, [folder for setup in setups for folder in setup.dlls]

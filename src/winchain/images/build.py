@@ -18,16 +18,15 @@ from docker.utils import parse_repository_tag
 
 from winchain.config.model import Images, Toolchain
 from winchain.config.pins import Pin
-from winchain.errors import Failed, Refused, Unreachable
+from winchain.errors import Failed, Refused
 from winchain.flags import Flags
 from winchain.images.context import Context
-from winchain.images.engine import FULL_DISK, MORE_DISK, Engine, checked, explaining
+from winchain.images.engine import MORE_DISK, SEE_LOG, Engine, checked, explaining
 from winchain.installing import descriptions, licences
 from winchain.runner import environment, logs
 from winchain.words import say, to_screen
 
 _ABSENT = re.compile(r"manifest unknown|not found|does not exist|name unknown", re.I)
-_NO_BASE = "Correct its name, or check the engine's network and `docker login`."
 _NO_PROGRAM = re.compile(r"executable file not found|cannot find the file specified", re.I)  # runc's, and Windows'
 _FREE = "(New-Object IO.DriveInfo (Get-Location).Drive.Root).AvailableFreeSpace"
 
@@ -64,13 +63,7 @@ class Image:
             else:
                 return "pulled"
         if not self._has(self.context.base):
-            try:
-                self._pull(self.context.base)
-            except Unreachable:
-                raise
-            except Failed as error:
-                fix = MORE_DISK if FULL_DISK.search(error.cause) else _NO_BASE
-                raise Failed(error.cause, fix) from None
+            self._pull(self.context.base, "Correct its name, or check the engine's network and `docker login`.")
         self._check_container_disk(isolation)
         self._build(isolation, flags.offline)
         return "built"
@@ -85,13 +78,13 @@ class Image:
             return bool(self.engine.api.inspect_image(name))
         return False
 
-    def _pull(self, name: str) -> None:
+    def _pull(self, name: str, fix: str = SEE_LOG) -> None:
         say(f"Pulling {name}")
         repository, tag = parse_repository_tag(name)
         if "@" in name:
             repository = parse_repository_tag(repository)[0]
-        with explaining(what := f"Cannot pull {name}"):
-            _show(checked(what, self.engine.api.pull(repository, tag, stream=True, decode=True)))
+        with explaining(what := f"Cannot pull {name}", fix=fix):
+            _show(checked(what, self.engine.api.pull(repository, tag, stream=True, decode=True), fix))
 
     def _too_small(self, what: str, free: int) -> None:
         # The largest installer is on the disk twice, packed and unpacked, beside all that is installed.

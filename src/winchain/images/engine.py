@@ -20,25 +20,25 @@ from winchain.store.network import reason
 from winchain.words import without_secrets
 
 FULL_DISK = re.compile(r"no space left on device|not enough space on the disk|\(0x70\)|WinError 112", re.I)
+SEE_LOG = "The output above, and the engine's log, say more."
 MORE_DISK = (
     "Free some disk on the engine's machine (`invoke clean --images`). For the size of a container's own disk, "
     'raise container.disk in the toolchain, and for image builds "storage-opts": ["size=200GB"] in daemon.json.'
 )
 
 
-def failure(what: str, message: str) -> Failed:
-    fix = MORE_DISK if FULL_DISK.search(message) else "The output above, and the engine's log, say more."
-    return Failed(f"{what}: {without_secrets(message.strip())}", fix)
+def failure(what: str, message: str, fix: str = SEE_LOG) -> Failed:
+    return Failed(f"{what}: {without_secrets(message.strip())}", MORE_DISK if FULL_DISK.search(message) else fix)
 
 
 @contextmanager
 def explaining(
-    what: str, on_loss: str = "Check the engine and the network, and run the command again."
+    what: str, on_loss: str = "Check the engine and the network, and run the command again.", fix: str = SEE_LOG
 ) -> Iterator[None]:
     try:
         yield
     except APIError as error:
-        raise failure(what, str(error.explanation or error)) from None
+        raise failure(what, str(error.explanation or error), fix) from None
     except (
         requests.RequestException,
         urllib3.exceptions.HTTPError,
@@ -48,11 +48,11 @@ def explaining(
         raise Unreachable(f"{what}: the connection to the engine was lost ({reason(error)}).", on_loss) from None
 
 
-def checked(what: str, events: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+def checked(what: str, events: Iterable[Mapping[str, Any]], fix: str = SEE_LOG) -> Iterator[Mapping[str, Any]]:
     """A build, a pull and a push report failure inside their stream, after a status of 200."""
     for event in events:
         if "error" in event or "errorDetail" in event:
-            raise failure(what, event.get("error") or event["errorDetail"]["message"])
+            raise failure(what, event.get("error") or event["errorDetail"]["message"], fix)
         yield event
 
 

@@ -30,7 +30,7 @@ def plan(selection: Selection, root: Path, platform: str, phase: str, only: str 
     recipe = recipe_of(project, root)
     options = typed.read(recipe.options, project.options, project.place / "options")
     site = toolchain.site(selection.toolchain, platform)
-    setup, defines = toolchain.environment(pins, site)
+    setup, defines, dlls = toolchain.environment(pins, site)
     versions = {name: pin.version for name, pin in pins.items()}
     work = recipe.work(
         Build(
@@ -62,7 +62,7 @@ def plan(selection: Selection, root: Path, platform: str, phase: str, only: str 
             env={**setup.env, **work.env, **project.env},
             paths=paths,
             pass_env=[*setup.pass_env, *work.pass_env, *project.pass_env],
-            wine=toolchain.dll_folders(pins, site) if any(step.wine for step in work.steps) else (),
+            wine=dlls if any(step.wine for step in work.steps) else (),
         ),
         checks,
         work.files,

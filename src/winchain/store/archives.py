@@ -41,11 +41,13 @@ def unpack(archive: Path, folder: Path, renames: Renames = ()) -> None:
 
 
 def _untar(archive: Path, folder: Path, renames: Renames) -> None:
+    def plain(name: str) -> str:
+        """A path without the limit takes no "." between its folders."""
+        return PurePosixPath(_inside(archive, name, renames)).as_posix()
+
     def checked(member: tarfile.TarInfo, path: str) -> tarfile.TarInfo | None:
-        name = _inside(archive, member.name, renames)
-        link = _inside(archive, member.linkname, renames) if member.islnk() else member.linkname
-        # A path without the limit takes no "." between its folders.
-        name, link = PurePosixPath(name).as_posix(), PurePosixPath(link).as_posix() if member.islnk() else link
+        name = plain(member.name)
+        link = plain(member.linkname) if member.islnk() else member.linkname
         return tarfile.data_filter(member.replace(name=name, linkname=link), path) if name != "." else None
 
     with tarfile.open(archive) as tar:
@@ -53,13 +55,14 @@ def _untar(archive: Path, folder: Path, renames: Renames) -> None:
 
 
 def _unzip(archive: Path, folder: Path, renames: Renames) -> None:
+    resolved = folder.resolve()
     with zipfile.ZipFile(archive) as zipped:
         members = [(member, _inside(archive, member.filename, renames)) for member in zipped.infolist()]
         for member, name in members:
             if not name or name.endswith("/"):
                 continue
             path = folder / name
-            if not path.resolve().is_relative_to(folder.resolve()):
+            if not path.resolve().is_relative_to(resolved):
                 raise Refused(f"{archive.name} holds {name!r}, behind a link.", "Use another archive.")
             path.parent.mkdir(parents=True, exist_ok=True)
             with zipped.open(member) as packed, path.open("wb") as plain:
