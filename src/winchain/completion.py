@@ -27,7 +27,7 @@ def _values(task: str, flag: str) -> Iterable[str]:
             "cell": workspace.cell_names(),
             "toolchain": config.toolchains,
             "name": [*projects, *config.toolchains],
-            "on": ["local", "docker", *config.hosts],
+            "on": ["local", "wine", "docker", *config.hosts],
             "bump": [*COMPONENTS, *(name for name, it in config.projects.items() if it.source.git)],
             "component": COMPONENTS,
         }

@@ -25,7 +25,7 @@ class Flags:
 
 
 HELP = {
-    "on": "local, docker, or a host's name; several, separated by commas, run at once",
+    "on": "local, wine, docker, or a host's name; several, separated by commas, run at once",
     "dry-run": "print the plan, and change nothing",
     "json": "print one JSON document on standard output, and all else on standard error",
     "locked": "fail if the lock is incomplete",

@@ -82,19 +82,20 @@ def likely_platform(wanted: Toolchain, pins: Mapping[str, Pin], on: str) -> str:
     """For a plan that is made without asking the target."""
     platforms = toolchain.platforms(wanted)
     elsewhere = "linux-64" if "linux" in pins else platforms[-1]  # Windows sorts last
-    likely = machine.platform() if on == "local" else elsewhere
+    likely = {"local": machine.platform(), "wine": "win-64"}.get(on, elsewhere)
     return likely if likely in platforms else platforms[-1]
 
 
 def check_platform(wanted: Toolchain, on: str, platform: str) -> None:
     if platform not in (platforms := toolchain.platforms(wanted)):
-        portable = not any(COMPONENTS[name].windows_only for name in wanted.wants)
-        raise Refused(
-            f"Toolchain {wanted.name} runs on {', '.join(platforms)}, and {on} is {platform}.",
-            f'Add "{platform}" to its platforms, and run `invoke lock`.'
-            if portable and not platform.startswith("osx")
-            else "Use --on docker or --on HOST. `build --dry-run` shows the plan on any machine.",
-        )
+        fix = "Use --on docker or --on HOST. `build --dry-run` shows the plan on any machine."
+        if toolchain.runs_under_wine(wanted):
+            fix = "Use --on wine, --on docker or --on HOST."
+        elif "msvc" in wanted.wants and platform == machine.platform() == "linux-64":
+            fix = 'To build here, add wine = "10.*" to it and run `invoke lock`. Or use --on docker or --on HOST.'
+        elif not any(COMPONENTS[name].windows_only for name in wanted.wants) and not platform.startswith("osx"):
+            fix = f'Add "{platform}" to its platforms, and run `invoke lock`.'
+        raise Refused(f"Toolchain {wanted.name} runs on {', '.join(platforms)}, and {on} is {platform}.", fix)
 
 
 def _settled(workspace: Workspace, selection: Selection, target: Target, flags: Flags) -> tuple[Selection, str]:
@@ -106,7 +107,7 @@ def _settled(workspace: Workspace, selection: Selection, target: Target, flags: 
     else:
         platform = target.platform(selection.toolchain, selection.pins)
     check_platform(selection.toolchain, target.name, platform)
-    return gaps.record(workspace, selection, platform, flags.locked, flags.offline), platform
+    return gaps.record(workspace, selection, platform, flags.locked, flags.offline, not target.is_here), platform
 
 
 def _plan(
@@ -141,7 +142,7 @@ def _prepare(
         raise
     plan, work = _plan(selection, platform, phase, flags, failed)
     notes = [*work.notes, *(str(note) for note in (work.unpinned, work.lacking) if note)]
-    notes += [*gaps.in_pins(selection.pins, platform).values(), *gaps.in_source(selection)]
+    notes += [*gaps.in_pins(selection.pins, platform, not target.is_here).values(), *gaps.in_source(selection)]
     for note in notes:
         words.warn(note)
     return selection, plan, work, notes

@@ -10,11 +10,11 @@ import pytest
 from tests.support import tools, upstream
 from tests.support.windows import program
 from winchain.components import toolchain
-from winchain.components.component import Site
 from winchain.lock.workspace import Workspace
 from winchain.runner.execute import Folders, execute
 from winchain.runner.plan import Plan, Step
 from winchain.store import tools as store
+from winchain.toolchain.description import Site
 
 pytestmark = pytest.mark.linux
 AS_MSVC = """

@@ -13,7 +13,7 @@ from tests.support.wine import Prefix, on_z
 RECIPE = """
 from dataclasses import replace
 from winchain import Recipe
-from winchain.components.component import Compiler
+from winchain.toolchain.description import Compiler
 from winchain.recipes import cmake
 
 def work(build):

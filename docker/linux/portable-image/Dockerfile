@@ -15,30 +15,36 @@ COPY gcc.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "gcc.json"]
 LABEL winchain.layer="2964f578e38a0a9a"
 
+# wine 10.0+deb13.8
+COPY wine.json ./
+RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "wine.json"]
+LABEL winchain.layer="358a6673d72bc9dc"
+
 # python 3.12.14
 COPY python.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
-LABEL winchain.layer="a5debc93085529f8"
+LABEL winchain.layer="ec5aaf72b14a35c9"
 
 # mkl 2026.2.2
 COPY mkl.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
-LABEL winchain.layer="6016d60c9c60a755"
+LABEL winchain.layer="ab7fb2ffa041dfef"
 
 # cmake 4.5.1
 COPY cmake.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
-LABEL winchain.layer="b48787ecffabfa72"
+LABEL winchain.layer="9a812a290b3c3915"
 
 # ninja 1.13.2
 COPY ninja.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
-LABEL winchain.layer="24cccd147b2b298c"
+LABEL winchain.layer="e0a86839f11867c5"
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="24cccd147b2b298c" \
+LABEL winchain.pins="e0a86839f11867c5" \
       winchain.pin.linux="mcr.microsoft.com-dotnet-sdk-10.0" \
       winchain.pin.gcc="15.2.0" \
+      winchain.pin.wine="10.0+deb13.8" \
       winchain.pin.python="3.12.14" \
       winchain.pin.mkl="2026.2.2" \
       winchain.pin.cmake="4.5.1" \

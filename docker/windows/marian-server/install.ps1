@@ -106,6 +106,12 @@ function Save-From([string] $Source, $File, [string] $Path) {
         }
         Save-Address "$base/$rest/$($File.filename)" $Path
     }
+    elseif ($Source -eq $File.snapshot) {
+        Save-Address $Source $Path
+        $builds = ([IO.File]::ReadAllText($Path) | ConvertFrom-Json).result
+        $build = @($builds | Where-Object { $File.filename.EndsWith("_$($_.architecture).deb") })[0]
+        Save-Address ($Source -replace '/mr/binary/.*', "/file/$($build.hash)") $Path
+    }
     else { Save-Address $Source $Path }
 }
 
@@ -117,7 +123,11 @@ function Get-Checked($File) {
     if ([IO.File]::Exists($path) -and (Get-FileHash -LiteralPath $path).Hash -eq $File.sha256) { return $path }
     $sources = @()
     if ($env:WINCHAIN_MIRROR) { $sources += "$($env:WINCHAIN_MIRROR.TrimEnd('/'))/$($File.mirror)" }
-    if ($File.channel) { $sources += 'conda' } elseif (-not $File.url) { $sources += 'pip' }
+    if ($File.snapshot) {
+        if ($env:WINCHAIN_DEBIAN_MIRROR) { $sources += "$env:WINCHAIN_DEBIAN_MIRROR/$($File.channel)/$($File.filename)" }
+        if (-not $env:WINCHAIN_OFFLINE) { $sources += $File.snapshot }
+    }
+    elseif ($File.channel) { $sources += 'conda' } elseif (-not $File.url) { $sources += 'pip' }
     elseif (-not $env:WINCHAIN_OFFLINE) { $sources += $File.url }
     $problems = @("Cannot get $($File.filename). Check the network, HTTPS_PROXY and WINCHAIN_MIRROR.")
     Write-Line "Downloading $($File.filename)"
@@ -184,7 +194,9 @@ function Expand-Zip([string] $Path, [string] $Into) {
     $zip = [IO.Compression.ZipFile]::OpenRead($Path)
     try {
         foreach ($entry in $zip.Entries) {
-            $target = Get-Renamed $entry.FullName $Into
+            $name = $entry.FullName
+            if ($Path -match '\.(vsix|nupkg)$') { $name = [Uri]::UnescapeDataString($name) }
+            $target = Get-Renamed $name $Into
             if ($target) { [IO.Compression.ZipFileExtensions]::ExtractToFile($entry, $target, $true) }
         }
     }
@@ -201,6 +213,7 @@ function Expand-Tar([string] $Path, [string] $Into) {
 
 function Get-Renamed([string] $Name, [string] $Into) {
     $Name = $Name.Replace('\', '/')
+    if ($Name -match '^/|:|(^|/)\.\.(/|$)') { throw "$Name leads out of its folder." }
     foreach ($rename in $Spec.renames) { $Name = $Name -creplace $rename.pattern, $rename.replacement }
     if (-not $Name -or $Name.EndsWith('/')) { return $null }
     $target = Join $Into $Name
@@ -278,6 +291,16 @@ function Install-Files([string] $Folder) {
         elseif ($path -match '\.(tar(\.\w+)?|tgz|txz|tbz2?)$') { Expand-Tar $path $Folder }
         else { Expand-Zip $path $Folder }
     }
+    foreach ($file in $Spec.made) {
+        $path = Join $Folder $file.name
+        [IO.Directory]::CreateDirectory([IO.Path]::GetDirectoryName($path)) | Out-Null
+        [IO.File]::WriteAllText($path, $file.text)
+    }
+    foreach ($pattern in $Spec.holds) {
+        $found = [IO.Directory]::EnumerateFiles($Folder, '*', 'AllDirectories') |
+        Where-Object { $_.Substring($Folder.Length + 1).Replace('\', '/') -like $pattern } | Select-Object -First 1
+        if (-not $found) { throw "The files of $($Spec.name) $($Spec.version) lack $pattern. Nothing was installed." }
+    }
 }
 
 # Docker leaves only its proxy arguments out of an image's history and cache keys, so mirrors ride in one.
@@ -314,8 +337,14 @@ try {
         $marker = Join $folder '.winchain-installed'
         if ([IO.File]::Exists($marker) -and $Spec.kind -ne 'installer') { Write-Line "$($Spec.name) is there already."; exit 0 }
         Write-Line "Installing $($Spec.name) $($Spec.version)"
-        Install-Files $folder
-        foreach ($probe in $Spec.probes) { Assert-Version $probe }
+        try {
+            Install-Files $folder
+            foreach ($probe in $Spec.probes) { Assert-Version $probe }
+        }
+        catch {
+            if ($Spec.kind -ne 'installer') { Remove-Item -LiteralPath $folder -Recurse -Force -ErrorAction SilentlyContinue }
+            throw
+        }
     }
     foreach ($command in $Spec.commands) { Invoke-Checked @($command.argv | ForEach-Object { Expand-Places $_ }) | Out-Null }
     if ($folder) {

@@ -14,35 +14,36 @@ COPY long-paths.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "long-paths.json"]
 LABEL winchain.layer="f016924c5329c45b"
 
-# vs 17.14.45 (toolset 14.44)
-COPY vs.json ./
-RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "vs.json"]
-LABEL winchain.layer="0980947ef45dc80c"
+# msvc 14.44.35228
+COPY msvc.json ./
+RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "msvc.json"]
+LABEL winchain.layer="60476e8f180abd73"
 
 # python 3.12.14
 COPY python.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
-LABEL winchain.layer="0a43dccd5775a8fd"
+LABEL winchain.layer="758cdb7edfffb499"
 
 # mkl 2026.2.2
 COPY mkl.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
-LABEL winchain.layer="7899a6f2fd26c629"
+LABEL winchain.layer="3584f58c73f75554"
 
 # cmake 4.5.1
 COPY cmake.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
-LABEL winchain.layer="f49f4232ec73784e"
+LABEL winchain.layer="added057dab24887"
 
 # ninja 1.13.2
 COPY ninja.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
-LABEL winchain.layer="c961457c80e54cf9"
+LABEL winchain.layer="d9da454033d76a19"
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="c961457c80e54cf9" \
+LABEL winchain.pins="d9da454033d76a19" \
       winchain.pin.windows="ltsc2022" \
-      winchain.pin.vs="17.14.45 (toolset 14.44)" \
+      winchain.pin.msvc="14.44.35228" \
+      winchain.pin.wine="10.0+deb13.8" \
       winchain.pin.python="3.12.14" \
       winchain.pin.mkl="2026.2.2" \
       winchain.pin.cmake="4.5.1" \

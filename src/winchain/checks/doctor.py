@@ -4,13 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from winchain.components import COMPONENTS, toolchain
-from winchain.components.component import Site
+from winchain.components import COMPONENTS
 from winchain.components.facts import Facts
 from winchain.config.pins import Pin
 from winchain.config.versions import order
+from winchain.errors import Refused
 from winchain.installing import descriptions
+from winchain.store import trees
 from winchain.store.tools import Install
+from winchain.toolchain.description import Site
 from winchain.words import size
 
 PROVISION = "Run `invoke provision`."
@@ -54,6 +56,14 @@ def _component(install: Install, pin: Pin, facts: Facts) -> Finding:
     return finding if presence.is_there else replace(finding, install=install)
 
 
+def _own_folder(name: str, tree: trees.Tree) -> Finding:
+    try:
+        trees.verify(tree, name)
+    except Refused as error:
+        return Finding(f"folder of {name}", "fail", error.cause, "the locked files", error.fix)
+    return Finding(f"folder of {name}", "ok", str(tree.folder), "the locked files")
+
+
 def _settings(facts: Facts) -> Iterator[Finding]:
     def switch(check: str, on: bool, command: tuple[str, ...], grave: bool = True) -> Finding:
         return _judge(check, on, "on" if on else "off", "on", PROVISION, grave, command)
@@ -81,19 +91,24 @@ def _settings(facts: Facts) -> Iterator[Finding]:
     yield _judge("pending restart", not pending, "yes" if pending else "no", "no", "Restart the machine.", False)
 
 
-def examine(facts: Facts, pins: Mapping[str, Pin], site: Site, damaged: Sequence[str] = ()) -> list[Finding]:
+def examine(
+    facts: Facts, pins: Mapping[str, Pin], site: Site, installs: Sequence[Install], damaged: Sequence[str]
+) -> list[Finding]:
     """`damaged` are folders of tools that have lost a file."""
     findings = [
         Finding(it.name, "fail", "damaged", pins[it.name].label, "The next build or `invoke provision` repairs it.", it)
         if it.folder in damaged
         else _component(it, pins[it.name], facts)
-        for it in toolchain.installs(pins, site)
+        for it in installs
     ]
+    for install in installs:
+        if install.tree:
+            findings.append(_own_folder(install.name, install.tree))
     for least in filter(None, (COMPONENTS[name].least_driver(pin, site) for name, pin in pins.items())):
         good = bool(facts.driver) and order(facts.driver) >= order(least)
         fix = "Building needs no driver. For tests on the GPU, install NVIDIA's current one."
         findings.append(_judge("CUDA driver", good, facts.driver or "none", f"{least} or newer", fix, False))
-    if site.on_windows:
+    if facts.platform.startswith("win"):
         findings += _settings(facts)
     needed = 1e9 * (5 + sum(COMPONENTS[it.install.name].disk for it in findings if it.install))
     fix = "Free some disk, or move winchain with WINCHAIN_CACHE or the host's root."
@@ -101,6 +116,8 @@ def examine(facts: Facts, pins: Mapping[str, Pin], site: Site, damaged: Sequence
     fix = "Large builds will run few jobs at once. Add memory."
     findings.append(_judge("memory", facts.memory >= 8e9, size(facts.memory), "8 GB", fix, False))
     findings.append(Finding("proxies", "ok", ", ".join(facts.proxies) or "none"))
+    if site.platform != facts.platform:  # under Wine
+        return findings
     mode = "windows" if "windows" in pins else "linux" if "linux" in pins else ""
     fix = f"For --on docker, start Docker with {mode.title()} containers. Builds on the machine itself need none."
     findings.append(_judge("Docker's mode", mode in ("", facts.docker), facts.docker or "no engine", mode, fix, False))

@@ -33,7 +33,7 @@ class Cell:
     @property
     def image(self) -> str | None:
         """Equal for cells that share an image."""
-        return digest(self.selection.pins) if targets.default(self.selection) == "docker" else None
+        return digest(self.selection.pins) if targets.has_image(self.selection) else None
 
     @property
     def system(self) -> str:

@@ -23,6 +23,8 @@ def clean(on: str | None = None, images: bool = False, store: bool = False) -> O
     """Remove the build folders, results and containers that winchain made."""
     workspace = Workspace.open()
     host = targets.host(on or "local", workspace)
+    if on == "wine" and not host:  # it builds in this machine's own folders
+        on = "local"
     if store and on not in (None, "local"):
         raise Refused("--store is this machine's.", "Leave out --on.")
     used_docker = any(places.work_root(workspace.root).glob("*/on-docker"))

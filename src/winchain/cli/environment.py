@@ -16,11 +16,11 @@ from winchain.flags import Flags
 from winchain.lock import attaching, gaps
 from winchain.lock.workspace import Workspace
 from winchain.recipes import planning
-from winchain.runner import machine
 from winchain.runner.environment import Shell
 from winchain.runner.execute import Folders, open_shell
 from winchain.runner.plan import Plan
 from winchain.store import places, sources, tools
+from winchain.targets import wine
 from winchain.targets.local import unpack_tools
 
 LISTS = (
@@ -40,33 +40,43 @@ LISTS = (
 
 def activated(workspace: Workspace, name: str, flags: Flags) -> Shell:
     """Of a project, or else of a toolchain, on this machine."""
-    root, platform = workspace.root, machine.platform()
+    root = workspace.root
     is_project = name in workspace.config.projects or name in workspace.cell_names()
     selection = workspace.select(name) if is_project else None
     wanted, pins = (selection.toolchain, selection.pins) if selection else workspace.toolchain_pins(name)
+    platform = toolchain.platform_here(wanted)
     workflow.check_platform(wanted, "this machine", platform)
-    pins = gaps.record_pins(workspace, wanted, pins, platform, flags.locked, flags.offline)
-    unpack_tools(wanted, pins, flags)
+    pins = gaps.record_pins(workspace, wanted, pins, platform, flags.locked, flags.offline, with_image=False)
+    unpack_tools(wanted, pins, flags, platform)
     work = places.work(root, name)
     places.prepare(work.parent)
     provided = toolchain.provided(pins, toolchain.site(wanted, platform))
     setup, files, source = provided.environment, provided.files, work / "src"
+    attached = {}
     if selection:
         plan, wanted_work = planning.plan(replace(selection, pins=pins), platform, "configure")
         for helper in wanted_work.helpers:
             tools.ensure(helper, flags.offline)
-        plan = attaching.in_place(plan, attaching.folders(selection, root, wanted_work.helpers))
+        attached = attaching.folders(selection, root, wanted_work.helpers)
         setup, files = plan.environment, plan.files
         source = sources.folder_of(path, root) if (path := selection.project.source.path) else source
     plan = Plan(name, [], setup, files=files, allow_drift=flags.allow_drift)
-    return open_shell(plan, Folders(source, work, root / "dist" / name, places.tools()))
+    folders = Folders(source, work, root / "dist" / name, places.tools())
+    if toolchain.runs_under_wine(wanted):
+        return wine.shell_for_linux(plan, folders, pins, attached)
+    return open_shell(attaching.in_place(plan, attached), folders)
+
+
+def _is_list(name: str, value: str) -> bool:
+    """One of this system's. A list for Windows programs under Wine has other separators."""
+    return name.upper() in LISTS and (sys.platform == "win32" or not value.startswith("Z:"))
 
 
 def additions(shell: Shell) -> dict[str, str]:
     """What the toolchain sets. For a list such as PATH, only its own entries."""
     plain, added = Shell({}).env, {}
     for name, value in shell.env.items():
-        if name.upper() in LISTS:
+        if _is_list(name, value):
             usual = plain.get(name, "").split(os.pathsep)
             value = os.pathsep.join(entry for entry in value.split(os.pathsep) if entry and entry not in usual)
         if value and value != plain.get(name):
@@ -76,7 +86,7 @@ def additions(shell: Shell) -> dict[str, str]:
 
 def _on_top(name: str, value: str) -> str:
     """A list keeps the caller's entries after the toolchain's, each once, so a second use adds nothing."""
-    if name.upper() not in LISTS:
+    if not _is_list(name, value):
         return value
     entries: dict[str, str] = {}
     for entry in filter(None, [*value.split(os.pathsep), *os.environ.get(name, "").split(os.pathsep)]):
@@ -115,6 +125,8 @@ def env(
             )
     with redirect_stdout(sys.stderr):  # standard output is about to be run as code
         active = activated(workspace, name, flags)
+        if venv and toolchain.runs_under_wine(workspace.toolchain_pins(name)[0]):
+            raise Refused("--venv is not for a toolchain that runs under Wine.", "Leave it out, or use `invoke shell`.")
         if venv:
             comfort.add_venv(active)
     if profile:

@@ -21,6 +21,8 @@ from winchain.runner.execute import Folders, execute
 from winchain.runner.ledger import Private
 from winchain.runner.plan import Result
 from winchain.store import places, tools
+from winchain.store.tools import Install
+from winchain.targets import wine
 from winchain.targets.local import unpack_tools
 from winchain.targets.remote.target import Remote
 
@@ -31,11 +33,25 @@ class _Machine:
     facts: Facts
     remote: Remote | None
 
+    def platform_for(self, wanted: Toolchain) -> str:
+        """This machine is a Windows one to a toolchain that it runs under Wine."""
+        if self.remote:
+            return self.facts.platform
+        if self.name == "wine":
+            wine.check_usable(wanted)
+            return wine.PLATFORM
+        return toolchain.platform_here(wanted)
+
+    def installs(self, wanted: Toolchain, pins: Mapping[str, Pin]) -> list[Install]:
+        if self.remote:
+            return toolchain.installs(pins, toolchain.site(wanted, self.facts.platform))
+        return toolchain.installs_here(wanted, pins, self.platform_for(wanted))
+
 
 @contextmanager
 def _visit(workspace: Workspace, name: str) -> Iterator[_Machine]:
     host = targets.host(name, workspace)
-    if name == "local":
+    if name in ("local", "wine") and not host:
         yield _Machine(name, facts.of_this_machine(), None)
     elif host and not host.docker:
         with closing(Remote(name, host, workspace.root)) as remote:
@@ -46,19 +62,24 @@ def _visit(workspace: Workspace, name: str) -> Iterator[_Machine]:
 
 def _toolchains(workspace: Workspace, name: str | None, machine: _Machine) -> list[tuple[Toolchain, Mapping[str, Pin]]]:
     """The one that is named, or else all that run on this kind of machine."""
-    platform, every = machine.facts.platform, workspace.config.toolchains
-    names = [name] if name else [each for each in every if platform in toolchain.platforms(every[each])]
+    every = workspace.config.toolchains
+    if name:
+        names = [name]
+    elif machine.name == "wine" and not machine.remote:
+        names = [each for each, wanted in every.items() if toolchain.runs_under_wine(wanted)]
+    else:
+        names = [each for each, wanted in every.items() if machine.platform_for(wanted) in toolchain.platforms(wanted)]
     chosen = [workspace.toolchain_pins(each) for each in names or every]
     for wanted, _ in chosen:
-        workflow.check_platform(wanted, machine.name, platform)
+        workflow.check_platform(wanted, machine.name, machine.platform_for(wanted))
     return chosen
 
 
 def _examine(machine: _Machine, wanted: Toolchain, pins: Mapping[str, Pin]) -> list[Finding]:
-    site = toolchain.site(wanted, machine.facts.platform)
-    unpacked = [] if machine.remote else [it for it in toolchain.installs(pins, site) if it.kind != "installer"]
+    site, installs = toolchain.site(wanted, machine.platform_for(wanted)), machine.installs(wanted, pins)
+    unpacked = [] if machine.remote else [it for it in installs if it.kind != "installer"]
     damaged = [it.folder for it in unpacked if it.folder in machine.facts.tools and not tools.is_intact(it)]
-    return examine(machine.facts, pins, site, damaged)
+    return examine(machine.facts, pins, site, installs, damaged)
 
 
 @command("toolchain on json", maybe="toolchain", toolchain=ANY_TOOLCHAIN)
@@ -121,7 +142,7 @@ def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags:
     if len(chosen) != 1:
         raise Refused("Which toolchain should be installed?", f"Name one: {', '.join(it.name for it, _ in chosen)}.")
     ((wanted, pins),) = chosen
-    site = toolchain.site(wanted, machine.facts.platform)
+    site = toolchain.site(wanted, machine.platform_for(wanted))
     findings = _examine(machine, wanted, pins)
     todo = [it for it in findings if it.command] + [it for it in findings if it.install]
     changes = [f"install {it.check} {it.wanted}" if it.install else f"set {it.check} to {it.wanted}" for it in todo]
@@ -142,7 +163,7 @@ def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags:
     if not (yes or licences.ask("Go ahead?")):
         raise Refused("Nothing was changed.", "Answer yes, or pass --yes.")
     licences.require((it.install.name for it in todo if it.install), flags.accept_licenses)
-    pins = gaps.record_pins(workspace, wanted, pins, site.platform, flags.locked, flags.offline)
+    pins = gaps.record_pins(workspace, wanted, pins, site.platform, flags.locked, flags.offline, with_image=False)
     result = _install(workspace, machine, wanted, pins, todo, flags)
     if any(step.exit_code == descriptions.RESTART for step in result.steps):
         raise Failed(
@@ -163,8 +184,8 @@ def _install(
     todo: list[Finding],
     flags: Flags,
 ) -> Result:
-    site = toolchain.site(wanted, machine.facts.platform)
-    installs = [it for it in toolchain.installs(pins, site) if it.name in {finding.check for finding in todo}]
+    site = toolchain.site(wanted, machine.platform_for(wanted))
+    installs = [it for it in machine.installs(wanted, pins) if it.name in {finding.check for finding in todo}]
     commands = [finding.command for finding in todo if finding.command]
     scratch = places.work_root(workspace.root) / f"provision@{machine.name}"
     places.prepare(scratch.parent)
@@ -177,5 +198,5 @@ def _install(
     with places.using_store():
         result = execute(plan, Folders(scratch, scratch, scratch / "out", places.tools()), words.to_screen)
     if result.status == "passed":
-        unpack_tools(wanted, pins, flags)
+        unpack_tools(wanted, pins, flags, site.platform)
     return result

@@ -34,7 +34,9 @@ def _add_toolchain(mirror: Mirror, wanted: Toolchain, pins: Mapping[str, Pin], s
     for platform in toolchain.platforms(wanted):
         yield from gaps.in_pins(pins, platform).values()
         for install in toolchain.installs(pins, toolchain.site(wanted, platform)):
-            if install.kind == "git" and all(install.arguments):
+            if install.tree:
+                yield f"{install.tree.folder}, your own copy of {install.name}"
+            elif install.kind == "git" and all(install.arguments):
                 yield from _add_repository(mirror, install.arguments[0], install.arguments[1], seen)
             elif install.layout and not machine.platform().startswith("win"):
                 yield f"what the installer of {install.name} {install.version} fetches: only Windows can make its layout"
@@ -67,7 +69,7 @@ def _repair_tools(selection: Selection) -> list[File]:
 def _unpackers(config: Config, toolchains: Sequence[tuple[Toolchain, Mapping[str, Pin]]]) -> Iterator[File]:
     """What images and hosts unpack conda packages with. A toolchain that only runs on this machine needs none."""
     for wanted, pins in toolchains:
-        platforms = {file.platform for pin in pins.values() for file in pin.files if file.channel}
+        platforms = {file.platform for pin in pins.values() for file in pin.files if file.is_conda}
         if "win-64" in platforms and (config.hosts or toolchain.platforms(wanted) == ("win-64",)):
             yield from (descriptions.MICROMAMBA, descriptions.VC_RUNTIME)
         if "linux" in pins:

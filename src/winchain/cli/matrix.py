@@ -141,6 +141,8 @@ def _hosts(workspace: Workspace, cell: Cell, on: str | None) -> list[str]:
     def suits(name: str) -> bool:
         host = targets.host(name, workspace)
         engine = name == "docker" or bool(host and host.docker)
+        if name == "wine" and not host:
+            return "wine" in cell.selection.pins
         if not host:
             return bool(cell.image) or not engine
         same_arch = ("arm64" in host.labels) == ("arm64" in cell.needs)

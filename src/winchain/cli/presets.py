@@ -23,6 +23,13 @@ Lists = dict[str, list[entries.Entry]]
 
 
 def _write(workspace: Workspace, project: str, flags: Flags) -> list[Path]:
+    wanted = workspace.select(project).toolchain
+    if toolchain.runs_under_wine(wanted):
+        database = places.work(workspace.root, project) / "build/compile_commands.json"
+        raise Refused(
+            f"{project} builds under Wine, where an editor on Linux cannot run CMake.",
+            f"Build it, and give the editor {database}.",
+        )
     shell = environment.activated(workspace, project, flags)
     selection = Workspace.open(workspace.root).select(project)
     work = planning.plan(selection, machine.platform(), "configure")[1]

@@ -14,6 +14,7 @@ from winchain.components.libraries import Libraries
 from winchain.components.libuv import Libuv
 from winchain.components.linux import Linux
 from winchain.components.mkl import Mkl
+from winchain.components.msvc import Msvc
 from winchain.components.ninja import Ninja
 from winchain.components.oneapi import OneApi
 from winchain.components.python import Python
@@ -22,11 +23,12 @@ from winchain.components.sccache import Sccache
 from winchain.components.vcpkg import Vcpkg
 from winchain.components.vs import VisualStudio
 from winchain.components.windows import Windows
+from winchain.components.wine import Wine
 
 # In the order of installation and of image layers: slow and stable first. Visual Studio precedes oneAPI, Python
 # precedes the wheels, whose addresses its pip knows, and Git precedes vcpkg.
 _KINDS = (
-    *(Windows, Linux, VisualStudio, Cuda, Cudnn, OneApi, Apl, Gcc, Python, Mkl),
+    *(Windows, Linux, VisualStudio, Msvc, Cuda, Cudnn, OneApi, Apl, Gcc, Wine, Python, Mkl),
     *(Git, Libuv, Vcpkg, CMake, Ninja, Sccache, Libraries, Requirements),
 )
 BUILT_IN: dict[str, Component] = {kind.name: kind() for kind in _KINDS}

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from winchain.components.component import Proof, Request, Setup, Site
+from winchain.components.component import Proof, Request
 from winchain.components.feeds import Winget
 from winchain.components.releases import Vendor
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.runner.plan import Probe, Unpacked
 from winchain.store.tools import Install
+from winchain.toolchain.description import Setup, Site
 
 # The address and the installer's flags on Linux are as in Spack's package armpl-gcc.
 _FOR_LINUX = (

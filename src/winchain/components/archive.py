@@ -5,13 +5,14 @@ from dataclasses import field
 from typing import Annotated, ClassVar
 
 from winchain.components import cmake
-from winchain.components.component import Component, Reach, Request, Setup, Site
+from winchain.components.component import Component, Reach, Request
 from winchain.config.pins import File, Pin, Word
 from winchain.config.text import Place
 from winchain.config.typed import Address, Sha256, Shape, Variable
 from winchain.records import record
 from winchain.runner.plan import Runtime, Unpacked
 from winchain.store.tools import Install
+from winchain.toolchain.description import Setup, Site
 
 Inside = Annotated[
     str,

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from winchain.components.component import Site
 from winchain.components.packages import Wheels
 from winchain.config.pins import Pin
 from winchain.store.tools import Install
+from winchain.toolchain.description import Site
 
 PROGRAM = "@{cmake}/cmake/data/bin/cmake@{exe}"
 

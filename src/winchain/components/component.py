@@ -1,6 +1,6 @@
 """What every component can say about itself."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
@@ -11,8 +11,8 @@ from winchain.config.text import Place
 from winchain.config.versions import Range
 from winchain.records import record
 from winchain.runner.manifests import sha256_of
-from winchain.runner.plan import Check, Msvc, Probe, Runtime, Unpacked
 from winchain.store.tools import Install
+from winchain.toolchain.description import Compiler, Setup, Site
 
 
 @record
@@ -51,67 +51,6 @@ class Reach:
 
 
 @record
-class Site:
-    """The machine that runs the tools, and the one that they build for."""
-
-    platform: str
-    arch: str = "x64"
-    target: str = "windows"
-    waived: frozenset[str] = frozenset()
-    settings: Mapping[str, Any] = field(default_factory=dict)  # of each component of the toolchain
-
-    @property
-    def on_windows(self) -> bool:
-        return self.platform.startswith("win")
-
-    @property
-    def for_windows(self) -> bool:
-        return self.target == "windows" or self.on_windows
-
-    @property
-    def cross(self) -> bool:
-        """Whether the machine cannot run what it builds."""
-        return self.for_windows and not self.on_windows
-
-    @property
-    def other_processor(self) -> bool:
-        return (self.platform, self.arch) == ("win-64", "arm64")
-
-
-@record
-class Compiler:
-    """The commands of a C and C++ compiler, and how it spells its flags."""
-
-    c: str
-    cxx: str
-    family: Literal["msvc", "gnu", "nvcc"]
-    version: str = ""  # of its toolset or toolkit
-
-    @property
-    def env(self) -> dict[str, str]:
-        return {"CC": self.c, "CXX": self.cxx}
-
-
-@record
-class Linker:
-    """What a Windows binary's header has to say of the program that linked it."""
-
-    versions: Set[str]
-    title: str
-    is_microsofts: bool = False  # which also writes a Rich header
-
-
-@record
-class Solution:
-    """CMake's generator for the compiler's own IDE."""
-
-    name: str
-    platform: str
-    toolset: str
-    folder: str
-
-
-@record
 class Presence:
     """A component on a machine."""
 
@@ -136,40 +75,6 @@ class Proof:
     impossible: str | None = None  # why it cannot be built on this machine
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Gives:
-    """What recipes and the audit may ask a component, or a whole toolchain."""
-
-    cxx: Compiler | None = None  # the system's C++ compiler, which other compilers build on
-    sycl: Compiler | None = None
-    cuda: Compiler | None = None
-    linker: Linker | None = None
-    solution: Solution | None = None
-    blas: Sequence[str] = ()  # by PyTorch's names
-    defines: Mapping[str, str] = field(default_factory=dict)  # for CMake
-    files: Mapping[str, str] = field(default_factory=dict)  # written to @{files}
-    checks: Sequence[Check] = ()
-    runtimes: Sequence[Runtime] = ()
-    wine_lacks: str = ""  # why those are not enough to run a cross build's programs
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Setup(Gives):
-    """That, and what a component adds to a build's environment."""
-
-    env: Mapping[str, str] = field(default_factory=dict)
-    paths: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    places: Mapping[str, str] = field(default_factory=dict)
-    probes: Sequence[Probe] = ()
-    scripts: Sequence[str] = ()
-    pass_env: Sequence[str] = ()
-    link_flags: Sequence[str] = ()  # joined into LDFLAGS
-    msvc: Msvc | None = None
-    compiler_cache: bool = False
-    unpacked: Unpacked | None = None
-    last_on_path: Sequence[str] = ()  # folders whose programs must not hide a locked one
-
-
 class Component:
     name: str
     settings: ClassVar[type] = Versioned
@@ -180,6 +85,7 @@ class Component:
     linux_platform: ClassVar[str] = ""  # but it also runs there, in a toolchain that builds for the host
     chosen_first: ClassVar[bool] = False  # in a clash it keeps its newest release, and the others give way
     licence: str = ""  # the terms that a user accepts before an installer runs
+    redistributable: ClassVar[bool] = True  # otherwise its licence forbids publishing an image that holds it
     disk: ClassVar[float] = 0.3  # a rough installed size, in GB
     follows_target: ClassVar[bool] = False  # its files depend on the system that the toolchain builds for
     more_facts: ClassVar[tuple[str, ...]] = ()  # the names of its facts, besides its own
@@ -205,6 +111,10 @@ class Component:
     def reads_feed(self, request: Request) -> bool:
         """Whether all its releases come from winchain's index and the vendor's feed, and none from a package source."""
         return False
+
+    def keeps_locked(self, request: Request) -> bool:
+        """Whether a release that is locked anywhere in the file keeps that pin, when it is looked up again."""
+        return self.ranged
 
     def allows(self, request: Request, pin: Pin) -> bool:
         return pin.version in request.range

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Literal, get_args
 
 from winchain.components import cuda_packages, gcc
-from winchain.components.component import Compiler, Presence, Proof, Request, Setup, Site, run_path
+from winchain.components.component import Presence, Proof, Request, run_path
 from winchain.components.dual import Dual
 from winchain.components.facts import Facts
 from winchain.components.feeds import Redist
@@ -14,6 +14,7 @@ from winchain.config.versions import order, series, within
 from winchain.records import record
 from winchain.runner.plan import Probe, Runtime
 from winchain.store.tools import Install
+from winchain.toolchain.description import Compiler, Setup, Site
 
 Library = Literal["cublas", "cufft", "curand", "cusolver", "cusparse", "nvjpeg"]
 NVCC = Compiler("nvcc", "nvcc", "nvcc")

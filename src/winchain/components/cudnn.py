@@ -3,7 +3,7 @@
 import re
 
 from winchain import store
-from winchain.components.component import Proof, Request, Setup, Site, run_path
+from winchain.components.component import Proof, Request, run_path
 from winchain.components.cuda import NVCC
 from winchain.components.dual import CHANNEL, LINUX, Dual
 from winchain.components.feeds import Redist
@@ -11,6 +11,7 @@ from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.runner.plan import Probe, Runtime
 from winchain.store.tools import Install
+from winchain.toolchain.description import Setup, Site
 
 
 class Cudnn(Dual):

@@ -40,7 +40,7 @@ def understanding(url: str) -> Iterator[None]:
         ) from None
 
 
-def _file(url: str, sha256: str, **facts: Any) -> File:
+def checked_file(url: str, sha256: str, **facts: Any) -> File:
     if not re.fullmatch(r"[0-9a-fA-F]{64}", sha256) or not re.fullmatch(r"https?://\S+", url):
         raise ValueError(f"bad address or hash for {url}")
     return File(url=url, sha256=sha256.lower(), **facts)
@@ -101,7 +101,7 @@ class Winget:
             except yaml.YAMLError as error:
                 raise ValueError(error) from None
             files = {
-                arch: _file(
+                arch: checked_file(
                     installer["InstallerUrl"],
                     installer["InstallerSha256"],
                     platform=_ARCHITECTURES[arch] if self.per_platform else None,
@@ -140,7 +140,7 @@ class Redist:
                 windows = manifest[name].get("windows-x86_64", {})
                 for variant, archive in ({None: windows} if "sha256" in windows else windows).items():
                     facts = {"name": name, "version": manifest[name]["version"], "size": int(archive["size"])}
-                    file = _file(self.base + archive["relative_path"], archive["sha256"], **facts)
+                    file = checked_file(self.base + archive["relative_path"], archive["sha256"], **facts)
                     variants.setdefault(variant, []).append(file)
         return [Pin(version, variant=variant, files=tuple(files)) for variant, files in variants.items()]
 

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from winchain import store
-from winchain.components.component import Compiler, Linker, Proof, Reach, Request, Setup, Site, run_path
+from winchain.components.component import Proof, Reach, Request, run_path
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
 from winchain.config.versions import series
 from winchain.errors import WinchainError
 from winchain.runner.plan import Check, Probe, Runtime
 from winchain.store.tools import Install
+from winchain.toolchain.description import BinaryTools, Compiler, Linker, Setup, Site
 
 _THREADS = "libwinpthread"
 # Its specs file names that folder without quotes.
@@ -78,26 +79,21 @@ class Gcc(Conda):
         compiler = Compiler(f"{tool}-gcc", f"{tool}-g++", "gnu", pin.version)
         env = compiler.env
         path = [f"{prefix}/bin"]
-        defines = {}
+        resource_compiler = None
         if site.for_windows:
             link_flags = ["-Wl,--no-insert-timestamp"]
             path.append(f"{prefix}/{tool}/lib")  # libgomp-1.dll and the other runtimes
-            defines["CMAKE_RC_COMPILER"] = f"{prefix}/bin/{tool}-windres@{{exe}}"
+            resource_compiler = f"{prefix}/bin/{tool}-windres@{{exe}}"
         else:
             env["LDSHARED"] = f"{tool}-gcc -shared"
             # The compiler's own libstdc++ and libgomp are newer than the system's. Its linker looks for a
             # library's dependencies only inside its sysroot, so it must not insist on finding them.
             link_flags = ["-Wl,--allow-shlib-undefined", run_path(f"{prefix}/lib")]
-        if site.cross:
-            defines |= {"CMAKE_SYSTEM_NAME": "Windows", "CMAKE_SYSTEM_PROCESSOR": "AMD64"}
-            # Without this, find_package() would offer this machine's Linux libraries.
-            defines["CMAKE_SYSTEM_IGNORE_PREFIX_PATH"] = "/;/usr;/usr/local"
         libraries = [f"{prefix}/{tool}/lib", "@{gcc}/Library/bin"] if site.for_windows else [f"{prefix}/lib"]
         linkers = {series(file.version or "") for file in pin.files if file.name == "ld_impl_win-64"}
         return Setup(
             env,
             {"PATH": path},
-            defines=defines,
             probes=self.probes(pin, site),
             runtimes=[Runtime(self.name, libraries, [f"{prefix}/share/licenses/gcc/*"])],
             places={"binutils": f"{prefix}/{tool}/bin"},
@@ -107,6 +103,8 @@ class Gcc(Conda):
             link_flags=link_flags,
             checks=[] if site.for_windows else [_PLAIN_FOLDER],
             cxx=compiler,
+            abi="mingw" if site.for_windows else "linux",
+            binary_tools=BinaryTools(f"{tool}-ar", f"{tool}-ld", resource_compiler, f"{tool}-strip"),
             linker=Linker(linkers, f"GCC with ld {', '.join(sorted(linkers))}"),
         )
 

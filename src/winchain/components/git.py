@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from winchain.components.component import Setup, Site
 from winchain.components.feeds import Winget
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
 from winchain.store.tools import Install
+from winchain.toolchain.description import Setup, Site
 
 
 class Git(Conda):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from winchain import store
-from winchain.components.component import Reach, Request, Setup, Site, run_path
+from winchain.components.component import Reach, Request, run_path
 from winchain.components.packages import Channel, Packaged
 from winchain.config.extending import package_of
 from winchain.config.pins import File, Pin
@@ -15,11 +15,12 @@ from winchain.errors import Refused
 from winchain.records import record
 from winchain.runner.plan import Check, Runtime
 from winchain.store.tools import Install
+from winchain.toolchain.description import Setup, Site
 
 Spec = Annotated[str, Shape(r"\w[\w.-]*( *[<>=!~ ][\w.,*|<>=!~ ]*)?", 'a package and its range, such as "fmt>=11"')]
 _CXX_FIX = (
     "conda-forge builds for Windows with MSVC, and this toolchain has GCC. Use only their headers, "
-    "or build them as projects and name those in `needs`, or put vs in place of gcc."
+    "or build them as projects and name those in `needs`, or put msvc in place of gcc."
 )
 
 
@@ -67,7 +68,7 @@ class Libraries(Packaged):
         return [Pin("unsolved", request.inputs)]
 
     def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:
-        settings, windows = request.settings, "win-64" if request.arch == "x64" else "win-arm64"
+        settings, windows = request.settings, "win-arm64" if request.arch == "arm64" else "win-64"
         target = windows if request.target == "windows" or platform.startswith("win") else platform
         try:
             found = store.channels.solve(settings.channel, settings.packages, target)

@@ -1,12 +1,12 @@
 """libuv's source. The PyTorch recipe builds it with the locked compiler, for x64 and Arm alike."""
 
-from winchain.components.component import Site
 from winchain.components.feeds import Listing
 from winchain.components.releases import Vendor
 from winchain.config.pins import Pin
 from winchain.config.versions import series
 from winchain.runner.plan import Probe
 from winchain.store.tools import Install
+from winchain.toolchain.description import Site
 
 
 class Libuv(Vendor):

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from winchain.components.component import Proof, Reach, Request, Setup, Site, Versioned
+from winchain.components.component import Proof, Reach, Request, Versioned
 from winchain.components.packages import Wheels
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.records import record
 from winchain.runner.plan import Probe, Runtime
+from winchain.toolchain.description import Setup, Site
 
 # It picks its threading and its kernels when it starts.
 LOADS = {"mkl_*.dll": "mkl_core.* mkl_sequential.* mkl_intel_thread.* mkl_def.* mkl_mc* mkl_avx* mkl_vml_*"}

@@ -1,9 +1,9 @@
 """Ninja, from the wheels of its Python distribution."""
 
-from winchain.components.component import Site
 from winchain.components.packages import Wheels
 from winchain.config.pins import Pin
 from winchain.config.versions import order
+from winchain.toolchain.description import Site
 
 
 class Ninja(Wheels):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from winchain import store
 from winchain.components import gcc, mkl
-from winchain.components.component import Compiler, Presence, Proof, Request, Setup, Site, run_path
+from winchain.components.component import Presence, Proof, Request, run_path
 from winchain.components.dual import CHANNEL, LINUX, Dual
 from winchain.components.facts import Facts
 from winchain.components.feeds import Winget
@@ -15,6 +15,7 @@ from winchain.config.versions import order, series
 from winchain.records import record
 from winchain.runner.plan import Probe, Runtime
 from winchain.store.tools import Install
+from winchain.toolchain.description import Compiler, Setup, Site
 
 # Intel's installer keeps all versions side by side in one folder.
 _ROOT = "@{program-files-x86}/Intel/oneAPI"

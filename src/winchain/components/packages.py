@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 
 from winchain import store
 from winchain.components import releases
-from winchain.components.component import Component, Reach, Request, Setup, Site, Versioned
+from winchain.components.component import Component, Reach, Request, Versioned
 from winchain.config.pins import File, Pin
 from winchain.config.typed import Shape
 from winchain.config.versions import order, series
@@ -14,6 +14,7 @@ from winchain.records import record
 from winchain.runner import machine
 from winchain.runner.plan import Probe
 from winchain.store.tools import Install
+from winchain.toolchain.description import Setup, Site
 
 
 class Packaged(Component):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from winchain.components import BUILT_IN, COMPONENTS, archive, toolchain
-from winchain.components.component import Reach, Request, Setup, Site, Versioned
+from winchain.components.component import Reach, Request, Versioned
 from winchain.config import imports, typed
 from winchain.config.model import Config
 from winchain.config.pins import File, Pin
@@ -13,6 +13,7 @@ from winchain.config.text import Place
 from winchain.config.versions import Range
 from winchain.errors import suggest
 from winchain.runner.plan import Probe
+from winchain.toolchain.description import Setup, Site
 
 
 @dataclass(frozen=True)

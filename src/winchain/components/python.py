@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from winchain.components.component import Proof, Reach, Request, Setup, Site
+from winchain.components.component import Proof, Reach, Request
 from winchain.components.feeds import Winget
 from winchain.components.packages import Conda, FromChannel
 from winchain.config.pins import Pin
@@ -13,6 +13,7 @@ from winchain.config.versions import series
 from winchain.records import record
 from winchain.runner.plan import Probe
 from winchain.store.tools import Install
+from winchain.toolchain.description import Setup, Site
 
 # https://docs.python.org/3/using/windows.html#installing-without-ui
 _QUIET = "/quiet InstallAllUsers=0 AssociateFiles=0 Shortcuts=0 Include_launcher=0 Include_test=0 Include_doc=0"
@@ -89,7 +90,7 @@ class Python(Conda):
     def proofs(self, pin: Pin, site: Site) -> list[Proof]:
         release, flags = abi_version(pin), ["-DPy_GIL_DISABLED=1"] if pin.variant else []
         proof = Proof("python-extension", "extension.cpp", pin.version, flags=flags, extension=True)
-        if site.cross or site.other_processor:
+        if site.cross or (site.on_windows and site.arch != site.processor):
             return [
                 replace(
                     proof,

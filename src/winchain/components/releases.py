@@ -38,7 +38,7 @@ def newest_of_each_series(versions: Sequence[str]) -> list[str]:
 
 
 @cache
-def _fall_back(name: str, cause: str) -> None:
+def warn_of_index(name: str, cause: str) -> None:
     date = json.loads((INDEX / "dates.json").read_bytes())[name]
     newest = max((pin.version for pin in indexed(name)), key=order)
     warn(
@@ -50,12 +50,15 @@ def _fall_back(name: str, cause: str) -> None:
 def known(name: str, feed: Feed, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
     """The index, with the feed's releases where `reach` asks for them, or for an exact version that the index lacks."""
     pins = list(indexed(name))
-    locked = [pin for pin in locked if any(file.url for file in pin.files)]  # not those from a channel
+    locked = [
+        pin for pin in locked if any(file.url or file.is_debian for file in pin.files)
+    ]  # not those from a channel
     live: list[Pin] = []
     exact = request.range.exact
 
     def at_hand(version: str) -> bool:
-        return any(order(version) in (order(p.version), order(series(p.version, 3))) for p in [*pins, *locked])
+        spellings = (it for pin in [*pins, *locked] for it in (pin.version, series(pin.version, 3)))
+        return any(order(version) in (order(it), order(it.partition("+")[0])) for it in spellings)
 
     def listed(access: Access) -> list[str]:
         return [v for v in feed.versions(access) if v in request.range or series(v, 3) in request.range]
@@ -84,9 +87,9 @@ def known(name: str, feed: Feed, request: Request, reach: Reach, locked: Sequenc
                     with suppress(NotFound):  # listed, but not published for Windows
                         live += feed.release(version, access)
         except Unreachable as error:
-            _fall_back(name, error.cause)
+            warn_of_index(name, error.cause)
     hashes = {file.url: file.sha256 for pin in locked for file in pin.files if file.sha256}
-    for file in (file for pin in live for file in pin.files):
+    for file in (file for pin in live for file in pin.files if file.url):
         if hashes.get(file.url, file.sha256) != file.sha256:
             raise Failed(
                 f"The SHA-256 of {file.url} changed from {hashes[file.url]} to {file.sha256}.",

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Annotated
 
 from winchain import store
-from winchain.components.component import Reach, Request, Site
+from winchain.components.component import Reach, Request
 from winchain.components.packages import Packaged
 from winchain.config.pins import File, Pin
 from winchain.config.typed import Shape
 from winchain.records import record
 from winchain.store.tools import Install
+from winchain.toolchain.description import Site
 
 Requirement = Annotated[str, Shape(r"\w[\w.-]*(\[[\w., -]*\])?( *[<>=!~(;][^@\r\n]*)?", "a package and its range")]
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from winchain.components.component import Setup, Site
 from winchain.components.feeds import Winget
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
 from winchain.config.versions import within
+from winchain.toolchain.description import Setup, Site
 
 # The variables of sccache's back ends: https://github.com/mozilla/sccache/blob/main/docs/Configuration.md
 _BACK_ENDS = ("SCCACHE_*", "AWS_*", "ACTIONS_RESULTS_URL", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_CACHE_*")

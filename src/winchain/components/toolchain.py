@@ -1,11 +1,11 @@
 """A whole toolchain: what it asks for, and what its pins put on a machine."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from winchain.components import COMPONENTS, in_order
-from winchain.components.component import Component, Gives, Request, Setup, Site
+from winchain.components import COMPONENTS, in_order, wine
+from winchain.components.component import Component, Request
 from winchain.components.python import abi_version
 from winchain.config import typed
 from winchain.config.model import Toolchain, ToolchainKeys, Want
@@ -13,8 +13,10 @@ from winchain.config.pins import Pin, digest
 from winchain.config.text import Place
 from winchain.config.versions import Range
 from winchain.errors import suggest
+from winchain.runner import machine
 from winchain.runner.plan import PLACEHOLDERS, Environment
 from winchain.store.tools import Install
+from winchain.toolchain.description import Provided, Setup, Site
 
 PORTABLE = ("linux-64", "win-64")
 _FACTS = ("system", "recipe", "project")  # that rules ask about
@@ -33,7 +35,23 @@ def platforms(toolchain: Toolchain) -> tuple[str, ...]:
     portable_compiler = any(it.compiler and not it.windows_only for it in named)
     if toolchain.target == "host" and portable_compiler and all(it.linux_platform for it in bound) and not mingw:
         return (bound[0].linux_platform,)
-    return ("win-64" if toolchain.arch == "x64" else "win-arm64",)
+    if toolchain.arch != "arm64":
+        return ("win-64",)
+    return ("win-64", "win-arm64") if "wine" in toolchain.wants else ("win-arm64",)
+
+
+def runs_under_wine(toolchain: Toolchain) -> bool:
+    """Whether this machine runs the toolchain's Windows programs with its Wine, as it cannot run them by itself."""
+    return (
+        machine.platform() == wine.PLATFORM
+        and {"msvc", "wine"} <= set(toolchain.wants)
+        and "win-64" in platforms(toolchain)
+    )
+
+
+def platform_here(toolchain: Toolchain) -> str:
+    """What this machine is to the toolchain."""
+    return "win-64" if runs_under_wine(toolchain) else machine.platform()
 
 
 def _check_platforms(component: Component, want: Want, toolchain: Toolchain) -> None:
@@ -113,14 +131,15 @@ def fits(request: Request, pin: Pin) -> bool:
 
 def installs(pins: Mapping[str, Pin], where: Site) -> list[Install]:
     wanted = (COMPONENTS[name].install(pins[name], where) for name in in_order(pins))
-    return [install for install in wanted if install]
+    return [replace(it, for_windows=True) if where.on_windows else it for it in wanted if it]
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Provided(Gives):
-    """What a whole toolchain gives a build."""
-
-    environment: Environment
+def installs_here(toolchain: Toolchain, pins: Mapping[str, Pin], platform: str) -> list[Install]:
+    """With the Wine that it takes for this machine to be that platform."""
+    needed = installs(pins, site(toolchain, platform))
+    if platform != machine.platform():
+        needed.append(wine.packages(pins["wine"]))
+    return needed
 
 
 def provided(pins: Mapping[str, Pin], where: Site, more: Sequence[Setup] = ()) -> Provided:
@@ -142,8 +161,8 @@ def provided(pins: Mapping[str, Pin], where: Site, more: Sequence[Setup] = ()) -
     for setup in sorted(latest_first, key=lambda setup: bool(setup.unpacked)):
         for variable, entries in setup.paths.items():
             paths.setdefault(variable, []).extend(entries)
-    if last := every("last_on_path"):
-        paths["PATH"] = [*paths.get("PATH", ()), *last]
+    if path := [*every("first_on_path"), *paths.get("PATH", ()), *every("last_on_path")]:
+        paths["PATH"] = path
     link_flags = [flag for setup in latest_first for flag in setup.link_flags]
     own = [it for it in installs(pins, where) if not it.shared]
     runtimes = sorted((it for setup in latest_first for it in setup.runtimes), key=lambda runtime: runtime.large)
@@ -153,6 +172,8 @@ def provided(pins: Mapping[str, Pin], where: Site, more: Sequence[Setup] = ()) -
         programs={it.name: it.programs for it in own if it.programs and it.kind != "installer"},
         places=joined("places"),
         msvc=first("msvc"),
+        base_env=first("base_env") or {},
+        base_paths=first("base_paths") or {},
         scripts=every("scripts"),
         env=joined("env") | ({"LDFLAGS": " ".join(link_flags)} if link_flags else {}),
         paths=paths,
@@ -164,10 +185,9 @@ def provided(pins: Mapping[str, Pin], where: Site, more: Sequence[Setup] = ()) -
     return Provided(
         environment=merged,
         wine_lacks=first("wine_lacks") or "",
-        defines=joined("defines"),
         files=joined("files"),
         runtimes=runtimes,
         checks=every("checks"),
         blas=every("blas"),
-        **{part: first(part) for part in ("cxx", "sycl", "cuda", "linker", "solution")},
+        **{part: first(part) for part in ("cxx", "abi", "binary_tools", "sycl", "cuda", "linker", "solution")},
     )

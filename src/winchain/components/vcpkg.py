@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from winchain.components.component import Component, Reach, Request, Setup, Site
+from winchain.components.component import Component, Reach, Request
 from winchain.config.pins import Pin
 from winchain.config.typed import Shape
 from winchain.records import record
 from winchain.store import git
 from winchain.store.tools import Install
+from winchain.toolchain.description import Setup, Site
 
 REPOSITORY = "https://github.com/microsoft/vcpkg"
 

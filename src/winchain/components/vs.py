@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Annotated
 
-from winchain.components.component import Compiler, Linker, Presence, Proof, Request, Setup, Site, Solution
+from winchain.components import visual_cxx
+from winchain.components.component import Presence, Proof, Request
 from winchain.components.facts import Facts
 from winchain.components.feeds import Winget
 from winchain.components.releases import Private, Vendor
@@ -13,8 +14,10 @@ from winchain.config.versions import order, series
 from winchain.records import record
 from winchain.runner.plan import VS_YEARS, Msvc, Probe, Runtime
 from winchain.store.tools import Install
+from winchain.toolchain.description import Setup, Site, Solution
 
 _ID = "Microsoft.VisualStudio.Component"
+_MSBUILD_PLATFORMS = {"x64": "x64", "x86": "Win32", "arm64": "ARM64"}
 _VSWHERE = "@{program-files-x86}/Microsoft Visual Studio/Installer/vswhere.exe"
 
 
@@ -49,7 +52,7 @@ def _toolset_id(version: str, toolset: int, arch: str) -> str:
         name = f"14.{toolset}.17.{toolset - 30}"
     else:
         name = {16: "v141", 29: "14.29.16.11", 50: "14.50.18.0"}.get(toolset, f"14.{toolset}")
-    return f"{_ID}.VC.{name}.{'x86.x64' if arch == 'x64' else 'ARM64'}"
+    return f"{_ID}.VC.{name}.{'ARM64' if arch == 'arm64' else 'x86.x64'}"
 
 
 def _solution(pin: Pin, site: Site) -> Solution:
@@ -57,7 +60,7 @@ def _solution(pin: Pin, site: Site) -> Solution:
     family = 145 if toolset >= 50 else 143 if toolset >= 30 else 142 if toolset >= 20 else 141
     return Solution(
         f"Visual Studio {major} {VS_YEARS[str(major)]}",
-        f"{'x64' if site.arch == 'x64' else 'ARM64'},version={pin.sdk}",
+        f"{_MSBUILD_PLATFORMS[site.arch]},version={pin.sdk}",
         f"v{family},version={pin.toolset}",
         "@{vs}",
     )
@@ -67,11 +70,13 @@ class VisualStudio(Vendor):
     name = "vs"
     settings = Settings
     compiler = True
-    licence = "https://visualstudio.microsoft.com/license-terms/"
+    licence = visual_cxx.LICENCE
+    redistributable = False
     disk = 10
-    more_facts = narrowing = ("toolset",)
+    more_facts = visual_cxx.FACTS
+    narrowing = ("toolset",)
     numbering = "Visual Studio 2019 is 16.*, 2022 is 17.*, and 2026 is 18.*."
-    dll_names = "libomp140*.dll"
+    dll_names = visual_cxx.DLL_NAMES
     feed = Winget(
         {
             "Microsoft.VisualStudio.2019.BuildTools": "16.*",
@@ -99,7 +104,7 @@ class VisualStudio(Vendor):
         return replace(release, toolset=f"14.{toolset}", sdk=f"10.0.{sdk}.0", components=tuple(sorted(components)))
 
     def facts(self, pin: Pin) -> dict[str, str]:
-        return {"vs": pin.version, "toolset": pin.toolset or ""}
+        return {"vs": pin.version, "studio": pin.version, "toolset": pin.toolset or ""}
 
     def install(self, pin: Pin, site: Site) -> Install:
         version = (_VSWHERE, "-path", "@{vs}", "-property", "catalog_productDisplayVersion")
@@ -127,21 +132,12 @@ class VisualStudio(Vendor):
 
     def setup(self, pin: Pin, site: Site) -> Setup:
         toolset = pin.toolset or ""
-        arch = "x64_arm64" if site.other_processor else site.arch
-        compiler = Compiler("cl", "cl", "msvc", toolset)
-        redistributables = [f"@{{vs}}/VC/Redist/MSVC/*/{site.arch}/Microsoft.VC*.{it}" for it in ("CRT", "OpenMP")]
-        return Setup(
-            env=compiler.env | {"DISTUTILS_USE_SDK": "1"},
-            # /Z7 in place of /Zi: a shared PDB defeats sccache, and breaks on a container's mounts.
-            defines={
-                "CMAKE_POLICY_DEFAULT_CMP0141": "NEW",
-                "CMAKE_MSVC_DEBUG_INFORMATION_FORMAT": "$<$<CONFIG:Debug,RelWithDebInfo>:Embedded>",
-            },
-            probes=[Probe("cl", f"19{toolset[2:]}", r"\b(19\.\d+\.\d+)", ("cl",))],  # the banner is translated
+        arch = site.arch if site.arch == site.processor else f"{site.processor}_{site.arch}"
+        redistributables = visual_cxx.redistributables("@{vs}", site.arch)
+        return replace(
+            visual_cxx.setup(toolset),
             msvc=Msvc(pin.version, toolset, pin.sdk or "", arch),
             runtimes=[Runtime(self.name, redistributables, ["@{vs}/Licenses/**/Redist.txt"])],
-            cxx=compiler,
-            linker=Linker({toolset}, f"toolset {toolset}", is_microsofts=True),
             solution=_solution(pin, site),
         )
 
@@ -155,5 +151,4 @@ class VisualStudio(Vendor):
         return Presence(found, f"{pin.label}, SDK {pin.sdk}", exact and pin.sdk in facts.sdks)
 
     def proofs(self, pin: Pin, site: Site) -> list[Proof]:
-        version = f"19{(pin.toolset or '')[2:]}"
-        return [Proof("c++", "cxx.cpp", version), Proof("openmp", "openmp.cpp", version, flags=["/openmp"])]
+        return visual_cxx.proofs(pin.toolset or "")

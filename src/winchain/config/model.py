@@ -58,7 +58,7 @@ class ToolchainKeys:
     """The keys of a toolchain that are not components."""
 
     place: Place
-    arch: Literal["x64", "arm64"] = "x64"
+    arch: Literal["x64", "x86", "arm64"] = "x64"
     target: Literal["windows", "host"] = "windows"
     platforms: tuple[Platform, ...] = ()
     waive: Mapping[str, Reason] = field(default_factory=dict)

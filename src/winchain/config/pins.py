@@ -21,13 +21,16 @@ def digest(*facts: object, length: int = 8) -> str:
 
 @dataclass(frozen=True)
 class File:
-    """A vendor's file has a `url`. A package has a `name` and a `file`, and from conda a `channel`."""
+    """A vendor's file has a `url`. A package has a `name` and a `file`.
+
+    Its `channel` is its folder on a server of conda or Debian.
+    """
 
     platform: Word | None = None
     name: Word | None = None
-    version: Word | None = None
-    channel: Annotated[str, Shape(r"\w[\w.-]*(/\w[\w.-]*)+", "a channel and its subdirectory")] | None = None
-    file: Word | None = None
+    version: Annotated[str, Shape(r"\w[\w.+!~:-]*", "a package's version")] | None = None
+    channel: Annotated[str, Shape(r"\w[\w.-]*(/\w[\w.+-]*)+", "a channel and its subdirectory")] | None = None
+    file: Annotated[str, Shape(r"\w[\w.+!~-]*", "a plain word")] | None = None
     url: Address | None = None
     sha256: Sha256 | None = None
     size: int | None = None
@@ -36,6 +39,14 @@ class File:
     def filename(self) -> str:
         last = unquote(urlsplit(self.url or "").path).replace("\\", "/").rpartition("/")[2]
         return self.file or last.replace(":", "_").strip(". ") or "download"
+
+    @property
+    def is_debian(self) -> bool:
+        return bool(self.channel) and self.filename.endswith(".deb")
+
+    @property
+    def is_conda(self) -> bool:
+        return bool(self.channel) and not self.is_debian
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from typing import Any
 from docker.errors import APIError, NotFound
 from docker.utils import parse_repository_tag
 
+from winchain.components import COMPONENTS
 from winchain.config.model import Images, Toolchain
 from winchain.config.pins import Pin
 from winchain.errors import Failed, Refused
@@ -24,7 +25,7 @@ from winchain.images.engine import MORE_DISK, SEE_LOG, Engine, checked, explaini
 from winchain.installing import descriptions, licences
 from winchain.records import record
 from winchain.runner import environment, logs
-from winchain.words import say, to_screen
+from winchain.words import say, to_screen, warn
 
 _ABSENT = re.compile(r"manifest unknown|not found|does not exist|name unknown", re.I)
 _NO_PROGRAM = re.compile(r"executable file not found|cannot find the file specified", re.I)  # runc's, and Windows'
@@ -69,6 +70,12 @@ class Image:
         return "built"
 
     def push(self) -> None:
+        for name in self.pins:
+            if not COMPONENTS[name].redistributable:
+                warn(
+                    f"{self.name} holds {name}, whose licence forbids passing it on ({COMPONENTS[name].licence}). "
+                    "Keep the registry private."
+                )
         with explaining(what := f"Cannot push {self.name}"):
             events = self.engine.api.push(*parse_repository_tag(self.name), stream=True, decode=True)
             _show(checked(what, events))

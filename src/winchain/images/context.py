@@ -110,6 +110,12 @@ def platform_of(wanted: Toolchain, pins: Mapping[str, Pin]) -> str:
 def describe(wanted: Toolchain, pins: Mapping[str, Pin]) -> Context:
     site = toolchain.site(wanted, platform := platform_of(wanted, pins))
     installs = toolchain.installs(pins, site)
+    for install in installs:
+        if install.tree:
+            raise wanted.wants[install.name].place.refuse(
+                f"an image cannot be built from {install.tree.folder}, which only this machine has.",
+                "Remove folder, to use the vendor's packages.",
+            )
     if empty := [it.name for it in installs if not it.files and it.kind != "git"]:
         raise wanted.place.refuse(f"{empty[0]} has no files for {platform}.", "Run `invoke lock` while connected.")
     described = {}

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from winchain import store
 from winchain.components import COMPONENTS, python, toolchain
-from winchain.components.component import Site
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.errors import Refused
 from winchain.store.tools import Install
+from winchain.toolchain.description import Site
 
 RESTART = 10
 # Raise one when install.ps1 leaves something else on the disk for that kind. Those layers are then built again.
@@ -63,6 +63,8 @@ def _text(description: Mapping[str, object]) -> str:
 
 def _file(file: File) -> dict[str, str]:
     facts = {"filename": file.filename, "sha256": file.sha256, "url": file.url, "channel": file.channel}
+    if file.is_debian:
+        facts["snapshot"] = store.debian.snapshot_listing(file)
     return {key: value for key, value in facts.items() if value} | {"mirror": store.downloads.mirror_path(file)}
 
 
@@ -87,7 +89,7 @@ def of_install(install: Install, pins: Mapping[str, Pin], site: Site) -> str:
         head |= {"micromamba": _file(LINUX_MICROMAMBA)} if site.platform == "linux-64" else {}
     elif install.kind == "git":
         needs, head["git"] = ["git"], "cmd/git.exe" if site.on_windows else "bin/git"
-    elif any(not file.url for file in install.files):
+    elif any(not (file.url or file.is_debian) for file in install.files):
         needs, head["python"] = ["python"], python.interpreter(site)
     if missing := [name for name in needs if name not in pins]:
         raise Refused(f"Installing {install.name} there takes {missing[0]}.", f"Add {missing[0]} to the toolchain.")
@@ -96,7 +98,12 @@ def of_install(install: Install, pins: Mapping[str, Pin], site: Site) -> str:
     if install.layout:  # where `invoke mirror` puts it
         head["layout"] = f"layouts/{install.folder}/{install.files[0].filename}"
     helpers = toolchain.installs({name: pins[name] for name in needs}, site)
-    optional = {"licence": COMPONENTS[install.name].licence, "displaces": install.displaces}
+    optional = {
+        "licence": COMPONENTS[install.name].licence,
+        "displaces": install.displaces,
+        "holds": install.holds,
+        "made": [{"name": name, "text": text} for name, text in install.made],
+    }
     return _text(
         head
         | {key: value for key, value in optional.items() if value}
@@ -118,10 +125,12 @@ def addresses(installs: Iterable[Install], offline: bool, same_machine: bool = F
     variables = {"WINCHAIN_OFFLINE": "1"} if offline else {}
     if (mirror := store.network.mirror()) and (same_machine or not mirror.startswith("file:///")):
         variables["WINCHAIN_MIRROR"] = mirror
-    if names := {file.channel.partition("/")[0] for file in files if file.channel}:
+    if names := {file.channel.partition("/")[0] for file in files if file.channel and file.is_conda}:
         for name in names:
             variable = "".join(letter if letter.isalnum() else "_" for letter in name.upper())
             variables[f"WINCHAIN_CHANNEL_{variable}"] = store.channels.address(name).rstrip("/")
+    if any(file.is_debian for file in files) and store.debian.mirrors():
+        variables[store.debian.VARIABLE] = store.debian.mirrors()[0]
     indexes = store.indexes.urls() if any(not (file.url or file.channel) for file in files) else ()
     if served := [url for url in indexes if same_machine or not url.startswith("file:")]:
         variables |= {"PIP_INDEX_URL": served[0], "PIP_EXTRA_INDEX_URL": " ".join(served[1:])}

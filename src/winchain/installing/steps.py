@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from winchain.components.component import Site
 from winchain.components.facts import Facts
 from winchain.config.pins import Pin
 from winchain.installing import descriptions
 from winchain.runner.plan import Environment, Plan, Step
 from winchain.store.tools import Install
+from winchain.toolchain.description import Site
 
 
 def plan(

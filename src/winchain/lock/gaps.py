@@ -8,6 +8,7 @@ from winchain import store
 from winchain.components import COMPONENTS, toolchain
 from winchain.components.component import Reach
 from winchain.config.model import Config, Source, Toolchain
+from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import Cell, File, Lock, Pin, SourcePin
 from winchain.errors import Refused
 from winchain.lock.workspace import Selection, Workspace
@@ -31,8 +32,10 @@ def fill_source(source: Source, pin: SourcePin, root: Path, offline: bool) -> So
     return replace(pin, sha256=sha256_of(archive))
 
 
-def in_pins(pins: Mapping[str, Pin], platform: str) -> dict[str, str]:
-    gaps = {name: COMPONENTS[name].gap(pin, platform) for name, pin in pins.items()}
+def in_pins(pins: Mapping[str, Pin], platform: str, with_image: bool = True) -> dict[str, str]:
+    """A build outside a container does without the pin of the base image."""
+    used = [name for name in pins if with_image or name not in IMAGE_BASES]
+    gaps = {name: COMPONENTS[name].gap(pins[name], platform) for name in used}
     return {name: f"{name} {pins[name].version} lacks {gap}" for name, gap in gaps.items() if gap}
 
 
@@ -68,9 +71,10 @@ def record_pins(
     locked: bool,
     offline: bool,
     write: bool = True,
+    with_image: bool = True,
 ) -> Mapping[str, Pin]:
     """The pins with their gaps for this platform filled in, and written to the file."""
-    if not (missing := in_pins(pins, platform)):
+    if not (missing := in_pins(pins, platform, with_image)):
         return pins
     if locked:
         raise _refuse(list(missing.values()))
@@ -96,12 +100,14 @@ def record_pins(
     return everywhere(pins)
 
 
-def record(workspace: Workspace, selection: Selection, platform: str, locked: bool, offline: bool) -> Selection:
+def record(
+    workspace: Workspace, selection: Selection, platform: str, locked: bool, offline: bool, with_image: bool
+) -> Selection:
     source = selection.source
-    if locked and (missing := [*in_pins(selection.pins, platform).values(), *in_source(selection)]):
+    if locked and (missing := [*in_pins(selection.pins, platform, with_image).values(), *in_source(selection)]):
         raise _refuse(missing)
     pins = record_pins(
-        workspace, selection.toolchain, selection.pins, platform, locked, offline, not selection.transient
+        workspace, selection.toolchain, selection.pins, platform, locked, offline, not selection.transient, with_image
     )
     if source and in_source(selection):
         source = fill_source(selection.project.source, source, workspace.root, offline)

@@ -42,7 +42,7 @@ class Resolver:
         if request not in self._candidates:
             component, locked = COMPONENTS[request.name], self.locked.get(request.name, ())
             pins = component.candidates(request, self.reach, locked)
-            pins += [pin for pin in locked if component.ranged and fits(request, pin)]
+            pins += [pin for pin in locked if component.keeps_locked(request) and fits(request, pin)]
             releases = {(order(pin.version), pin.variant or ""): pin for pin in pins}
             self._candidates[request] = [releases[key] for key in sorted(releases, reverse=True)]
         return self._candidates[request]

@@ -19,7 +19,11 @@ from winchain.records import record
 
 Facts = tuple[tuple[str, str], ...]
 _WORDS = ("arch", "target", "system", "recipe")  # the other facts are versions
-_OWNERS = {fact: name for name, component in COMPONENTS.items() for fact in component.more_facts}
+
+
+def _facts_of(names: Iterable[str]) -> frozenset[str]:
+    """The names of the facts that these components give. Several may give one fact, as vs and msvc give toolset."""
+    return frozenset(fact for name in names for fact in (name, *COMPONENTS[name].more_facts))
 
 
 def _meets(fact: str, value: str, wanted: str) -> bool:
@@ -40,15 +44,15 @@ class Rule:
 
     @property
     def components(self) -> list[str]:
-        owners = {_OWNERS.get(fact, fact) for fact in (*self.when, *self.needs)}
-        return [name for name in COMPONENTS if name in owners]
+        """Those that can give one of its facts."""
+        return [name for name in COMPONENTS if not _facts_of([name]).isdisjoint([*self.when, *self.needs])]
 
     def broken_by(self, facts: Mapping[str, str], named: frozenset[str], unknown: str = "") -> bool:
         conditions = ((fact, wanted) for fact, wanted in self.when.items() if fact != unknown)
         if not all(fact in facts and _meets(fact, facts[fact], wanted) for fact, wanted in conditions):
             return False
         if self.requires:
-            return not named.issuperset(self.requires)
+            return not _facts_of(named).issuperset(self.requires)
         return not self.needs or any(
             fact in facts and not _meets(fact, facts[fact], wanted) for fact, wanted in self.needs.items()
         )
@@ -119,14 +123,15 @@ class Rules:
 @cache
 def _constrained(named: frozenset[str], known: tuple[Rule, ...]) -> list[str]:
     """Those whose version some rule asks about, in the order in which they are chosen."""
+    absent = _facts_of(COMPONENTS) - _facts_of(named)
     asked = {
-        _OWNERS.get(fact, fact)
+        fact
         for rule in known
-        if named.issuperset(rule.components) and not rule.warn
+        if absent.isdisjoint([*rule.when, *rule.needs]) and not rule.warn
         for fact, wanted in (*rule.when.items(), *rule.needs.items())
         if wanted != "*"
     }
-    names = [name for name in COMPONENTS if name in asked and COMPONENTS[name].ranged]
+    names = [name for name in COMPONENTS if name in named and COMPONENTS[name].ranged and asked & _facts_of([name])]
     return sorted(names, key=lambda name: not COMPONENTS[name].chosen_first)
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from winchain.components import COMPONENTS, plugin, toolchain
-from winchain.components.toolchain import Provided
 from winchain.config import abridging, lockfile, model, text
 from winchain.config.model import Config, Project, Source, Toolchain
 from winchain.config.pins import Lock, Pin, SourcePin, digest
@@ -13,6 +12,7 @@ from winchain.errors import Refused, suggest
 from winchain.lock import matrix
 from winchain.lock.rules import Rules, explain
 from winchain.records import record
+from winchain.toolchain.description import Provided
 
 
 def source_inputs(source: Source) -> str:

@@ -89,6 +89,8 @@ def compiler_env(build: Build[object]) -> dict[str, str]:
 def variables(build: Build[CMakeOptions], own: Defines) -> dict[str, str]:
     """The toolchain's variables, then the recipe's, then the user's."""
     usual = {"CMAKE_BUILD_TYPE": build.options.build_type, "CMAKE_INSTALL_PREFIX": "@{out}/install"}
+    if build.options.generator == "ninja":
+        usual["CMAKE_EXPORT_COMPILE_COMMANDS"] = "ON"
     if files(build):
         usual["CMAKE_PROJECT_INCLUDE"] = "@{files}/reproducible.cmake"
     usual |= build.launcher.variable("CMAKE_CROSSCOMPILING_EMULATOR")
@@ -103,11 +105,17 @@ def files(build: Build[object]) -> dict[str, str]:
 def generator(build: Build[CMakeOptions]) -> list[str]:
     build.need("cmake")
     if not build.provided.cxx:
-        raise build.refuse("the toolchain has no compiler.", 'Add vs = "17.*" or gcc = "15.*" to it.')
+        raise build.refuse("the toolchain has no compiler.", 'Add msvc = "14.44.*" or gcc = "15.*" to it.')
     if build.options.generator == "ninja":
         build.need("ninja")
         return ["-G", "Ninja"]
-    solution = build.need_msvc("this generator")
+    solution = build.provided.solution
+    if not solution:
+        raise build.refuse(
+            'generator = "vs" needs MSBuild, which only the component vs brings.',
+            'Remove the option, to build with Ninja. Or make vs = "17.*" the toolchain\'s compiler.',
+            "generator",
+        )
     tools = solution.toolset + (",cuda=@{cuda}" if build.provided.cuda else "")
     return ["-G", solution.name, "-A", solution.platform, "-T", tools, f"-DCMAKE_GENERATOR_INSTANCE={solution.folder}"]
 

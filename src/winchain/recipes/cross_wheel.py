@@ -6,7 +6,6 @@ from dataclasses import replace
 from winchain.components.python import abi_version
 from winchain.recipes import venv
 from winchain.recipes.recipe import Build
-from winchain.runner import wine
 from winchain.runner.plan import Check, Step
 from winchain.store.tools import Install
 
@@ -61,13 +60,13 @@ def _flags(build: Build[object]) -> list[str]:
 
 def env(build: Build[object]) -> dict[str, str]:
     """CFLAGS replaces the flags that this machine's Python was built with, which name its own headers."""
-    compiler = build.provided.cxx
-    assert compiler
+    tools = build.provided.binary_tools
+    assert tools
     return {
         "CFLAGS": "-O2 -DNDEBUG",
         "CXXFLAGS": "-O2 -DNDEBUG",
         "CPPFLAGS": " ".join(f'"{flag}"' for flag in _flags(build)),
-        "AR": compiler.c.removesuffix("gcc") + "ar",
+        "AR": tools.ar,
         "CMAKE_TOOLCHAIN_FILE": "@{files}/windows.cmake",
     }
 
@@ -98,11 +97,6 @@ def tests(build: Build[object], packages: Sequence[str], pytest: Step) -> list[S
     steps = [
         replace(create, argv=[f"{_PYTHON}/python.exe", "-B", *create.argv[1:]], env=variables),
         replace(install, argv=[python, *install.argv[1:], *found], env=variables),
-        # Wine's own C runtime lacks the complex functions that NumPy calls. Python comes with Microsoft's.
-        replace(
-            pytest,
-            argv=[python, *pytest.argv[1:]],
-            env={**pytest.env, "WINEDLLOVERRIDES": f"ucrtbase=n,b;{wine.OVERRIDES}"},
-        ),
+        replace(pytest, argv=[python, *pytest.argv[1:]]),
     ]
     return list(map(build.launcher.program, steps))

@@ -2,23 +2,23 @@
 
 from dataclasses import replace
 
-from winchain.components.component import Site
-from winchain.components.toolchain import Provided
 from winchain.records import record
 from winchain.runner.plan import Step
+from winchain.toolchain.description import Provided, Site
 
 
 @record
 class Launcher:
     obstacle: str | None = None  # why they cannot be started as they are
     emulated: bool = False  # the runner then uses Wine, or skips the step if it finds none
+    x86: bool = False
 
     @classmethod
     def of(cls, site: Site, provided: Provided) -> "Launcher":
         if site.other_processor:
             return cls("arm64 programs cannot run on this machine. Test them on an Arm host.")
         if not site.cross:
-            return cls()
+            return cls(x86=site.arch == "x86")
         obstacle = "Windows programs cannot run on this machine. Test them on Windows, or with --on HOST."
         if (site.platform, site.arch) != ("linux-64", "x64"):  # Wine emulates no processor
             return cls(obstacle)
@@ -30,7 +30,7 @@ class Launcher:
 
     def harness(self, step: Step) -> Step:
         """For a step that starts such programs itself, as CTest does."""
-        return replace(step, wine=True) if self.emulated else replace(step, skip=self.obstacle)
+        return replace(step, wine=True) if self.emulated else replace(step, skip=self.obstacle, x86=self.x86)
 
     def program(self, step: Step) -> Step:
         """For a step that is such a program."""

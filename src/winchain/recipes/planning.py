@@ -14,7 +14,7 @@ from winchain.errors import suggest
 from winchain.flags import Flags
 from winchain.lock import attaching, matrix
 from winchain.lock.workspace import Selection, Workspace
-from winchain.recipes import proving, recipe_of
+from winchain.recipes import cmake_toolchain, proving, recipe_of
 from winchain.recipes.recipe import Build, Work
 from winchain.runner.environment import PLACEHOLDER
 from winchain.runner.plan import ATTACHED, PHASES, PLACEHOLDERS, Plan
@@ -24,6 +24,7 @@ _READ_BY_COMPILERS = (
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "SOURCE_DATE_EPOCH"),
     *("CL", "_CL_", "LINK", "_LINK_", "INCLUDE", "LIB", "NVCC_*_FLAGS", "CC", "CXX", "CUDACXX"),
 )
+_RUN_BY_BUILDS = ("python", "wine")  # so they have a say in what is built, as compilers do
 
 
 def check_options(workspace: Workspace) -> None:
@@ -66,7 +67,7 @@ def plan(
         name=selection.name,
         options=typed.read(recipe.options, project.options, project.place / "options"),
         versions={name: pin.version for name, pin in pins.items()},
-        defines=provided.defines,
+        defines=cmake_toolchain.variables(provided, site),
         test_filter=flags.filter,
         phase=phase,
         env=project.env,
@@ -100,7 +101,7 @@ def plan(
     )
     given = [project.options, project.env, flags.filter]
     _check_placeholders([work.steps, environment.env, work.files], given, {*pins, *environment.places}, project.place)
-    compilers = {name: pin.label for name, pin in pins.items() if COMPONENTS[name].compiler or name == "python"}
+    compilers = {name: pin.label for name, pin in pins.items() if COMPONENTS[name].compiler or name in _RUN_BY_BUILDS}
     folders = [setup.tools.get(name) for name in sorted(compilers)]
     chosen = [{**work.env, **project.env}.get(name) for name in ("CC", "CXX")]
     return Plan(
@@ -121,5 +122,6 @@ def plan(
         clean=flags.clean,
         allow_drift=flags.allow_drift,
         proofs=proofs,
+        pins=digest(pins, length=16),
         prove_again=work.prove == "always",
     ), work

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import winchain.components
 from winchain.components import COMPONENTS, in_order
-from winchain.components.component import Compiler, Proof
+from winchain.components.component import Proof
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.records import record
 from winchain.runner.plan import Step
+from winchain.toolchain.description import Compiler
 
 _SOURCES = Path(winchain.components.__file__).with_name("proofs")
 _SKIPPED = 77
@@ -82,7 +83,7 @@ class NoOptions:
 
 def _work(build: Build[NoOptions]) -> Work:
     if not (build.provided.cxx and proofs_of(build)):
-        raise build.refuse("the toolchain has no compiler to prove.", 'Add vs = "17.*" or gcc = "15.*" to it.')
+        raise build.refuse("the toolchain has no compiler to prove.", 'Add msvc = "14.44.*" or gcc = "15.*" to it.')
     return Work([], prove="always")
 
 

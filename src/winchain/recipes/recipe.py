@@ -4,14 +4,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
-from winchain.components.component import Site, Solution
-from winchain.components.toolchain import Provided
 from winchain.config.pins import Pin
 from winchain.config.text import Place
 from winchain.errors import Refused
 from winchain.recipes.launching import Launcher
 from winchain.runner.plan import Check, Runtime, Step
 from winchain.store.tools import Install
+from winchain.toolchain.description import Provided, Site
 
 Options = TypeVar("Options")
 Options_co = TypeVar("Options_co", covariant=True)
@@ -58,12 +57,12 @@ class Build(Generic[Options_co]):
                 f"Add {' and '.join(missing)} to the toolchain, and run `invoke lock`.",
             )
 
-    def need_msvc(self, because: str = "the recipe") -> Solution:
-        if not self.provided.solution:
+    def need_msvc(self) -> None:
+        if self.provided.abi != "msvc":
             raise self.refuse(
-                f"{because} needs MSVC, which the toolchain lacks.", 'Add vs = "17.*", and run `invoke lock`.'
+                "the recipe needs MSVC, which the toolchain lacks.",
+                'Add msvc = "14.44.*" or vs = "17.*", and run `invoke lock`.',
             )
-        return self.provided.solution
 
 
 @dataclass(frozen=True)

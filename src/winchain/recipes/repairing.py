@@ -1,8 +1,8 @@
 """The tools that put a toolchain's libraries into a wheel. They are the same for every lock, and pinned here."""
 
-from winchain.components.component import Site
 from winchain.config.pins import File
 from winchain.store.tools import Install
+from winchain.toolchain.description import Site
 
 
 def _wheel(filename: str, sha256: str) -> File:

@@ -78,6 +78,11 @@ def _tests(build: Build[Options], source: str) -> list[Step]:
 def _work(build: Build[Options]) -> Work:
     options, cross = build.options, build.site.cross
     build.need("python", *(["gcc"] if cross else []))
+    if build.site.on_windows and build.site.arch != build.site.processor:
+        raise build.refuse(
+            f"the toolchain's Python is for {build.site.processor} there, so it cannot build a wheel for {build.site.arch}.",
+            "Build on a machine with that processor, or change the toolchain's arch.",
+        )
     source = f"@{{source}}/{options.subdir}" if options.subdir else "@{source}"
     return Work(
         [*venv.create("build-env", "configure", []), _wheel(build, source), *_tests(build, source)],

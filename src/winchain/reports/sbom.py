@@ -24,6 +24,9 @@ def _file(file: File, owner: str, pin: Pin) -> dict[str, Any]:
     package = f"{quote(file.name or '')}@{quote(entry['version'])}"
     if file.url:
         entry["externalReferences"] = [{"type": "distribution", "url": quote(file.url, safe="%/:?=&")}]
+    elif file.is_debian:
+        architecture = file.filename.removesuffix(".deb").rpartition("_")[2]
+        entry["purl"] = f"pkg:deb/debian/{package}?arch={architecture}"
     elif file.channel:
         channel, _, subdir = file.channel.rpartition("/")
         build = file.filename.removesuffix(".conda").removesuffix(".tar.bz2").rpartition("-")[2]

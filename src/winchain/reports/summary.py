@@ -51,8 +51,9 @@ def _plan_lines(plan: Plan) -> Iterator[str]:
         yield f"activate: vcvarsall.bat {setup.msvc.arch} {setup.msvc.sdk} -vcvars_ver={setup.msvc.toolset}"
     yield from (f"activate: {script}" for script in setup.scripts)
     yield "environment:"
-    yield from (f"  {name} starts with {';'.join(entries)}" for name, entries in setup.paths.items())
-    yield from (f"  {name}={value}" for name, value in setup.env.items())
+    for name in {**setup.base_paths, **setup.paths}:
+        yield f"  {name} starts with {';'.join([*setup.paths.get(name, ()), *setup.base_paths.get(name, ())])}"
+    yield from (f"  {name}={value}" for name, value in {**setup.base_env, **setup.env}.items())
     yield from (f"  {pattern} is passed on from the caller" for pattern in setup.pass_env)
     yield "checks:"
     yield from (f"  {probe.component} is {probe.expect}" for probe in setup.probes)

@@ -3,11 +3,28 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from . import Refusal, archives, msvc, wine
 from .environment import Shell, agrees, note_drift
 from .plan import INSTALLED, Environment
+
+
+def _natively(shell: Shell, path: str) -> str:
+    """Batch files join folders to these as text, so a slash at the end stays."""
+    return shell.expand(path).replace("/", os.sep)
+
+
+def _put_first(shell: Shell, lists: Mapping[str, Sequence[str]]) -> None:
+    """An entry that starts with @{glob} stands for the folders that match it, if any do."""
+    for name, entries in lists.items():
+        first = []
+        for entry in entries:
+            pattern = entry.removeprefix("@{glob}")
+            first += shell.glob(pattern) if pattern != entry else [shell.expand(entry)]
+        rest = filter(None, shell.env.get(name, "").split(os.pathsep))
+        shell.env[name] = os.pathsep.join(dict.fromkeys([*map(os.path.normpath, first), *rest]))
 
 
 def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -> None:
@@ -24,12 +41,15 @@ def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -
             shell.supplied |= {dll.name.lower(): archive.name for dll in (root / folder).glob("*.dll")}
     if setup.msvc:
         msvc.activate(shell, setup.msvc, setup.scripts, cache, allow_drift)
-    for name, entries in setup.paths.items():
-        first = [os.path.normpath(shell.expand(entry)) for entry in entries]
-        rest = filter(None, shell.env.get(name, "").split(os.pathsep))
-        shell.env[name] = os.pathsep.join(dict.fromkeys([*first, *rest]))
+    elif setup.base_env:
+        shell.env = shell.with_variables({name: _natively(shell, value) for name, value in setup.base_env.items()})
+        _put_first(shell, setup.base_paths)
+        if setup.scripts:
+            msvc.call(shell, setup.scripts, cache)
+    _put_first(shell, setup.paths)
+    pinned_wine = shell.places.pop("wine", None)  # to a step, @{wine} is the program
     if setup.wine:
-        wine.activate(shell, Path(shell.places["tools"]), setup.wine)
+        wine.activate(shell, pinned_wine, setup.wine)
     shell.env = shell.with_variables(setup.env)
     for probe in setup.probes:
         version = shell.probe(probe)

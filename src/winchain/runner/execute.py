@@ -124,7 +124,7 @@ class _Run:
         self._claim_build_folder(environment.matching(declared, plan.afresh_for))
         proofs = [step for chain in plan.proofs.values() for step in chain]
         if "wine" in shell.places and any(step.wine for step in (*plan.steps, *proofs)):
-            result.emulator = wine.version(shell)
+            result.emulator = wine.version(shell.places["wine"], shell.env)
         if plan.proofs and not self._proved():
             return
         with ExitStack() as services:
@@ -181,7 +181,7 @@ class _Run:
         """The mark lies beside the tools, so it serves every project that uses them on this machine."""
         plan, result = self.plan, self.result
         sources = {name: text for name, text in plan.files.items() if name.startswith("proofs/")}
-        facts = (platform.node(), plan.environment.tools, plan.environment.msvc, self.shell.found, plan.proofs, sources)
+        facts = (platform.node(), plan.pins, plan.environment.msvc, self.shell.found, plan.proofs, sources)
         mark = self.folders.tools / "proved" / hashlib.sha256(json.dumps(facts, default=vars).encode()).hexdigest()[:16]
         if mark.exists() and not plan.prove_again:
             result.steps.append(StepResult("prove", "configure", "current"))

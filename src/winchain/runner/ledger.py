@@ -10,7 +10,7 @@ import glob
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -32,11 +32,15 @@ class Ledger:
     def __init__(self, folder: Path, file: Path | None = None) -> None:
         self.folder, self.file = folder, file or folder / NAME
         self._base = str(unlimited(folder))
+        self.reload()
+
+    def reload(self) -> None:
+        """Also for after another process has had the folder."""
         saved = read_state(self.file)
         files = saved.get("files")
         self.is_new = not isinstance(files, dict)
         self.entries: dict[str, str] = dict(files) if isinstance(files, dict) else {}
-        self._saved = saved
+        self._saved: Mapping[str, object] = saved
         if unfinished := saved.get("writing"):  # a kill came; nothing of the user's was there before it
             self.record(self.present(unfinished))
 

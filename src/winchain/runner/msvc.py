@@ -82,11 +82,18 @@ def activate(shell: Shell, wanted: Msvc, scripts: Sequence[str], cache: Path, al
     if year := VS_YEARS.get(instance.version.partition(".")[0]):
         shell.env[f"VS{year}INSTALLDIR"] = str(instance.path)  # oneAPI's scripts look only in the usual place
     calls = [(instance.path / "VC/Auxiliary/Build/vcvarsall.bat", " ".join(arguments))]
-    calls += [(Path(shell.expand(script)), "") for script in scripts]
+    call(shell, scripts, cache, calls, instance)
+
+
+def call(
+    shell: Shell, scripts: Sequence[str], cache: Path, first: Sequence[tuple[Path, str]] = (), studio: object = None
+) -> None:
+    """Takes over the variables that batch files set. They are called again when they or `studio` change."""
+    calls = [*first, *((Path(shell.expand(script)), "") for script in scripts)]
     for script, _ in calls:
         if not script.is_file():
             raise Refusal(f"{script} is missing.\nRun `invoke provision` to install the locked version.")
-    facts = (shell.env, instance, [(script, words, script.stat().st_mtime_ns) for script, words in calls])
+    facts = (shell.env, studio, [(script, words, script.stat().st_mtime_ns) for script, words in calls])
     key = hashlib.sha256(repr(facts).encode()).hexdigest()
     known = read_state(cache / "activated.json")
     if known.get("key") != key:

@@ -44,6 +44,7 @@ class Step:
     gpu: Literal["cuda", "xpu"] | None = None  # the step is skipped on a machine without one
     essential: bool = False  # after a failed test step the others still run, unless it was essential
     wine: bool = False  # not public: the step starts Windows programs through @{wine}, or is skipped
+    x86: bool = False  # not public: the step starts 32-bit programs, and is skipped on a machine that cannot
     spares_gpu_tests: bool = False  # not public: the step is CTest, which without a GPU skips the tests that need one
     cmake_tree: str = ""  # not public: the step has CMake configure this folder, so CMake's inputs are its inputs
     must_read: Sequence[str] = ()  # not public: the step fails if CMake says that one of these variables was not used
@@ -123,6 +124,7 @@ class Runtime:
     licences: Sequence[str] = ()  # patterns. A conda package's own are found without them
     large: bool = False  # they are put beside the outputs only on request
     loads: Mapping[str, str] = field(default_factory=dict)  # patterns of DLLs, and of those that they load by name
+    names: Sequence[str] = ()  # patterns, if not all the libraries in those folders are meant
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,7 +134,9 @@ class Environment:
     tools: Mapping[str, str] = field(default_factory=dict)  # a component's folder, below the tools' root
     places: Mapping[str, str] = field(default_factory=dict)  # patterns that find further folders
     msvc: Msvc | None = None
-    scripts: Sequence[str] = ()  # batch files to call after Visual Studio's
+    base_env: Mapping[str, str] = field(default_factory=dict)  # these two take the place of vcvarsall.bat
+    base_paths: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    scripts: Sequence[str] = ()  # batch files to call after that
     env: Mapping[str, str] = field(default_factory=dict)
     paths: Mapping[str, Sequence[str]] = field(default_factory=dict)  # entries to put first in PATH, LIB, ...
     pass_env: Sequence[str] = ()  # patterns of the caller's variables to let through
@@ -167,6 +171,7 @@ class Plan:
     fold: bool = False  # write GitHub Actions' log groups
     proofs: Mapping[str, Sequence[Step]] = field(default_factory=dict)  # run before the steps, once on each machine
     prove_again: bool = False
+    pins: str = ""  # a digest of them all: the proofs hold until it changes
     command: Sequence[str] = ()  # the user's, to run in place of the steps
 
     @property

@@ -36,10 +36,11 @@ class Child:
 
     def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, own_group: bool, **how: Any) -> None:
         if sys.platform == "win32":
+            # Otherwise all of a user's builds share one mspdbsrv.exe, which ends with the step that started it.
+            env = {**env, "_MSPDBSRV_ENDPOINT_": f"winchain-{os.urandom(8).hex()}"}
             how["creationflags"] = win32.SUSPENDED | (subprocess.CREATE_NEW_PROCESS_GROUP if own_group else 0)
-        self.process = subprocess.Popen(
-            argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, start_new_session=own_group, **how
-        )
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(argv, cwd=cwd, env=env, start_new_session=own_group, **{**streams, **how})
         if sys.platform == "win32":
             self._job = win32.Job(self.process.pid)
         else:
@@ -115,6 +116,18 @@ def run(
     if failures:
         raise failures[0]
     return code
+
+
+def attend(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> int:
+    """Runs a program on this terminal. Ctrl-C is for the program, but it ends if this process does."""
+    child = Child(argv, env, cwd, own_group=False, stdin=None, stdout=None)
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        return child.process.wait()
+    finally:
+        child.process.kill()
+        child.release()
+        signal.signal(signal.SIGINT, before)
 
 
 def output(

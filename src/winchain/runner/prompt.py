@@ -37,7 +37,7 @@ def _prepared(plan: Plan, folders: Folders) -> Iterator[tuple[list[str], dict[st
         with wine.running(shell, env) if emulated else nullcontext(env) as env:
             yield [*([shell.places["wine"]] if emulated else []), program, *words], env
     else:
-        raise Refusal(f"{program} is a Windows program.\nInstall Wine, or run it with --on HOST.")
+        raise Refusal(f'{program} is a Windows program.\nAdd wine = "10.*" to the toolchain, or run it with --on HOST.')
 
 
 def _as_a_shell_says(code: int) -> int:

@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from . import Refusal, jobs, manifests, session, transfer
+from . import Refusal, in_place, jobs, manifests, session, transfer
 from .files import read_state, remove, write_text
 from .locks import exclusive
 from .plan import Plan, Result
@@ -144,6 +144,8 @@ def main() -> None:
     try:
         if sys.argv[1:2] == ["work"]:
             jobs.work(_ROOT, sys.argv[2])
+        elif sys.argv[1:2] == ["in-place"]:
+            in_place.serve(Path(sys.argv[2]), _send)
         elif sys.argv[1:] == ["shell"]:
             sys.exit(interact(_open_inbox(), session.folders(_ROOT, "0")))
         elif (line := sys.stdin.buffer.readline()).endswith(b"\n"):  # less is a request that was cut off

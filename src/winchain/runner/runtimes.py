@@ -29,6 +29,8 @@ def offered(shell: Shell, runtimes: Sequence[Runtime], pattern: str = "*.[dD][lL
     for runtime in runtimes:
         for path in (Path(name) for folder in runtime.folders for name in shell.glob(f"{folder}/{pattern}")):
             name = path.name.lower() if path.suffix.lower() == ".dll" else path.name
+            if runtime.names and not any(fnmatch.fnmatch(name, wanted) for wanted in runtime.names):
+                continue
             other = found.setdefault(name, Library(path, runtime))
             if _VISUAL_CXX.fullmatch(name) and pe.linker_version(path) > pe.linker_version(other.path):
                 found[name] = Library(path, runtime)

@@ -58,6 +58,8 @@ class Worker:
             return step.skip
         if step.wine and "wine" not in self.shell.places:
             return self.shell.without_wine
+        if step.x86 and not Path(self.shell.get("SYSTEMROOT"), "SysWOW64/ntdll.dll").is_file():
+            return "x86 programs cannot run on this machine. Test them on Windows, with --on HOST."
         if step.gpu and not self.shell.has_gpu(step.gpu):
             return f"There is no {_GPUS[step.gpu]} GPU here."
         return None

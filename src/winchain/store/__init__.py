@@ -1,16 +1,16 @@
 """Downloads by hash, unpacked tools, sources, and the record of which files are winchain's own.
 
-The four modules that reach the network load heavy libraries, which a build with nothing to do does not need. So other
+The modules that reach the network load heavy libraries, which a build with nothing to do does not need. So other
 packages write `store.downloads.fetch(...)`, and the module loads then.
 """
 
 import importlib
 from typing import TYPE_CHECKING
 
-__all__ = ["channels", "downloads", "indexes", "network"]
+__all__ = ["channels", "debian", "downloads", "indexes", "network"]
 
 if TYPE_CHECKING:
-    from winchain.store import channels, downloads, indexes, network
+    from winchain.store import channels, debian, downloads, indexes, network
 else:
 
     def __getattr__(name: str) -> object:

@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import os
 import re
 import shutil
 import tarfile
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from urllib.parse import unquote
 
 from winchain.errors import Refused
 from winchain.runner.files import unlimited
@@ -19,6 +21,7 @@ from winchain.words import size
 MAX_BYTES = 8 * 10**9  # of a source archive, unpacked
 MAX_MEMBERS = 500_000
 Renames = tuple[tuple[str, str], ...]
+_OPEN_PACKAGING = (".vsix", ".nupkg")  # zip files whose names are percent-encoded
 DAMAGE = (
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -35,7 +38,10 @@ def _inside(archive: Path, name: str, renames: Renames) -> str:
     path = PureWindowsPath(name)
     if path.anchor or ".." in path.parts or ":" in name:
         raise Refused(f"{archive.name} holds {name!r}, which leads out of its folder.", "Use another archive.")
-    name = name.replace("\\", "/")
+    return renamed(name.replace("\\", "/"), renames)
+
+
+def renamed(name: str, renames: Renames) -> str:
     for pattern, replacement in renames:
         name = re.sub(pattern, replacement, name)
     return name
@@ -111,14 +117,25 @@ def _untar(archive: Path, folder: Path, renames: Renames) -> None:
         tar.extractall(folder, filter=checked)
 
 
+def _in_existing_case(folder: Path, name: str) -> Path:
+    """Microsoft's packages spell one folder in several ways, such as Hostx64 and HostX64."""
+    for part in name.split("/"):
+        if folder.is_dir() and not (folder / part).exists():
+            part = next((other for other in os.listdir(folder) if other.lower() == part.lower()), part)  # noqa: PTH208
+        folder = folder / part
+    return folder
+
+
 def _unzip(archive: Path, folder: Path, renames: Renames) -> None:
     resolved = folder.resolve()
+    is_microsofts = archive.suffix.lower() in _OPEN_PACKAGING
     with zipfile.ZipFile(archive) as zipped:
-        members = [(member, _inside(archive, member.filename, renames)) for member in zipped.infolist()]
+        spelt = unquote if is_microsofts else str
+        members = [(member, _inside(archive, spelt(member.filename), renames)) for member in zipped.infolist()]
         for member, name in members:
             if not name or name.endswith("/"):
                 continue
-            path = folder / name
+            path = _in_existing_case(folder, name) if is_microsofts else folder / name
             if not path.resolve().is_relative_to(resolved):
                 raise Refused(f"{archive.name} holds {name!r}, behind a link.", "Use another archive.")
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -85,6 +85,7 @@ def _in_store(store: Path) -> dict[Path, list[Path]]:
     ]
     return {
         store / "checked": _named(store / "checked", r"[0-9a-f]{16}(\.\d+)?"),  # an earlier release's
+        store / "trees": _named(store / "trees", r"[0-9a-f]{16}\.json"),
         store / "files": _named(store / "files", "[0-9a-f]{32}"),
         store / "partial": _named(store / "partial", r"([0-9a-f]{32}){1,2}\.(lock|part(\.\d+\.tmp)?)"),
         store / "repodata": [lock.parent for lock in store.glob("repodata/*/in-use.lock")],

@@ -26,6 +26,8 @@ def mirror_path(file: File) -> str:
     """Where a mirror keeps a file. A package has no address of its own to go by."""
     if file.url:
         return network.mirror_path(file.url)
+    if file.is_debian:
+        return f"debian/{file.channel}/{file.file}"
     return f"conda/{file.channel}/{file.file}" if file.channel else f"wheels/{file.file}"
 
 
@@ -35,7 +37,9 @@ def _addresses(file: File, offline: bool) -> Iterator[str]:
         return
     if base := network.mirror():
         yield f"{base}/{mirror_path(file)}"
-    if file.channel:
+    if file.is_debian:
+        yield from store.debian.addresses(file, offline)
+    elif file.channel:
         yield f"{store.channels.address(file.channel)}/{file.file}"
     else:
         yield from store.indexes.addresses(file)

@@ -5,7 +5,7 @@ from pathlib import Path
 from winchain.store import archives
 
 _PAGES = {b"<": "an HTML page", b"{": "a JSON document", b"[": "a JSON document"}
-_ARCHIVES = (".zip", ".whl", ".tar", ".tgz", ".gz", ".xz", ".bz2")
+_ARCHIVES = (".zip", ".vsix", ".nupkg", ".whl", ".tar", ".tgz", ".gz", ".xz", ".bz2")
 
 
 def error_page(file: Path) -> str | None:

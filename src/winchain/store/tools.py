@@ -10,9 +10,11 @@ from typing import Literal
 
 from winchain import store, words
 from winchain.config.pins import File, digest
-from winchain.runner.files import read_state, remove, unlimited, write_json
+from winchain.errors import Refused
+from winchain.runner import manifests
+from winchain.runner.files import read_state, remove, unlimited, update, write_json
 from winchain.runner.plan import INSTALLED, Probe
-from winchain.store import archives, git, places
+from winchain.store import archives, git, places, trees
 
 _SIZES = ".winchain-sizes.json"
 
@@ -34,12 +36,16 @@ class Install:
     shared: bool = False  # installer: found wherever the vendor's installer put it, whoever ran that
     layout: tuple[str, ...] = ()  # installer: the parts that it fetches, of which a mirror can hold a copy
     companions: tuple[str, ...] = ()  # programs that builds need, besides those that the probes run
-    for_windows: bool = False  # conda: Windows' packages, for a cross build
+    for_windows: bool = False  # its programs and packages are those of Windows, whichever machine unpacks them
+    holds: tuple[str, ...] = ()  # archives: patterns for files without which it is not whole
+    made: tuple[tuple[str, str], ...] = ()  # archives: the names and texts of files to add
+    tree: trees.Tree | None = None  # archives: a folder of the user's, in their place
     revision: int = 0  # raised when an older installation of the same files will not do
 
     @property
     def folder(self) -> str:
-        facts = [self.kind, [file.sha256 or file.url for file in self.files], self.renames, self.arguments]
+        origins = [self.tree.digest] if self.tree else [file.sha256 or file.url for file in self.files]
+        facts = [self.kind, origins, self.renames, self.arguments]
         content = digest(*facts, *([self.revision] if self.revision else []))
         return f"{self.name}-{self.version[:16]}-{content}"
 
@@ -52,7 +58,7 @@ class Install:
 
 def is_intact(install: Install) -> bool:
     """Whether it is installed, and each of its programs and libraries still has its size."""
-    folder, exe = places.tools() / install.folder, ".exe" if sys.platform == "win32" else ""
+    folder, exe = places.tools() / install.folder, ".exe" if install.for_windows or sys.platform == "win32" else ""
     named = (folder / path.partition("/")[2].replace("@{exe}", exe) for path in install.programs)
     if not ((folder / INSTALLED).exists() and all(path.is_file() for path in named)):
         return False
@@ -76,6 +82,8 @@ def _sizes(folder: Path) -> dict[str, int]:
 
 def ensure(install: Install, offline: bool) -> Path:
     folder = places.tools() / install.folder
+    if install.tree:
+        trees.verify(install.tree, install.name)
     if is_intact(install):
         return folder
     from filelock import FileLock  # slow to load
@@ -110,6 +118,16 @@ def _unpack(install: Install, folder: Path, offline: bool) -> None:
     elif install.kind == "files":
         for path in paths:
             shutil.copyfile(path, folder / path.name)
+    elif install.tree:
+        trees.copy(install.tree, folder, install.renames)
     else:
         for path in paths:
             archives.unpack(path, folder, install.renames)
+    for name, text in install.made:
+        update(folder / name, text)
+    missing = trees.lacking(manifests.everything(folder), install.holds) if install.holds else []
+    if missing:
+        raise Refused(
+            f"The files of {install.name} {install.version} lack {missing[0]}. Nothing was installed.",
+            "Delete its pin, and run `invoke lock`.",
+        )

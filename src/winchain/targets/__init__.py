@@ -1,5 +1,6 @@
 """The places that carry out a plan: they get the runner there, and stream back."""
 
+from winchain.components import toolchain
 from winchain.config.model import Host
 from winchain.config.names import IMAGE_BASES
 from winchain.errors import Refused, suggest
@@ -7,9 +8,17 @@ from winchain.lock.workspace import Selection, Workspace
 from winchain.targets.local import Local
 from winchain.targets.target import Target
 
+BUILT_IN = ("local", "wine", "docker")
+
+
+def has_image(selection: Selection) -> bool:
+    return not set(IMAGE_BASES).isdisjoint(selection.pins)
+
 
 def default(selection: Selection) -> str:
-    return "docker" if set(IMAGE_BASES) & set(selection.pins) else "local"
+    if toolchain.runs_under_wine(selection.toolchain):
+        return "wine"
+    return "docker" if has_image(selection) else "local"
 
 
 def listed(on: str) -> list[str]:
@@ -18,8 +27,8 @@ def listed(on: str) -> list[str]:
 
 
 def host(name: str, workspace: Workspace) -> Host | None:
-    """None for local and docker."""
-    choices = ["local", "docker", *workspace.config.hosts]
+    """None for a built-in target. A host that is named wine takes its place."""
+    choices = [*BUILT_IN, *workspace.config.hosts]
     if name not in choices:
         raise Refused(f'There is no target or host "{name}".', suggest(name, choices))
     return workspace.config.hosts.get(name)
@@ -30,6 +39,10 @@ def open_target(name: str, workspace: Workspace) -> Target:
     settings = host(name, workspace)
     if name == "local":
         return Local()
+    if name == "wine" and not settings:
+        from winchain.targets.wine import Wine
+
+        return Wine()
     if settings and not settings.docker:
         from winchain.targets.remote.target import Remote
 

@@ -12,13 +12,16 @@ from winchain.runner import machine
 from winchain.runner.execute import Folders, execute
 from winchain.runner.plan import Result
 from winchain.runner.prompt import interact
-from winchain.store import places, tools
+from winchain.store import places, tools, trees
 from winchain.targets.target import Job, Target
 
 
-def unpack_tools(wanted: Toolchain, pins: Mapping[str, Pin], flags: Flags) -> None:
+def unpack_tools(wanted: Toolchain, pins: Mapping[str, Pin], flags: Flags, platform: str) -> None:
     """All but the installers. Those change the machine, which is for `provision` to do."""
-    installs = toolchain.installs(pins, toolchain.site(wanted, machine.platform()))
+    installs = toolchain.installs_here(wanted, pins, platform)
+    for install in installs:
+        if install.tree:
+            trees.verify(install.tree, install.name)
     absent = [it for it in installs if it.kind != "installer" and not tools.is_intact(it)]
     licences.require((install.name for install in absent), flags.accept_licenses)
     for install in absent:
@@ -34,7 +37,7 @@ class Local(Target):
 
     def _folders(self, job: Job) -> Folders:
         assert job.source
-        unpack_tools(job.selection.toolchain, job.selection.pins, job.flags)
+        unpack_tools(job.selection.toolchain, job.selection.pins, job.flags, machine.platform())
         return Folders(job.source, job.scratch, job.results.folder, places.tools())
 
     def run(self, job: Job) -> Result:

@@ -5,7 +5,6 @@ from dataclasses import field
 from pathlib import Path
 
 from winchain.components import toolchain
-from winchain.components.component import Site
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin
 from winchain.errors import Failed, Refused
@@ -15,6 +14,7 @@ from winchain.records import record
 from winchain.runner.ledger import Ledger
 from winchain.runner.plan import Plan, Result
 from winchain.store import places
+from winchain.toolchain.description import Site
 from winchain.words import to_screen
 
 

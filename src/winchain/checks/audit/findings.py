@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from winchain.components.component import Linker
 from winchain.records import record
+from winchain.toolchain.description import Linker
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from typing import Any
 
 from winchain import words
 from winchain.components import python, toolchain
-from winchain.components.component import Site
 from winchain.components.facts import Facts
 from winchain.config.model import Host, Toolchain
 from winchain.config.pins import Pin, digest
@@ -22,6 +21,7 @@ from winchain.runner.ledger import Ledger
 from winchain.runner.locks import exclusive
 from winchain.runner.manifests import Listing
 from winchain.runner.plan import Plan, Result
+from winchain.store import trees
 from winchain.store.tools import Install
 from winchain.targets import shipping
 from winchain.targets.remote import cloning
@@ -31,6 +31,7 @@ from winchain.targets.remote.transport import Transport, Write
 from winchain.targets.remote.with_powershell import WithPowerShell
 from winchain.targets.remote.with_sh import WithSh
 from winchain.targets.target import Job, Target
+from winchain.toolchain.description import Site
 
 
 def _transport(name: str, host: Host, root: Path) -> Transport:
@@ -108,7 +109,8 @@ class Remote(Target):
             raise Refused("A host needs a Python for the runner.", 'Add python = "3.12.*" to the toolchain, and lock.')
         (interpreter,) = toolchain.installs({"python": pins["python"]}, site)
         others = [it for it in installs if it != interpreter]
-        brought, downloaded = ([], others) if self._setup.downloads_itself else (others, [])
+        brought = [it for it in others if it.tree or not self._setup.downloads_itself]
+        downloaded = [it for it in others if it not in brought]
         for it in (it for it in (interpreter, *brought) if it.folder not in self.facts.tools):
             size = sum(file.size or 0 for file in it.files)
             title = "Python" if it is interpreter else it.name
@@ -127,6 +129,9 @@ class Remote(Target):
         plan = job.plan if job.source else replace(job.plan, steps=[*cloning.steps(job), *job.plan.steps])
         with exclusive(scratch / "lock", f"Another run of this project is using {self.name}.\nWait for it to end."):
             unpackable = [it for it in toolchain.installs(pins, site) if it.kind != "installer"]
+            for install in unpackable:
+                if install.tree:
+                    trees.verify(install.tree, install.name)
             absent = [it for it in unpackable if it.folder not in self.facts.tools]
             licences.require((it.name for it in absent), job.flags.accept_licenses)
             if (result := self.install(absent, pins, site, job.flags.offline, scratch, job.results)).status != "passed":

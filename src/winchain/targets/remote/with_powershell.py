@@ -3,17 +3,19 @@
 import base64
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from winchain import store, words
-from winchain.components.component import Site
 from winchain.components.facts import Facts
-from winchain.config.pins import Pin, digest
+from winchain.config.pins import File, Pin, digest
 from winchain.installing import descriptions, facts
 from winchain.runner.manifests import sha256_of
+from winchain.store import places, trees
 from winchain.store.tools import Install
 from winchain.targets.remote.transport import Transport, blocks_of, request_line
+from winchain.toolchain.description import Site
 
 # Reads a script from the first line of standard input, which has no limit of 8,191 characters.
 _LOADER = (
@@ -90,10 +92,22 @@ class WithPowerShell:
 
     def bring(self, there: Facts, install: Install, pins: Mapping[str, Pin], site: Site, offline: bool) -> None:
         """Installs a component from this machine's store."""
-        files = list(install.files)
+        if not install.tree:
+            self._install(there, install, store.downloads.fetch(install.files, offline), pins, site, offline)
+            return
+        trees.verify(install.tree, install.name)
+        with tempfile.TemporaryDirectory(dir=places.cache()) as folder:
+            packed = trees.pack(install.tree, Path(folder, f"{install.name}.zip"), install.renames)
+            file = File(url=packed.as_uri(), sha256=sha256_of(packed))
+            self._install(there, replace(install, files=(file,)), [packed], pins, site, offline)
+
+    def _install(
+        self, there: Facts, install: Install, paths: list[Path], pins: Mapping[str, Pin], site: Site, offline: bool
+    ) -> None:
+        unpackers = []
         if install.kind == "conda" and site.on_windows:
-            files += [descriptions.MICROMAMBA, *([] if there.vc_runtime else [descriptions.VC_RUNTIME])]
-        paths = store.downloads.fetch(files, offline)
+            unpackers = [descriptions.MICROMAMBA, *([] if there.vc_runtime else [descriptions.VC_RUNTIME])]
+        files, paths = [*install.files, *unpackers], [*paths, *store.downloads.fetch(unpackers, offline)]
         script, description = descriptions.script(), descriptions.of_install(install, pins, site)
         made = {f"install-{digest(script)}.ps1": script.encode(), f"{install.folder}.json": description.encode()}
         names = (f"downloads/{(file.sha256 or '')[:16]}/{file.filename}" for file in files)

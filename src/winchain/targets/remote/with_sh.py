@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from winchain import store
-from winchain.components.component import Site
 from winchain.components.facts import Facts
 from winchain.config.pins import Pin
 from winchain.installing import descriptions, facts
@@ -17,6 +16,7 @@ from winchain.runner.plan import INSTALLED
 from winchain.store import tools
 from winchain.store.tools import Install
 from winchain.targets.remote.transport import Transport, blocks_of
+from winchain.toolchain.description import Site
 
 # Unpacks its input into a draft, and runs the script that came with it. A cut-off input changes nothing.
 _RECEIVE = (

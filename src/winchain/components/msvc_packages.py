@@ -1,0 +1,133 @@
+"""Which of Microsoft's packages make up MSVC and the Windows SDK, and the feeds that list them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from winchain.components.feeds import Access, checked_file, understanding
+from winchain.config.pins import File, Pin
+from winchain.errors import NotFound
+
+PROCESSORS = {"win-64": "x64", "win-arm64": "arm64"}
+ARCHITECTURES = ("x64", "x86", "arm64")
+# Each of these also offers earlier toolsets.
+_CHANNELS = ("https://aka.ms/vs/17/release/channel", "https://aka.ms/vs/18/stable/channel")
+# The toolset is written like 14.44.17.14, and from 14.51 on without the release of Visual Studio.
+_PACKAGE_ID = re.compile(r"microsoft\.vc\.(14\.\d+)(?:\.\d+\.\d+)?\.([a-z].*)")
+_NUGET = "https://api.nuget.org/v3-flatcontainer"
+_SDK = "microsoft.windows.sdk.cpp"
+
+
+def _compiler(host: str, target: str) -> list[str]:
+    """A cross compiler loads DLLs from the host's own. Without its messages, cl stops with C1510."""
+    targets = dict.fromkeys([target, host])
+    return [f"tools.host{host}.target{each}{part}.base" for each in targets for part in ("", ".res")]
+
+
+def _libraries(target: str) -> list[str]:
+    """Despite its name, the package for the Store holds the libraries of /MD."""
+    names = ["crt.headers.base", f"crt.{target}.desktop.base", f"crt.{target}.store.base", f"crt.redist.{target}.base"]
+    if target == "arm64":
+        names.append("crt.arm64.desktop.debug.base")
+    return names
+
+
+def _sanitizer(target: str) -> list[str]:
+    return ["asan.headers.base", f"asan.{target}.base"]
+
+
+def needed(release: Pin, platforms: Sequence[str], target: str) -> list[File] | None:
+    """The packages for these machines and one target, or None if the release lacks one. Not every target has ASan."""
+    offered = {file.name: file for file in release.files}
+    compilers = [(platform, name) for platform in platforms for name in _compiler(PROCESSORS[platform], target)]
+    if not all(name in offered for name in [*_libraries(target), *(name for _, name in compilers)]):
+        return None
+    files = [replace(offered[name], platform=platform) for platform, name in compilers]
+    files += [offered[name] for name in _libraries(target)]
+    if f"asan.{target}.base" in offered:
+        files += [offered[name] for name in _sanitizer(target) if name in offered]
+    return files
+
+
+def _names_in_use() -> set[str]:
+    names: set[str] = set()
+    for target in ARCHITECTURES:
+        names.update(_libraries(target), _sanitizer(target))
+        for host in PROCESSORS.values():
+            names.update(_compiler(host, target))
+    return names
+
+
+def _file(name: str, package: Mapping[str, Any]) -> File:
+    """Without a size, which the manifest often has wrong."""
+    (payload,) = package["payloads"]
+    return checked_file(payload["url"], payload["sha256"], name=name, version=package["version"])
+
+
+def _default_runtimes(packages: Mapping[str, Any]) -> Iterator[File]:
+    """A new toolset may have no runtime DLLs of its own yet. The manifest's default ones then serve."""
+    for target in ARCHITECTURES:
+        alias = packages.get(f"microsoft.visualcpp.crt.redist.{target}", {})
+        for dependency in alias.get("dependencies", ()):
+            if dependency.lower().endswith(f".crt.redist.{target}.base"):
+                yield _file(f"crt.redist.{target}.base", packages[dependency.lower()])
+
+
+def _releases_in(manifest: Mapping[str, Any]) -> Iterator[Pin]:
+    """A release has the version of its compiler's package. That changes with each fix, while its folder's does not."""
+    english = (it for it in manifest["packages"] if it.get("language", "neutral").lower() in ("neutral", "en-us"))
+    packages = {it["id"].lower(): it for it in english}
+    wanted = _names_in_use()
+    toolsets: dict[str, dict[str | None, File]] = {}
+    for identifier, package in packages.items():
+        match = _PACKAGE_ID.fullmatch(identifier)
+        if match and match[2] in wanted:
+            toolsets.setdefault(match[1], {})[match[2]] = _file(match[2], package)
+    runtimes = {file.name: file for file in _default_runtimes(packages)}
+    for own in toolsets.values():
+        compiler = own.get("tools.hostx64.targetx64.base")
+        if compiler and compiler.version:
+            files = runtimes | own
+            yield Pin(compiler.version, files=tuple(files[name] for name in sorted(files, key=str)))
+
+
+@cache
+def _releases(access: Access) -> dict[str, Pin]:
+    found: dict[str, Pin] = {}
+    for channel in _CHANNELS:
+        with understanding(channel):
+            items = access.page(channel).json()["channelItems"]
+            (manifest,) = (item for item in items if item["type"] == "Manifest")
+            address = manifest["payloads"][0]["url"]  # the hash beside it is not that of the file
+        with understanding(address):
+            found |= {pin.version: pin for pin in _releases_in(access.page(address).json())}
+    return found
+
+
+class Manifests:
+    """The manifests of Visual Studio's current releases."""
+
+    def versions(self, access: Access) -> list[str]:
+        return list(_releases(access))
+
+    def release(self, version: str, access: Access) -> list[Pin]:
+        if version not in _releases(access):
+            raise NotFound(f"Microsoft's manifests have no MSVC {version}.")
+        return [_releases(access)[version]]
+
+
+def sdk_files(version: str, target: str, hashes: Mapping[str | None, str | None]) -> list[File]:
+    """The headers and tools, and one target's libraries. NuGet publishes no SHA-256, so some come from a download."""
+    names = (_SDK, f"{_SDK}.{target}")
+    addresses = {name: f"{_NUGET}/{name}/{version}/{name}.{version}.nupkg" for name in names}
+    return [File(name=name, version=version, url=url, sha256=hashes.get(url)) for name, url in addresses.items()]
+
+
+@cache
+def sdk_versions(access: Access) -> list[str]:
+    """Without previews. https://learn.microsoft.com/nuget/api/package-base-address-resource"""
+    address = f"{_NUGET}/{_SDK}/index.json"
+    with understanding(address):
+        return [it for it in access.page(address).json()["versions"] if re.fullmatch(r"10\.0\.\d+\.\d+", it)]

@@ -1,0 +1,36 @@
+"""What is true of Microsoft's compiler, whether an installer brought it or it was unpacked."""
+
+from winchain.components.component import Proof
+from winchain.runner.plan import Probe
+from winchain.toolchain.description import BinaryTools, Compiler, Linker, Setup
+
+LICENCE = "https://visualstudio.microsoft.com/license-terms/"
+FACTS = ("toolset", "studio")
+DLL_NAMES = "libomp140*.dll clang_rt.asan*.dll"
+
+
+def _compiler_version(toolset: str) -> str:
+    """19.44 for 14.44."""
+    return "19" + toolset.removeprefix("14")
+
+
+def setup(toolset: str) -> Setup:
+    compiler = Compiler("cl", "cl", "msvc", toolset)
+    return Setup(
+        env=compiler.env | {"DISTUTILS_USE_SDK": "1"},
+        probes=[Probe("cl", _compiler_version(toolset), r"\b(19\.\d+\.\d+)", ("cl",))],  # the banner is translated
+        cxx=compiler,
+        abi="msvc",
+        binary_tools=BinaryTools(ar="lib", link="link", rc="rc"),
+        linker=Linker({toolset}, f"toolset {toolset}", is_microsofts=True),
+    )
+
+
+def redistributables(root: str, arch: str) -> list[str]:
+    """Patterns for the folders of DLLs that may go with a program."""
+    return [f"{root}/VC/Redist/MSVC/*/{arch}/Microsoft.VC*.{part}" for part in ("CRT", "OpenMP")]
+
+
+def proofs(toolset: str) -> list[Proof]:
+    version = _compiler_version(toolset)
+    return [Proof("c++", "cxx.cpp", version), Proof("openmp", "openmp.cpp", version, flags=["/openmp"])]

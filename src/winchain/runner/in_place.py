@@ -1,0 +1,39 @@
+"""A request that is carried out in the caller's own folders, by another Python: that of Windows, under Wine.
+
+The request and the answer are files, which leaves the standard streams to the build, or to a person.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from . import Refusal
+from .environment import Shell
+from .execute import Folders, execute, open_shell
+from .files import read_state, write_json
+from .ledger import Ledger
+from .plan import Plan
+from .prompt import interact
+
+REQUEST, ANSWER, CANCEL = "request.json", "answer.json", "cancel"
+
+
+def _answer(exchange: Path, write: Callable[[bytes], object]) -> dict[str, Any]:
+    request = read_state(exchange / REQUEST)
+    plan = Plan.from_json(request["plan"])
+    folders = Folders(**{name: Path(path) for name, path in request["folders"].items()})
+    if request["do"] == "execute":
+        return {"result": execute(plan, folders, write, (exchange / CANCEL).exists, Ledger(folders.out))}
+    if request["do"] == "interact":
+        return {"exit_code": interact(plan, folders)}
+    return {"env": open_shell(plan, folders).env, "plain_env": Shell({}).env}
+
+
+def serve(exchange: Path, write: Callable[[bytes], object]) -> None:
+    try:
+        answer = _answer(exchange, write)
+    except Refusal as refusal:
+        answer = {"refusal": str(refusal)}
+    write_json(exchange / ANSWER, answer)

@@ -1,0 +1,204 @@
+"""This machine as a Windows one: the toolchain's Python for Windows carries out the plan, under its Wine."""
+
+import glob
+import os
+import re
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from winchain.components import wine as component
+from winchain.config.model import Toolchain
+from winchain.config.pins import Pin
+from winchain.errors import Failed, Refused
+from winchain.lock import attaching
+from winchain.runner import Refusal, environment, in_place, machine, processes, wine
+from winchain.runner.environment import Shell
+from winchain.runner.execute import Folders
+from winchain.runner.files import read_state, replacing, write_json
+from winchain.runner.plan import Plan, Result
+from winchain.store import places
+from winchain.targets import shipping, wine_paths
+from winchain.targets.local import unpack_tools
+from winchain.targets.target import Job, Target
+
+PLATFORM = "win-64"
+_SECONDS_TO_CANCEL = 10
+_NOT_IN_WINDOWS_NAMES = re.compile(r'[\\:*?"<>|;]|[. ](?=/|$)')  # a semicolon would split PATH
+
+
+def _on_drive(folder: Path) -> str:
+    if found := _NOT_IN_WINDOWS_NAMES.search(str(folder)):
+        raise Refused(
+            f"Windows programs cannot use the path {folder}, because of the {found[0]!r} in it.",
+            "Rename that folder, or move what is in it.",
+        )
+    return "Z:" + folder.as_posix()
+
+
+@dataclass(frozen=True)
+class Runner:
+    """One start of the runner under Wine."""
+
+    argv: list[str]
+    env: dict[str, str]
+    exchange: Path
+
+    def answer(self) -> dict[str, Any]:
+        answer = read_state(self.exchange / in_place.ANSWER)
+        if "refusal" in answer:
+            raise Refusal(wine_paths.translated(answer["refusal"]))
+        if not answer:
+            raise Failed("The run ended under Wine without a result.", "The output above may say why. Run it again.")
+        return answer
+
+
+def locked_wine(pins: Mapping[str, Pin]) -> wine.Wine:
+    return wine.pinned(places.tools() / component.packages(pins["wine"]).folder)
+
+
+@contextmanager
+def started(
+    verb: str, plan: Plan, folders: Folders, locked: wine.Wine, attached: Mapping[str, Path]
+) -> Iterator[Runner]:
+    """With Wine's services up. Passed variables may be secrets, so they are in no file and on no command line."""
+    plan = attaching.in_place(plan, {name: Path(_on_drive(folder)) for name, folder in attached.items()})
+    request = {"do": verb, "plan": plan, "folders": {name: _on_drive(path) for name, path in vars(folders).items()}}
+    name, code = shipping.runner()
+    program = folders.work / "on-wine" / name
+    if not program.is_file():
+        with replacing(program) as draft:
+            draft.write_bytes(code)
+    python = folders.tools / plan.environment.tools["python"] / "python.exe"
+    own = {**Shell({}).env, **locked.env}
+    wanted = ["TERM", *environment.NETWORK, *environment.CERTIFICATES, *plan.environment.pass_env]
+    passed = environment.in_one_case(environment.matching(os.environ, wanted))
+    with tempfile.TemporaryDirectory(dir=program.parent) as exchange, wine.services(locked.program, own):
+        write_json(Path(exchange, in_place.REQUEST), request)
+        argv = [wine.on_drive(python), "-I", "-X", "utf8", wine.on_drive(program), "in-place", wine.on_drive(exchange)]
+        yield Runner([str(locked.program), *argv], passed | own, Path(exchange))
+
+
+@contextmanager
+def _on_interrupt(handler: Callable[[], object]) -> Iterator[None]:
+    """For Ctrl-C, and the signals that the command line treats like it. Only the main thread gets any."""
+    names = ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if callable(signal.getsignal(getattr(signal, name)))]
+    before = {number: signal.signal(number, lambda *_: handler()) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, old in before.items():
+            signal.signal(number, old)
+
+
+def _follow(runner: Runner, write: Callable[[bytes], object]) -> Result:
+    """An interrupted runner is asked to stop, so that it can still tell which steps ran."""
+    asked: list[float] = []
+
+    def ask_to_stop() -> None:
+        (runner.exchange / in_place.CANCEL).touch()
+        asked.append(time.monotonic())
+
+    def is_overdue() -> bool:
+        return len(asked) > 1 or any(time.monotonic() > moment + _SECONDS_TO_CANCEL for moment in asked)
+
+    output = wine_paths.Output(write)
+    try:
+        with _on_interrupt(ask_to_stop):
+            processes.run(runner.argv, runner.env, Path("/"), output.write, cancelled=is_overdue)
+        output.close()
+    except (KeyboardInterrupt, BrokenPipeError):
+        return Result("cancelled", "The run was cancelled.")
+    result = Result.from_json(runner.answer()["result"])
+    if asked:
+        result.status, result.reason = "cancelled", "The run was cancelled."
+    return result
+
+
+def _translate(result: Result, job: Job) -> None:
+    result.reason = wine_paths.translated(result.reason)
+    result.steps = [replace(step, reason=wine_paths.translated(step.reason)) for step in result.steps]
+    logs = job.results.ours(glob.escape(step.log) for step in result.steps if step.log)
+    with job.results.writing([glob.escape(log) for log in logs]):
+        for log in logs:
+            wine_paths.translate_log(job.results.folder / log)
+    assert job.source
+    for folder in ("@{build}", *job.plan.folders):
+        path = Shell({"build": str(job.scratch / "build"), "source": str(job.source)}).expand(folder)
+        wine_paths.translate_compile_commands(Path(path, "compile_commands.json"))
+
+
+def shell_for_linux(plan: Plan, folders: Folders, pins: Mapping[str, Pin], attached: Mapping[str, Path]) -> Shell:
+    """The variables with which a person's own `wine cl` finds the toolchain."""
+    locked = locked_wine(pins)
+    with started("environment", plan, folders, locked, attached) as runner:
+        processes.output(runner.argv, runner.env)
+        answer = runner.answer()
+    added = {name: value for name, value in answer["env"].items() if value != answer["plain_env"].get(name)}
+    shell = Shell({})
+    shell.env |= {**added, **locked.env, "WINEPATH": added["PATH"]}
+    shell.env["PATH"] = f"{locked.program.parent}:{Shell({}).env['PATH']}"
+    return shell
+
+
+def check_usable(wanted: Toolchain) -> None:
+    if machine.platform() != component.PLATFORM:
+        raise Refused(
+            f"The target wine needs x64 Linux, and this is {machine.platform()}.", "Choose another with --on."
+        )
+    for name, version in (("wine", "10.*"), ("python", "3.12.*")):
+        if name not in wanted.wants:
+            raise wanted.place.refuse(
+                f"the target wine needs {name}, which the toolchain lacks.",
+                f'Add {name} = "{version}", and run `invoke lock`.',
+            )
+    if "vs" in wanted.wants:
+        raise wanted.place.refuse(
+            "Visual Studio's installer does not run under Wine.", 'Put msvc = "14.44.*" in its place.'
+        )
+
+
+class Wine(Target):
+    name = "wine"
+    is_here = True
+
+    def platform(self, wanted: Toolchain, pins: Mapping[str, Pin]) -> str:
+        check_usable(wanted)
+        return PLATFORM
+
+    def _prepare(self, job: Job) -> tuple[Folders, wine.Wine]:
+        assert job.source
+        folders = Folders(job.source, job.scratch, job.results.folder, places.tools())
+        for folder in vars(folders).values():  # before any download
+            _on_drive(folder)
+        unpack_tools(job.selection.toolchain, job.selection.pins, job.flags, PLATFORM)
+        return folders, locked_wine(job.selection.pins)
+
+    def run(self, job: Job) -> Result:
+        folders, locked = self._prepare(job)
+        job.results.save()
+        with started("execute", job.plan, folders, locked, job.attached) as runner:
+            try:
+                result = _follow(runner, job.write)
+            finally:
+                job.results.reload()
+        _translate(result, job)
+        result.emulator = wine.version(locked.program, runner.env)
+        return result
+
+    def shell(self, job: Job) -> int:
+        folders, locked = self._prepare(job)
+        with started("interact", job.plan, folders, locked, job.attached) as runner:
+            processes.attend(runner.argv, runner.env, folders.source)
+            code = int(runner.answer()["exit_code"])
+        # Linux keeps only the low byte of a code, which must not turn a failure into 0.
+        return code % 256 or int(bool(code))
+
+    command = shell

@@ -1,0 +1,1 @@
+"""What a toolchain gives a build, in no build system's words."""
