@@ -9,7 +9,7 @@ winchain.sessions.register(__file__)
 
 @nox.session(name="check-wine", python=False, default=False)
 def check_wine(session):
-    """Test winchain with Wine, and as a Windows program under it."""
+    """Test winchain as a Windows program, and its hosts, under Wine."""
     session.run(sys.executable, "-m", "pytest", "-m", "wine", "-n", "0", *session.posargs)
 
 

@@ -13,7 +13,6 @@ from tests.support.user import REPOSITORY, SHARED, User
 from tests.support.web import Site
 from tests.support.windows import Windows
 
-NAMED_WINE = os.environ.get("WINCHAIN_WINE")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # hundreds of commands would each compile the package again
 for name in list(os.environ):
     if name.startswith(("GITHUB_", "DOCKER_", "SCCACHE_")) or (name.startswith("WINCHAIN_") and "CACHE" not in name):
@@ -78,7 +77,7 @@ def shared():
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if any(map(item.get_closest_marker, ("slow", "vendor", "wine", "engine"))):
+        if any(map(item.get_closest_marker, ("slow", "vendor", "msvc", "wine", "engine"))):
             item.add_marker(
                 pytest.mark.timeout(3 * 3600 if "wine" in item.keywords or "slow" in item.keywords else 900)
             )

@@ -98,6 +98,10 @@ class TestWithAnEngine:
         engine.images.clear()
         assert user.json("image", "t")["origin"] == "pulled"
 
+    def test_pushing_microsofts_compiler_says_that_it_may_not_be_passed_on(self, user, engine):
+        user.append('[images]\nregistry = "registry.example.invalid/team/winchain"')
+        assert "whose licence forbids passing it on" in user.winchain("image", "t", "--push").err
+
     def test_licences_are_accepted_once(self, user, engine):
         del user.env["WINCHAIN_ACCEPT_LICENSES"]
         assert "--accept-licenses" in user.refused("image", "t")

@@ -1,90 +1,134 @@
-"""Cross builds with a stand-in for Wine. tests/wine has the real one."""
+"""Cross builds whose tests run under the locked Wine."""
 
 import json
 import os
 import re
-import shutil
-from pathlib import Path
+import subprocess
+from xml.etree import ElementTree
 
-import pefile
+import psutil
 import pytest
 
+from tests.recipes.test_wheels import extension
+from tests.support import tools
 from tests.support.user import SCRIPT_RECIPE
 from tests.support.windows import program
-from winchain.checks.audit.known import is_available
 
 pytestmark = pytest.mark.linux
 
-# Like Wine, it saves the registry after the program has ended, and a program that finds no desktop would start one.
-WINE = """
-import json, os, subprocess, sys
-words, prefix = sys.argv[1:], os.environ["WINEPREFIX"]
-if words == ["--version"]:
-    print("wine-stand-in")
-elif words[0] == "reg":
-    os.makedirs(prefix)
-    print(prefix, file=open(os.path.dirname(sys.argv[0]) + "/prefixes", "a"))
-    late = ["sh", "-c", 'sleep 1; echo \\\\"win10\\\\" > "$WINEPREFIX/user.reg"']
-    subprocess.Popen(late, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-elif words[0] == "cmd":
-    open(prefix + "/desktop", "w").write(str(os.getpid()) * ("rundll32" in words[-1]))
-    print("up", flush=True)
-    sys.stdin.read()
-else:
-    os.kill(int(open(prefix + "/desktop").read()), 0)
-    json.dump([words[0], os.environ["WINEPATH"]], open(f"{os.path.dirname(sys.argv[0])}/ran-{words[1]}.json", "w"))
+PROJECT = """
+cmake_minimum_required(VERSION 3.21)
+project(odd C)
+try_run(CODE BUILT ${CMAKE_BINARY_DIR}/try ${CMAKE_SOURCE_DIR}/try.c RUN_OUTPUT_VARIABLE SAID)
+message(STATUS "try_run gave ${CODE} [${SAID}]")
+add_library(far SHARED far.c)
+set_target_properties(far PROPERTIES RUNTIME_OUTPUT_DIRECTORY "far away")
+add_executable(odd odd.c)
+target_link_libraries(odd far)
+enable_testing()
+foreach(name fine window crashes exits-256 aborts hangs)
+  add_test(NAME ${name} COMMAND odd ${name})
+endforeach()
+set_tests_properties(hangs PROPERTIES TIMEOUT 3)
+"""
+PROGRAM = """
+#include <stdlib.h>
+#include <string.h>
+#include <windows.h>
+int answer(void);
+int main(int count, char **words) {
+    if (!strcmp(words[1], "window")) GetDesktopWindow();
+    if (!strcmp(words[1], "crashes")) *(volatile int *)0 = 0;
+    if (!strcmp(words[1], "exits-256")) return 256;
+    if (!strcmp(words[1], "aborts")) abort();
+    if (!strcmp(words[1], "hangs")) Sleep(INFINITE);
+    return answer() != 42;
+}
 """
 
 
 @pytest.fixture
-def wine(user, tmp_path):
-    """On the user's PATH."""
-    user.like_repository().env |= {"WINCHAIN_WINE": "", "PATH": f"{tmp_path / 'a bin'}:{os.environ['PATH']}"}
-    yield program(tmp_path / "a bin/wine", WINE)
-    for prefix in (tmp_path / "a bin/prefixes").read_text().splitlines():
-        shutil.rmtree(prefix)
-        Path(f"{prefix}.lock").unlink()
+def person(user):
+    user.env["WINCHAIN_WINE"] = ""
+    return user
 
 
-def unfound(binary, folders):
-    """The imports, at any depth, that neither Windows nor these folders have."""
-    there = {path.name.lower(): path for folder in folders for path in folder.glob("*.dll")}
-    seen, waiting = set(), [binary]
-    while waiting:
-        image = pefile.PE(waiting.pop(), fast_load=True)
-        image.parse_data_directories([pefile.DIRECTORY_ENTRY["IMAGE_DIRECTORY_ENTRY_IMPORT"]])
-        names = {entry.dll.decode().lower() for entry in image.DIRECTORY_ENTRY_IMPORT} - seen
-        seen |= names
-        waiting += [there[name] for name in names if name in there]
-    return {name for name in seen if name not in there and not is_available(name)}
+def test_the_demos_windows_tests_pass(person):
+    assert "5 passed, 0 failed" in person.like_repository().nox("-s", "test-demo").out
+    assert person.report("demo")["emulator"].startswith("wine-")
 
 
 @pytest.mark.long
-def test_with_wine_tests_run_and_find_every_dll_and_without_it_they_are_skipped(user, wine):
-    assert "PATH" in user.json("env", "demo")
-    assert Path(wine.with_name("prefixes").read_text().strip(), "user.reg").exists()
-    report = user.json("test", "demo")
-    assert (report["tests"]["passed"], report["emulator"]) == (5, "wine-stand-in")
-    binary, search = json.loads(wine.with_name("ran-interpolates.json").read_text())
-    folders = [Path(entry.removeprefix("Z:").replace("\\", "/")) for entry in search.split(";")]
-    assert unfound(Path(binary), folders) == set()
-    assert unfound(Path(binary), folders[:1]) > {"libgomp-1.dll", "mkl_rt.3.dll"}
+def test_try_run_works_and_no_kind_of_failure_passes(person):
+    person.write("源 src/CMakeLists.txt", PROJECT)
+    person.write("源 src/odd.c", PROGRAM)
+    person.write("源 src/far.c", "int answer(void) { return 42; }")
+    person.write("源 src/try.c", '#include <stdio.h>\nint main(void) { printf("%d", (int)sizeof(long)); return 7; }')
+    person.like_repository("""
+        [project.odd]
+        recipe = "cmake"
+        toolchain = "portable"
+        source = { path = "源 src" }
+        options.test-timeout = 60
+    """)
+    assert "try_run gave 7 [4]" in person.winchain("test", "odd", code=1).out
+    cases = list(ElementTree.parse(person.root / "dist/odd/tests/ctest.xml").iter("testcase"))
+    assert {case.get("name") for case in cases if case.find("failure") is None} == {"fine", "window"}
+    assert "Timeout" not in str([case[0].attrib for case in cases if case.get("name") != "hangs"])
+    assert not [
+        it for it in psutil.process_iter(["name", "status"]) if it.info == {"name": "odd.exe", "status": "sleeping"}
+    ]
 
-    user.env["WINCHAIN_WINE"] = "off"
-    done = user.nox("-s", "test-demo")
-    assert "No test ran. Windows programs cannot run on this machine, as WINCHAIN_WINE is off" in done.err
-    assert "EMULATOR" not in (user.root / "dist/demo/logs/configure.log").read_text()
 
-    user.env["WINCHAIN_WINE"] = ""
-    program(wine.with_name("broken"), "raise SystemExit('no 64-bit support')")
-    wine.unlink()
-    wine.symlink_to("broken")
-    report = user.json("test", "demo")
-    assert (report["status"], "no 64-bit support" in report["reason"]) == ("skipped", True)
-    user.env["WINCHAIN_WINE"] = "wine"
-    assert "does not work: no 64-bit support" in user.refused("build", "demo")
-    user.env["WINCHAIN_WINE"] = "no-such"
-    assert "WINCHAIN_WINE is no-such" in user.refused("build", "demo")
+@pytest.mark.long
+def test_a_result_runs_with_nothing_but_what_is_beside_it(person):
+    person.like_repository().winchain("build", "demo", "--set", "bundle=all")
+    (built,) = person.root.glob("dist/demo.*/install/bin/ridge-tests.exe")
+    env = {name: value for name, value in person.json("env", "demo").items() if name in ("WINEPREFIX", "WINEDEBUG")}
+    assert subprocess.call([tools.wine(), built, "learns-sine"], env=env) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("python", ["3.12.*", "3.14t"])
+@pytest.mark.parametrize("back_end", ["setuptools", "scikit-build-core"])
+def test_a_windows_wheels_tests_run_under_its_python(person, back_end, python):
+    extension(person, back_end).edit('python = "3.12.*"', f'python = "{python}"')
+    person.lock()
+    assert person.json("test", "fast-windows")["tests"] == {"passed": 1, "failed": 0, "skipped": 0}
+
+
+ONE_TEST = 'project(p NONE)\nenable_testing()\nadd_test(NAME t COMMAND "${CMAKE_COMMAND}" -E true)'
+
+
+def crossing(user, toolchain="portable"):
+    user.with_cmake(ONE_TEST).edit('"host"\nsource.path', f'"{toolchain}"\nsource.path')
+    return user
+
+
+def test_wine_can_be_turned_off(user):
+    report = crossing(user).json("test", "p")
+    assert "cannot run on this machine, as WINCHAIN_WINE is off" in report["reason"]
+    assert "EMULATOR" not in user.read("dist/p/logs/configure.log")
+
+
+def test_a_named_wine_in_place_of_the_locked_one_is_drift(person):
+    crossing(person).env["WINCHAIN_WINE"] = tools.wine()
+    assert "not the locked one" in person.json("configure", "p")["drift"][0]
+
+
+def test_a_named_wine_that_does_not_work_stops_the_run(person, tmp_path):
+    crossing(person).env["WINCHAIN_WINE"] = program(tmp_path / "broken", "raise SystemExit('no 64-bit support')")
+    assert "does not work: no 64-bit support" in person.refused("build", "p")
+    person.env["WINCHAIN_WINE"] = "no-such"
+    assert "WINCHAIN_WINE is no-such" in person.refused("build", "p")
+
+
+def test_a_toolchain_without_wine_takes_the_one_on_path(person):
+    crossing(person).edit('wine = "10.*"', "")
+    person.lock()
+    person.env["PATH"] = f"{tools.wine().parent}:{os.environ['PATH']}"
+    report = person.json("test", "p")
+    assert (report["emulator"][:7], report["drift"]) == ("wine-10", [])
 
 
 def test_a_lock_without_libwinpthread_stays_valid_and_a_bump_adds_it(user):

@@ -11,7 +11,7 @@ from tests.support.user import REPOSITORY
 from winchain.components import toolchain
 from winchain.config.pins import File, digest
 from winchain.lock.workspace import Workspace
-from winchain.runner import machine
+from winchain.runner import machine, wine_packages
 from winchain.store import channels, downloads, indexes, places, tools
 
 
@@ -44,6 +44,11 @@ def locked(name, component):
     wanted, pins = Workspace.open(REPOSITORY).toolchain_pins(name)
     (install,) = toolchain.installs({component: pins[component]}, toolchain.site(wanted, machine.platform()))
     return tools.ensure(install, offline=False)
+
+
+def wine():
+    """The locked one, for Linux."""
+    return wine_packages.program(locked("portable", "wine"))
 
 
 def cmake():

@@ -46,7 +46,7 @@ class Prefix:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("WINCHAIN_", "PYTEST_"))}
         self.env |= {"WINEPREFIX": str(self.folder), "WINEDEBUG": "-all", "WINEPATH": on_z(shell), "LANG": "C.UTF-8"}
         self.env |= {
-            "WINEDLLOVERRIDES": "mshtml,winemenubuilder.exe=d;whoami.exe=n",
+            "WINEDLLOVERRIDES": "mshtml,winemenubuilder.exe=d;whoami.exe=n;vcruntime140,vcruntime140_1,msvcp140=n,b",
             "POWERSHELL_TELEMETRY_OPTOUT": "1",
         }
         self.env |= {"POWERSHELL_UPDATECHECK": "Off"}

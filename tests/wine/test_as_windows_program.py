@@ -34,13 +34,13 @@ def clone(prefix):
     return folder
 
 
-def test_provision_and_then_the_demo_on_another_drive(prefix, clone, demo_with_old_gcc, tmp_path):
+def test_provision_and_then_the_demo_on_another_drive(prefix, clone, demo_with_msvc, tmp_path):
     drive = prefix.folder / "dosdevices/d:"
     drive.unlink(missing_ok=True)
     drive.symlink_to(tmp_path)
-    user = demo_with_old_gcc(User(tmp_path / "projekt ü"))
+    user = demo_with_msvc(User(tmp_path / "projekt ü"))
     there = rf"D:\{user.root.name}"
-    prefix.run(rf"{VENV}\winchain.exe", "provision", "t", "--yes", folder=there)
+    prefix.run(rf"{VENV}\winchain.exe", "provision", "t", "--yes", "--accept-licenses", folder=there)
     prefix.run(rf"{VENV}\winchain.exe", "doctor", "t", folder=there)
     prefix.run(rf"{VENV}\nox.exe", "-s", "test-app", folder=there)
     assert user.report("app")["tests"] == {"passed": 5, "failed": 0, "skipped": 0}

@@ -74,11 +74,13 @@ def a_job_outlives_its_caller_and_can_be_cancelled(user):
     assert_gone([step.pid])
 
 
-def test_provision_and_then_the_demo_with_what_it_installed(lab, user, demo_with_old_gcc):
-    demo_with_old_gcc(user).append(lab.table)
+def test_provision_and_then_the_demo_with_what_it_installed(lab, user, demo_with_msvc):
+    demo_with_msvc(user).append(lab.table)
     user.winchain("provision", "t", "--on", "lab", "--yes")
     checks = {row["check"]: row["status"] for row in user.json("doctor", "t", "--on", "lab")["checks"]}
-    assert {checks[name] for name in ("python", "mkl", "cmake", "ninja", "long paths", "pending restart")} == {"ok"}
+    assert {checks[name] for name in ("msvc", "python", "mkl", "cmake", "ninja", "long paths", "pending restart")} == {
+        "ok"
+    }
     assert user.json("test", "app", "--on", "lab")["tests"] == {"passed": 5, "failed": 0, "skipped": 0}
     assert "no work to do" in user.winchain("build", "app", "--on", "lab").out
     a_job_outlives_its_caller_and_can_be_cancelled(user)

@@ -24,6 +24,8 @@ _SYSTEM = """
 NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ALL_PROXY")
 CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
 _WSL_DRIVERS = "/usr/lib/wsl/lib"  # not on PATH over SSH (microsoft/WSL#8794)
+# Intel's OpenMP stops with error #179 when it asks for the processors of a NUMA node, which Wine 10 does not tell.
+UNDER_WINE = {"KMP_AFFINITY": "disabled"}
 PLACEHOLDER = re.compile(r"@\{([\w-]+)\}")
 
 
@@ -57,6 +59,8 @@ def _system() -> dict[str, str]:
     if sys.platform == "win32":
         below = ("System32", "", "System32/Wbem", "System32/WindowsPowerShell/v1.0")
         env["PATH"] = os.pathsep.join(str(Path(env["SYSTEMROOT"], folder)) for folder in below)
+        if "WINELOADER" in os.environ:
+            env |= UNDER_WINE
     else:
         env |= {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
     return env | {

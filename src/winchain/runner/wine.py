@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import Refusal, processes, wine_packages
-from .environment import Shell, matching
+from .environment import UNDER_WINE, Shell, matching
 from .locks import exclusive, shared
 from .plan import INSTALLED
 
@@ -31,13 +31,13 @@ _OVERRIDES = (
     f"ucrtbase,{','.join(_VISUAL_CXX)}=n,b",
 )
 _SETTINGS = {
+    **UNDER_WINE,
     "WINEARCH": "win64",
     "WINEDEBUG": "-all,err+module",  # silent, except about a DLL that does not load
     "WINEDLLOVERRIDES": ";".join(_OVERRIDES),
 }
 _WINDOWS_10 = ("reg", "add", r"HKCU\Software\Wine", "/v", "Version", "/d", "win10", "/f")  # Wine 8.0 plays Windows 7
 _CANNOT = "Windows programs cannot run on this machine{}. Test them on Windows, or with --on HOST{}."
-_SECONDS_TO_LEAVE = 5
 
 
 class Broken(Refusal):
@@ -156,7 +156,21 @@ def services(program: Path, env: Mapping[str, str]) -> Iterator[None]:
     finally:
         server = program.with_name("wineserver")
         with suppress(Refusal, FileNotFoundError), exclusive(in_use, "Another run is using them."):
-            processes.output([str(server), "--wait"], env, timeout=_SECONDS_TO_LEAVE)
+            if not _runs_a_persons_program(env["WINEPREFIX"]):
+                processes.output([str(server), "--kill"], env)  # by itself, it would stay for two more seconds
+
+
+def _runs_a_persons_program(prefix: str) -> bool:
+    """One that was started by hand, with the variables of `winchain env`. Wine's own are in its Windows folder."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            program = (process / "cmdline").read_bytes().partition(b"\0")[0].lower()
+            is_a_persons = program.endswith(b".exe") and not program.startswith(b"c:\\windows\\system32\\")
+            if is_a_persons or program.endswith(b"\\cmd.exe"):
+                variables = (process / "environ").read_bytes().split(b"\0")
+                if os.fsencode(f"WINEPREFIX={prefix}") in variables:
+                    return True
+    return False
 
 
 @contextmanager

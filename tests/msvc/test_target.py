@@ -1,0 +1,114 @@
+"""The target wine in daily use."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+pytestmark = [pytest.mark.msvc, pytest.mark.linux]
+LISTS = """
+cmake_minimum_required(VERSION 3.21)
+project(p C)
+add_executable(app "My App.c" other.c)
+enable_testing()
+add_test(NAME app COMMAND app)
+"""
+HANGS = '#include <windows.h>\nint main(void) { CreateFileA("started", GENERIC_WRITE, 0, 0, CREATE_ALWAYS, 0, 0); Sleep(-1); }'
+
+
+def project(person, program, name="p", options=""):
+    person.write("源 src/CMakeLists.txt", LISTS)
+    person.write("源 src/My App.c", program)
+    person.write("源 src/other.c", "int other;")
+    person.append(f'[project.{name}]\nrecipe = "cmake"\ntoolchain = "msvc"\nsource.path = "源 src"\n{options}\n')
+    return person
+
+
+def test_an_errors_path_opens_here(person):
+    done = project(person, "int main(void) { return missing; }").winchain("build", "p", code=1)
+    line = f"{person.root}/源 src/My App.c(1): error C2065"
+    assert line in done.out
+    assert line in person.read("dist/p/logs/build.log")
+    assert line in person.report("p")["first_error"]
+
+
+def test_two_builds_with_pdb_files_run_at_once(person, left_running):
+    options = 'options = { build-type = "Debug", defines.CMAKE_MSVC_DEBUG_INFORMATION_FORMAT = "ProgramDatabase" }'
+    for name in ("one", "two"):
+        project(person, "int main(void) { return 0; }", name, options)
+    runs = [person.start("winchain", "test", name, "--verbose") for name in ("one", "two")]
+    for run in runs:
+        out, errors = run.communicate(timeout=200)
+        assert (run.returncode, " -Zi " in out) == (0, True), out + errors
+    assert len(list(person.root.glob(".winchain/*/build/app.pdb"))) == 2
+    assert left_running() == []
+
+
+@pytest.mark.parametrize("number", ["SIGINT", "SIGKILL"])
+def test_an_interrupted_run_leaves_nothing_running(person, left_running, number):
+    with project(person, HANGS).start("winchain", "test", "p") as run:
+        while not (person.root / ".winchain/p/build/started").exists():
+            assert run.poll() is None, run.communicate()
+            time.sleep(0.1)
+        programs = left_running()
+        assert "app.exe" in str([it.info["cmdline"] for it in programs])
+        run.send_signal(getattr(signal, number))
+        run.communicate(timeout=30)
+    psutil.wait_procs(programs, timeout=0 if number == "SIGINT" else 5)
+    assert left_running() == []
+    if number == "SIGINT":
+        report = person.report("p")
+        assert (run.returncode, report["status"], report["steps"][1]["status"]) == (130, "cancelled", "passed")
+
+
+def test_a_failed_assertion_in_a_debug_build_fails_and_opens_no_window(person):
+    options = 'options = { build-type = "Debug", test-timeout = 60 }'
+    done = project(person, "#include <assert.h>\nint main(void) { assert(0); }", options=options).winchain(
+        "test", "p", code=1
+    )
+    assert ("Assertion failed" in done.out, "Timeout" in done.out) == (True, False)
+
+
+def test_run_passes_on_input_variables_and_failure(person):
+    project(person, "", options='pass-env = ["WORD"]').env |= {"WORD": "ü & 中", "OTHER": "leaked"}
+    code = "import os, sys; print(sys.platform, input(), os.environ['WORD'], 'OTHER' in os.environ); sys.exit(256)"
+    done = person.winchain("run", "p", "--", "python", "-c", code, typed="typed\n", code=1)
+    assert done.out.split("\n")[0].strip() == "win32 typed ü & 中 False"
+
+
+def test_shell_is_a_prompt_with_the_compiler(person):
+    import pty
+
+    ours, theirs = pty.openpty()
+    with project(person, "").start("winchain", "shell", "p", stdin=theirs, stdout=theirs, stderr=theirs) as run:
+        os.close(theirs)
+        for wanted, typed in ((b"src>", b"cl\r"), (b"19.44", b"exit 7\r")):
+            shown = b""
+            while wanted not in shown:
+                shown += os.read(ours, 4096)
+            os.write(ours, typed)
+        assert run.wait(60) == 7
+    os.close(ours)
+
+
+def test_env_lets_a_person_start_the_compiler_and_a_run_leaves_their_program_alone(person):
+    env = os.environ | person.json("env", "msvc")
+    person.write("a.c", '#include <stdio.h>\nint main(void) { puts("up"); fflush(stdout); return getchar(); }')
+    subprocess.run(["wine", "cl", "a.c"], env=env, cwd=person.root, check=True)
+    with subprocess.Popen(
+        ["wine", "a.exe"], env=env, cwd=person.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as own:
+        assert own.stdout.readline().strip() == b"up"
+        person.winchain("run", "demo-msvc", "--", "cmake", "--version")
+        own.stdin.write(b"\x05")
+        own.stdin.close()
+        assert own.wait(30) == 5
+
+
+def test_a_folder_that_windows_cannot_name_is_refused(person):
+    Path(person.root, "what?").mkdir()
+    assert "cannot use the path" in person.refused("build", "demo-msvc", "--source", "what?")
