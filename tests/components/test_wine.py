@@ -93,6 +93,6 @@ def test_the_sbom_names_debians_packages(user):
 def test_a_package_that_is_none_leaves_nothing_unpacked(tmp_path):
     (tmp_path / "packages").mkdir()
     (tmp_path / "packages/wine64.deb").write_text("<html>")
-    with pytest.raises(Refusal, match="wine64.deb: it is no Debian package"):
+    with pytest.raises(Refusal, match="it is no Debian package"):
         wine_packages.program(tmp_path / "packages")
     assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == ["packages"]

@@ -36,6 +36,14 @@ def test_an_errors_path_opens_here(person):
     assert line in person.report("p")["first_error"]
 
 
+def test_a_header_in_a_folder_beyond_ascii_is_followed(person):
+    person.write("源 src/code.h", "#define CODE 0")
+    project(person, '#include "code.h"\nint main(void) { return CODE; }').winchain("build", "p")
+    assert "no work to do" in person.winchain("test", "p").out
+    person.write("源 src/code.h", "#define CODE 1")
+    assert person.json("test", "p", code=1)["tests"]["failed"] == 1
+
+
 def test_two_builds_with_pdb_files_run_at_once(person, left_running):
     options = 'options = { build-type = "Debug", defines.CMAKE_MSVC_DEBUG_INFORMATION_FORMAT = "ProgramDatabase" }'
     for name in ("one", "two"):

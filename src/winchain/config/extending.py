@@ -25,8 +25,8 @@ def keys_of(
         raise place.refuse(f"these toolchains extend each other: {circle}.", "Remove one `extends`.")
     keys = keys_of(parent, tables, top, (*heirs, name))
     for key, value in table.items():
-        if value is False and key in keys:
-            del keys[key]
+        if value is False:
+            keys.pop(key, None)
         else:
             keys[key] = (top / name / key, _joined(key, keys[key][1], value) if key in keys else value)
     return keys

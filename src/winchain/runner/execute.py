@@ -21,6 +21,7 @@ from . import (
     ninja,
     preflight,
     presets,
+    processes,
     runtimes,
     sccache,
     wine,
@@ -73,7 +74,7 @@ def execute(
     run = _Run(plan, folders, write, cancelled, results or Private(folders.out))
     try:
         busy = f"Another run is using {folders.work}.\nWait for it to end, or cancel it."
-        with exclusive(folders.work / "run.lock", busy):
+        with exclusive(folders.work / "run.lock", busy), processes.speaking_utf8():
             run.all_steps()
     except Refusal as refusal:
         run.end("refused", str(refusal))

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,13 @@ if sys.platform == "win32":
     from . import win32
 else:
     from . import guard
+
+
+def speaking_utf8() -> AbstractContextManager[None]:
+    """For the time in which steps run."""
+    if sys.platform == "win32":
+        return win32.utf8_console()
+    return nullcontext()
 
 
 def locate(program: str, env: Mapping[str, str]) -> str:

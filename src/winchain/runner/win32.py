@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 assert sys.platform == "win32"
 from ctypes import wintypes  # noqa: E402
@@ -12,6 +15,7 @@ _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateJobObjectW.restype = wintypes.HANDLE
 _kernel.OpenProcess.restype = wintypes.HANDLE
 SUSPENDED = 0x4
+_UTF_8 = 65001
 _KILL_ON_JOB_CLOSE = 0x2000
 _EXTENDED_LIMITS = 9
 _QUOTA_TERMINATE_RESUME = 0x0100 | 0x0001 | 0x0800
@@ -68,3 +72,32 @@ def memory() -> int:
     status = _Memory(length=ctypes.sizeof(_Memory))
     _checked(_kernel.GlobalMemoryStatusEx(ctypes.byref(status)))
     return int(status.sizes[0])
+
+
+def _attach_hidden_console() -> None:
+    """AllocConsole would open a window. A program that is started without one gets a console that can be joined."""
+    with subprocess.Popen(
+        ["cmd", "/d", "/k", "echo up"],
+        creationflags=subprocess.CREATE_NO_WINDOW,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    ) as idle:
+        assert idle.stdout
+        idle.stdout.readline()
+        _kernel.FreeConsole()
+        _kernel.AttachConsole(idle.pid)
+        idle.kill()
+
+
+@contextmanager
+def utf8_console() -> Iterator[None]:
+    """cl prints paths in the console's code page, even into a pipe. Ninja reads the headers that it names as UTF-8."""
+    if not _kernel.GetConsoleOutputCP():
+        _attach_hidden_console()
+    before = _kernel.GetConsoleOutputCP()
+    _kernel.SetConsoleOutputCP(_UTF_8)
+    try:
+        yield
+    finally:
+        _kernel.SetConsoleOutputCP(before)
