@@ -1,5 +1,5 @@
 # What has never run anywhere else: winchain on Windows, with MSVC, WinRM, SSH and Windows containers.
-# Set the repository variable WINCHAIN_ACCEPT_LICENSES to vs,oneapi,cuda,cudnn.
+# Set the repository variable WINCHAIN_ACCEPT_LICENSES to msvc,vs,oneapi,cuda,cudnn.
 name: Windows
 on: [push, pull_request, workflow_dispatch]
 permissions:
@@ -28,8 +28,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
+        compiler: [msvc, vs]
         target: [local, self, ssh-cmd, ssh-powershell, docker]
     env:
+      COMPILER: ${{ matrix.compiler }}
       TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v4
@@ -67,16 +69,25 @@ jobs:
           Add-Content ~/.ssh/known_hosts "localhost $(Get-Content $env:ProgramData\ssh\ssh_host_ed25519_key.pub)"
           Add-Content toolchains.toml "`n[host.$env:TARGET]`nssh = 'localhost'"
       - if: matrix.target != 'docker'
-        run: winchain provision msvc --on $env:TARGET --yes
+        run: winchain provision $env:COMPILER --on $env:TARGET --yes
       - if: matrix.target != 'docker'
-        run: winchain doctor msvc --on $env:TARGET
-      - run: winchain prove msvc --on $env:TARGET
-      - run: winchain test demo-msvc --on $env:TARGET
+        run: winchain doctor $env:COMPILER --on $env:TARGET
+      - run: winchain prove $env:COMPILER --on $env:TARGET
+      - run: winchain test "demo-$env:COMPILER" --on $env:TARGET
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:
-          name: demo-msvc-${{ matrix.target }}
-          path: dist/demo-msvc
+          name: demo-${{ matrix.compiler }}-${{ matrix.target }}
+          path: dist/demo-${{ matrix.compiler }}
+
+  msvc-under-wine:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/winchain
+      - run: winchain prove msvc
+      - run: winchain test demo-msvc
 
   vendors:
     needs: suite
