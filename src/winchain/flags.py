@@ -22,6 +22,8 @@ class Flags:
     toolchain: str | None = None
     verbose: bool = False
     rerun_failed: bool = False
+    allow_no_tests: bool = False
+    reproduce: bool = False
 
 
 HELP = {
@@ -36,11 +38,13 @@ HELP = {
     "filter": "run only the tests that match",
     "allow-drift": "build although the compiler is not the locked one, and record that",
     "accept-licenses": "accept the licences of the vendors' components in this toolchain",
-    "require-tests": "fail if no test ran, because all were skipped or none was found",
+    "require-tests": "fail if no test ran, also in a project with require-tests = false",
     "set": "OPTION=VALUE for this run only, such as build-type=Debug or defines.X=1; may be repeated",
     "toolchain": "use this toolchain for this run only",
     "verbose": "show each compiler command and each test's output",
     "rerun-failed": "run only the tests that failed last time",
+    "allow-no-tests": "exit with 0 although no test ran",
+    "reproduce": "build twice in different folders, and fail if the results differ",
 }
 IMAGE_SHARED = ("on", "json", "locked", "offline", "accept-licenses")
 IMAGE_HELP = {

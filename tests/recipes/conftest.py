@@ -11,7 +11,8 @@ from tests.support import tools
 from tests.support.windows import PYTHON, pretend_installed, program
 from winchain.lock.workspace import Workspace
 from winchain.recipes import planning
-from winchain.runner.execute import Folders, execute
+from winchain.runner.execute import execute
+from winchain.runner.plan import Folders
 
 HEAD = """
 cmake_minimum_required(VERSION 3.21)

@@ -11,8 +11,8 @@ from tests.support import tools, upstream
 from tests.support.windows import program
 from winchain.components import toolchain
 from winchain.lock.workspace import Workspace
-from winchain.runner.execute import Folders, execute
-from winchain.runner.plan import Plan, Step
+from winchain.runner.execute import execute
+from winchain.runner.plan import Folders, Plan, Step
 from winchain.store import tools as store
 from winchain.toolchain.description import Site
 

@@ -7,29 +7,66 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from winchain import __version__
 from winchain.config.pins import digest
+from winchain.flags import Flags
+from winchain.lock import reads
 from winchain.lock.workspace import Selection
-from winchain.reports.report import Report, find_artifacts, hash_artifacts
+from winchain.reports.report import NO_TESTS_FIX, Report, find_artifacts, hash_artifacts
 from winchain.runner.files import read_state, write_json
 from winchain.runner.ledger import Ledger
+from winchain.runner.plan import RESULT_WAIVERS, Plan, Result
+from winchain.store import places
 
 
 def check_waivers(selection: Selection) -> None:
-    if selection.project.waive:
+    if _audit_waivers(selection):
         from winchain.checks.audit import lock
 
-        lock.check_waivers(selection.project.waive)
+        lock.check_waivers(_audit_waivers(selection))
 
 
-def audited(report: Report, selection: Selection, debug: bool, supplied: Mapping[str, str], memo: Path) -> Report:
+def _audit_waivers(selection: Selection) -> list[str]:
+    return [name for name in selection.project.waive if name not in RESULT_WAIVERS]
+
+
+def checked(
+    report: Report, result: Result, selection: Selection, plan: Plan, root: Path, kept: Ledger, flags: Flags
+) -> Report:
+    report = concluded(report, plan.artifacts, kept)
+    debug = "Debug" in (selection.project.options.get("build-type"), result.build_type)
+    report = _audited(
+        report, selection, debug, result.supplied, places.work(root, selection.name) / f"audit-on-{report.on}.json"
+    )
+    undeclared = reads.undeclared(result.reads, selection, root)
+    if undeclared and report.status in ("passed", "skipped"):
+        reason = (
+            f'The build read {undeclared}, which is not among the project\'s `inputs`.\nAdd "{undeclared}" to them.'
+        )
+        return replace(report, status="failed", reason=reason)
+    required = flags.require_tests or (selection.project.require_tests and not flags.allow_no_tests)
+    if required and report.status == "skipped":
+        return replace(report, reason=f"{report.reason}\n{NO_TESTS_FIX}")
+    return replace(report, tests_required=required)
+
+
+def _audited(report: Report, selection: Selection, debug: bool, supplied: Mapping[str, str], memo: Path) -> Report:
     """An error fails the run. The artifacts stay. `memo` spares reading the same binaries again."""
     names = [name for name in report.sha256 if name.lower().endswith((".dll", ".exe", ".pyd", ".whl"))]
     if not any(not name.endswith(".whl") or "-win" in name for name in names):
         return report
-    waivers = selection.project.waive
-    code = [path.stat().st_mtime_ns for path in sorted(Path(__file__).with_name("audit").glob("*.py"))]
+    waivers = _audit_waivers(selection)
     key = digest(
-        code, report.sha256, report.pins, report.found, report.drift, report.made, waivers, debug, supplied, length=32
+        __version__,
+        report.sha256,
+        report.pins,
+        report.found,
+        report.drift,
+        report.made,
+        waivers,
+        debug,
+        supplied,
+        length=32,
     )
     if (known := read_state(memo)).get("key") != key:
         from winchain.checks.audit import binaries, lock, rules

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from pathlib import Path
 
 from winchain import targets
 from winchain.components import toolchain
@@ -13,8 +12,8 @@ from winchain.errors import Refused, Unreachable, WinchainError, suggest
 from winchain.images import context
 from winchain.lock.inputs import Inputs
 from winchain.lock.workspace import Selection, Workspace
-from winchain.store import git
-from winchain.store.snapshots import Snapshot
+from winchain.store import git, history
+from winchain.store.snapshots import Scope, Snapshot
 
 
 @dataclass(frozen=True)
@@ -86,16 +85,19 @@ def _changed(workspace: Workspace, name: str, cells: list[Selection], since: str
         raise Refused(
             f'git does not know "{since}" here.', "Name a commit or branch. In CI, fetch the history first."
         ) from None
-    seen: dict[Path, Snapshot] = {}
+    seen: dict[Scope, Snapshot] = {}
     today = [Inputs.today(cell, root, seen) for cell in cells]
     try:
-        if not today or today[0].files_changed_since(commit):  # the cells have one source and one recipe
-            return cells
         old = Workspace.of(text.Document(root / text.NAME, git.run("show", f"{commit}:./{text.NAME}", cwd=root)))
         before = {cell.name: cell for cell in old.cells(name)} if name in old.config.matrices else {}
     except WinchainError:  # no usable file back then
         return cells
-    return [it.selection for it in today if it.settings_differ_from(before.get(it.selection.name))]
+    changes = history.Changes(root, commit)
+    return [
+        inputs.selection
+        for inputs in today
+        if inputs.settings_differ_from(before.get(inputs.selection.name)) or inputs.files_changed_since(changes)
+    ]
 
 
 def _covering(cells: Sequence[Selection]) -> list[Selection]:

@@ -54,7 +54,7 @@ def bisect(
     inputs.name_this_machine(workspace.root)
     today = inputs.Inputs.today(selection, workspace.root, {})
     question = digest(
-        [it.fingerprints(portable=False) for it in (today, *today.needs)],
+        [it.fingerprints(portable=False, sent=False) for it in (today, *today.needs)],
         selection.pins,
         component,
         phase,

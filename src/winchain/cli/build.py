@@ -54,7 +54,8 @@ def _on_several(phase: str, project: str, workspace: Workspace, flags: Flags) ->
         for it in reports
     ]
     say(f"\n{phase} {project}\n{table(rows, '  ')}")
-    for it in (bad := [it for it in reports if it["status"] in BAD]):
+    bad = [it for it in reports if it["status"] in BAD or (it["status"] == "skipped" and it["tests_required"])]
+    for it in bad:
         console.annotate(f"{phase} {project} on {it['on']}", it["reason"])
     return {"runs": reports}, int(bool(bad))
 

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from json import dumps
 
-from winchain import workflow
+from winchain import preparing
 from winchain.cli import Outcome, comfort, command
 from winchain.cli.console import Verbatim
 from winchain.cli.shells import LINES
@@ -17,8 +17,8 @@ from winchain.lock import attaching, gaps
 from winchain.lock.workspace import Workspace
 from winchain.recipes import planning
 from winchain.runner.environment import Shell
-from winchain.runner.execute import Folders, open_shell
-from winchain.runner.plan import Plan
+from winchain.runner.execute import open_shell
+from winchain.runner.plan import Folders, Plan
 from winchain.store import places, sources, tools
 from winchain.targets import wine
 from winchain.targets.local import unpack_tools
@@ -45,7 +45,7 @@ def activated(workspace: Workspace, name: str, flags: Flags) -> Shell:
     selection = workspace.select(name) if is_project else None
     wanted, pins = (selection.toolchain, selection.pins) if selection else workspace.toolchain_pins(name)
     platform = toolchain.platform_here(wanted)
-    workflow.check_platform(wanted, "this machine", platform)
+    preparing.check_platform(wanted, "this machine", platform)
     pins = gaps.record_pins(workspace, wanted, pins, platform, flags.locked, flags.offline, with_image=False)
     unpack_tools(wanted, pins, flags, platform)
     work = places.work(root, name)
@@ -61,10 +61,10 @@ def activated(workspace: Workspace, name: str, flags: Flags) -> Shell:
         setup, files = plan.environment, plan.files
         source = sources.folder_of(path, root) if (path := selection.project.source.path) else source
     plan = Plan(name, [], setup, files=files, allow_drift=flags.allow_drift)
-    folders = Folders(source, work, root / "dist" / name, places.tools())
+    folders = Folders(source, work, root / "dist" / name, places.tools(), attached)
     if toolchain.runs_under_wine(wanted):
-        return wine.shell_for_linux(plan, folders, pins, attached)
-    return open_shell(attaching.in_place(plan, attached), folders)
+        return wine.shell_for_linux(plan, folders, pins)
+    return open_shell(plan, folders)
 
 
 def _is_list(name: str, value: str) -> bool:

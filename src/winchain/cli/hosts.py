@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
-from winchain import targets, words, workflow
+from winchain import preparing, targets, words
 from winchain.checks.doctor import Finding, examine
 from winchain.cli import ANY_TOOLCHAIN, Outcome, command, environment
 from winchain.components import toolchain
@@ -17,9 +17,9 @@ from winchain.installing import descriptions, facts, licences, steps
 from winchain.lock import gaps
 from winchain.lock.workspace import Workspace
 from winchain.records import record
-from winchain.runner.execute import Folders, execute
+from winchain.runner.execute import execute
 from winchain.runner.ledger import Private
-from winchain.runner.plan import Result
+from winchain.runner.plan import Folders, Result
 from winchain.store import places, tools
 from winchain.store.tools import Install
 from winchain.targets import wine
@@ -71,7 +71,7 @@ def _toolchains(workspace: Workspace, name: str | None, machine: _Machine) -> li
         names = [each for each, wanted in every.items() if machine.platform_for(wanted) in toolchain.platforms(wanted)]
     chosen = [workspace.toolchain_pins(each) for each in names or every]
     for wanted, _ in chosen:
-        workflow.check_platform(wanted, machine.name, machine.platform_for(wanted))
+        preparing.check_platform(wanted, machine.name, machine.platform_for(wanted))
     return chosen
 
 

@@ -61,9 +61,11 @@ def _add_source(mirror: Mirror, selection: Selection, seen: set[object]) -> Iter
 
 def _repair_tools(selection: Selection) -> list[File]:
     sites = [toolchain.site(selection.toolchain, platform) for platform in toolchain.platforms(selection.toolchain)]
-    return (
-        [file for site in sites for file in repairing.tool(site).files] if selection.project.recipe == "wheel" else []
-    )
+    if selection.project.recipe in ("cmake", "onednn"):
+        sites = [site for site in sites if not site.for_windows]
+    elif selection.project.recipe != "wheel":
+        return []
+    return [file for site in sites for file in repairing.tool(site).files]
 
 
 def _unpackers(config: Config, toolchains: Sequence[tuple[Toolchain, Mapping[str, Pin]]]) -> Iterator[File]:

@@ -21,7 +21,7 @@ from winchain.lock.matrix import combinations
 from winchain.lock.workspace import Workspace
 from winchain.records import record
 from winchain.reports import grid, page
-from winchain.reports.report import BAD, Report
+from winchain.reports.report import BAD, NO_TESTS_FIX, Report
 from winchain.runner import Refusal
 from winchain.store import places, results
 
@@ -50,7 +50,8 @@ class Choice:
 
 
 @command(
-    "project format changed-since pairwise images run failed report on jobs locked offline accept-licenses json require-tests cell",
+    "project format changed-since pairwise images run failed report on jobs locked offline accept-licenses json"
+    " require-tests cell allow-no-tests",
     many=("cell",),
     cell="only this cell; may be repeated",
     maybe="project",
@@ -86,9 +87,7 @@ def matrix(
         return _run(workspace, choice, flags, failed)
     if format and format != "json":
         return _for_system(workspace, format, choice, json)
-    return (
-        _report(workspace, choice, choice.of(workspace), flags.require_tests) if report else _listing(workspace, choice)
-    )
+    return _report(workspace, choice, choice.of(workspace), flags) if report else _listing(workspace, choice)
 
 
 def _versions(cell: dict[str, Any]) -> str:
@@ -163,7 +162,7 @@ def _run(workspace: Workspace, choice: Choice, flags: Flags, only_failed: bool) 
     todo = chosen
     if only_failed:
         outcomes = [it for each in _grids(workspace, choice) for it in each.outcomes]
-        done = {it.name for it in outcomes if _is_green(it, flags.require_tests)}
+        done = {it.name for it in outcomes if _is_green(it, workspace, flags)}
         todo = [it for it in chosen if it.name not in done]
     runs = [parallel.Run("test", it.name, _hosts(workspace, it, flags.on)) for it in todo]
     reports = parallel.run_all(workspace, runs, replace(flags, on=None), lambda it, host: f"{it.project} on {host}")
@@ -171,7 +170,7 @@ def _run(workspace: Workspace, choice: Choice, flags: Flags, only_failed: bool) 
         if "folder" not in outcome:  # it never started, or was killed
             with suppress(Refusal), results.reserved(workspace.root, cell.name) as kept:
                 Report(**outcome, folder=str(kept.folder)).save()
-    document, code = _report(Workspace.open(), choice, chosen, flags.require_tests)
+    document, code = _report(Workspace.open(), choice, chosen, flags)
     return document, code or int(any(it["status"] in BAD for it in reports))
 
 
@@ -181,15 +180,18 @@ def _grids(workspace: Workspace, choice: Choice) -> list[grid.Grid]:
     return [grid.collect(workspace, name) for name in cells.matrices(workspace, choice.project)]
 
 
-def _is_green(outcome: grid.Outcome, require_tests: bool) -> bool:
-    return outcome.status == "passed" or (outcome.status == "skipped" and not require_tests)
+def _is_green(outcome: grid.Outcome, workspace: Workspace, flags: Flags) -> bool:
+    if outcome.status != "skipped" or flags.require_tests:
+        return outcome.status == "passed"
+    project, _ = workspace.cell_names()[outcome.name]
+    return flags.allow_no_tests or not workspace.config.projects[project].require_tests
 
 
-def _report(workspace: Workspace, choice: Choice, chosen: Sequence[Cell], require_tests: bool) -> Outcome:
+def _report(workspace: Workspace, choice: Choice, chosen: Sequence[Cell], flags: Flags) -> Outcome:
     """Each chosen cell has to be green, and no other may have failed."""
     grids, wanted = _grids(workspace, choice), {cell.name for cell in chosen}
     outcomes = [it for each in grids for it in each.outcomes]
-    red = [it for it in outcomes if it.status in BAD or (it.name in wanted and not _is_green(it, require_tests))]
+    red = [it for it in outcomes if it.status in BAD or (it.name in wanted and not _is_green(it, workspace, flags))]
     results.Results(folder := places.results(workspace.root, "matrix")).write("index.html", page.page(grids))
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(summary).open("a", encoding="utf-8") as stream:
@@ -200,6 +202,11 @@ def _report(workspace: Workspace, choice: Choice, chosen: Sequence[Cell], requir
     if red:
         counts = ", ".join(f"{count} {status}" for status, count in Counter(it.status for it in red).items())
         words.say(f"Not every cell has passed: {counts}. `invoke matrix --failed` runs those.")
+        skipped = [it for it in red if it.status == "skipped"]
+        for it in skipped:
+            words.say(f"{it.name}: {it.reason.splitlines()[0]}")
+        if skipped:
+            words.say(NO_TESTS_FIX)
     elif not chosen:
         words.say(_why_none(workspace, choice))
     rows = [

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from winchain import words, workflow
+from winchain import preparing, words
 from winchain.cli import Outcome, command, environment
 from winchain.components import toolchain
 from winchain.components.cmake import PROGRAM
@@ -12,11 +12,12 @@ from winchain.errors import Refused
 from winchain.flags import Flags
 from winchain.lock import sourcing
 from winchain.lock.workspace import Selection, Workspace
-from winchain.recipes import cmake, planning
+from winchain.recipes import cmake, planning, reproducible
 from winchain.recipes.recipe import Work
 from winchain.runner import machine
 from winchain.runner.environment import Shell
 from winchain.store import entries, places
+from winchain.store.cleaning import IDE_BUILD
 
 PREFIX = "winchain-"
 Lists = dict[str, list[entries.Entry]]
@@ -49,15 +50,18 @@ def _files(selection: Selection, work: Work, shell: Shell, scratch: Path) -> dic
     """Each file's version, and winchain's entries in it."""
     assert work.cmake is not None
     project = selection.name
-    name, build = PREFIX + project, (scratch / "ide").as_posix()
+    name, build = PREFIX + project, (scratch / IDE_BUILD).as_posix()
 
     def literal(text: str) -> str:
         return text.replace("$", "${dollar}")
 
     env = {key: literal(value) for key, value in environment.additions(shell).items()}
     env["PATH"] = f"{env.get('PATH', '')}{os.pathsep}$penv{{PATH}}"
+    env.pop("_LINK_", None)  # it turns incremental linking off
     env = {key: value for key, value in env.items() if not key.endswith("_COMPILER_LAUNCHER")}  # its server is a run's
     variables = {key: literal(shell.expand(value)) for key, value in work.cmake.items() if shell.applies(value)}
+    if variables.get("CMAKE_PROJECT_INCLUDE", "").endswith(reproducible.FILE):  # a debugger needs the real paths
+        del variables["CMAKE_PROJECT_INCLUDE"]
     variables["CMAKE_INSTALL_PREFIX"] = literal(f"{build}/install")
     configure = {
         "name": name,
@@ -103,7 +107,7 @@ def _files(selection: Selection, work: Work, shell: Shell, scratch: Path) -> dic
 
 def _uses_cmake(workspace: Workspace, name: str) -> bool:
     selection = workspace.select(name)
-    platform = workflow.likely_platform(selection.toolchain, selection.pins, "local")
+    platform = preparing.likely_platform(selection.toolchain, selection.pins, "local")
     return planning.plan(selection, platform, "configure")[1].cmake is not None
 
 

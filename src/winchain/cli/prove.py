@@ -18,7 +18,7 @@ from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import proving
 from winchain.records import record
 from winchain.reports.report import Report
-from winchain.runner.logs import last_line
+from winchain.runner.files import last_line
 from winchain.runner.plan import StepResult
 from winchain.store import places
 

@@ -8,14 +8,12 @@ from winchain.cli import Outcome, command
 from winchain.components.schema import describe
 from winchain.config import text
 from winchain.config.names import RECIPES
-from winchain.config.pins import digest
 from winchain.errors import WinchainError
 from winchain.lock.workspace import Workspace
 from winchain.store.sealed import Seal
 
 NAME = "toolchains.schema.json"
-_FIRST_RELEASE = "a50b5360513fd8a1"  # a digest of the schema that it wrote
-SEAL = Seal("$comment", "Written by `invoke schema`: {}".format, lambda it: digest(it, length=16) == _FIRST_RELEASE)
+SEAL = Seal("$comment", "Written by `invoke schema`: {}".format)
 
 
 def write(root: Path) -> None:

@@ -161,8 +161,3 @@ class Component:
     def least_driver(self, pin: Pin, site: Site) -> str | None:
         """The oldest GPU driver that runs what it builds."""
         return None
-
-
-def run_path(folder: str) -> str:
-    """The linker flag by which a Linux program finds the libraries in a folder. It may hold spaces."""
-    return f'"-Wl,-rpath,{folder},-rpath-link,{folder}"'

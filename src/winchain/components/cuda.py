@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Literal, get_args
 
 from winchain.components import cuda_packages, gcc
-from winchain.components.component import Presence, Proof, Request, run_path
+from winchain.components.component import Presence, Proof, Request
 from winchain.components.dual import Dual
 from winchain.components.facts import Facts
 from winchain.components.feeds import Redist
@@ -137,6 +137,6 @@ def _on_linux(site: Site) -> Setup:
             "NVCC_PREPEND_FLAGS": f"-ccbin={host}",
         },
         paths={"PATH": ["@{cuda}/bin"], "LIBRARY_PATH": [f"{_LINUX_ROOT}/lib"], "CPATH": [f"{_LINUX_ROOT}/include"]},
-        link_flags=[run_path(f"{_LINUX_ROOT}/lib")],
-        runtimes=[Runtime("cuda", [f"{_LINUX_ROOT}/lib"], large=True)],
+        run_paths=[f"{_LINUX_ROOT}/lib"],
+        runtimes=[Runtime("cuda", [f"{_LINUX_ROOT}/lib"], large=True, loads={"libnvrtc.*": "libnvrtc-builtins.*"})],
     )

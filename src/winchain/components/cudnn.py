@@ -3,7 +3,7 @@
 import re
 
 from winchain import store
-from winchain.components.component import Proof, Request, run_path
+from winchain.components.component import Proof, Request
 from winchain.components.cuda import NVCC
 from winchain.components.dual import CHANNEL, LINUX, Dual
 from winchain.components.feeds import Redist
@@ -48,10 +48,18 @@ class Cudnn(Dual):
     def setup(self, pin: Pin, site: Site) -> Setup:
         env, paths = {"CUDNN_ROOT": "@{cudnn}"}, {"CMAKE_PREFIX_PATH": ["@{cudnn}"]}
         folders = ["@{cudnn}/bin", "@{cudnn}/bin/x64"] if site.on_windows else ["@{cudnn}/lib"]
-        runtimes = [Runtime(self.name, folders, ["@{cudnn}/LICENSE"], large=True, loads={"cudnn*": "cudnn*"})]
+        runtimes = [
+            Runtime(
+                self.name,
+                folders,
+                ["@{cudnn}/LICENSE"],
+                large=True,
+                loads={"cudnn*": "cudnn*", "libcudnn*": "libcudnn*.so.?"},
+            )
+        ]
         if site.on_windows:
             return Setup(env, {"PATH": folders, **paths}, runtimes=runtimes)
-        return Setup(env, {"LIBRARY_PATH": folders, **paths}, link_flags=[run_path(*folders)], runtimes=runtimes)
+        return Setup(env, {"LIBRARY_PATH": folders, **paths}, run_paths=folders, runtimes=runtimes)
 
     def proofs(self, pin: Pin, site: Site) -> list[Proof]:
         library = "@{glob}@{cudnn}/lib/**/cudnn.lib" if site.on_windows else "@{cudnn}/lib/libcudnn.so"

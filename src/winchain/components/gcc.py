@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from winchain import store
-from winchain.components.component import Proof, Reach, Request, run_path
+from winchain.components.component import Proof, Reach, Request
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
 from winchain.config.versions import series
@@ -77,30 +77,38 @@ class Gcc(Conda):
         prefix, tool = _prefix(site), triple(site)
         # Names, not paths: CMake splits CC at its first space.
         compiler = Compiler(f"{tool}-gcc", f"{tool}-g++", "gnu", pin.version)
-        env = compiler.env
+        env = compiler.env | {"PKG_CONFIG_LIBDIR": "@{null}"}  # pkg-config would offer this machine's libraries
         path = [f"{prefix}/bin"]
         resource_compiler = None
         if site.for_windows:
-            link_flags = ["-Wl,--no-insert-timestamp"]
+            link_flags = ["-Wl,--no-insert-timestamp,--disable-auto-image-base"]  # that is a hash of the output's path
             path.append(f"{prefix}/{tool}/lib")  # libgomp-1.dll and the other runtimes
             resource_compiler = f"{prefix}/bin/{tool}-windres@{{exe}}"
         else:
             env["LDSHARED"] = f"{tool}-gcc -shared"
             # The compiler's own libstdc++ and libgomp are newer than the system's. Its linker looks for a
             # library's dependencies only inside its sysroot, so it must not insist on finding them.
-            link_flags = ["-Wl,--allow-shlib-undefined", run_path(f"{prefix}/lib")]
+            link_flags = ["-Wl,--allow-shlib-undefined"]
         libraries = [f"{prefix}/{tool}/lib", "@{gcc}/Library/bin"] if site.for_windows else [f"{prefix}/lib"]
+        sysroot = f"{prefix}/{tool}/sysroot/usr"
+        # Its own packages hold only the exception to the GPL, and not the GPL.
+        licences = [f"{prefix}/share/licenses/gcc/*", "@{gcc}/licenses/binutils_impl_*/COPYING3"]
         linkers = {series(file.version or "") for file in pin.files if file.name == "ld_impl_win-64"}
         return Setup(
-            env,
-            {"PATH": path},
+            env=env,
+            paths={  # CMake looks in no system folder, and so not in these either
+                "PATH": path,
+                "CMAKE_INCLUDE_PATH": [f"{sysroot}/include"],
+                "CMAKE_LIBRARY_PATH": [f"{sysroot}/lib"],
+            },
             probes=self.probes(pin, site),
-            runtimes=[Runtime(self.name, libraries, [f"{prefix}/share/licenses/gcc/*"])],
+            runtimes=[Runtime(self.name, libraries, licences)],
             places={"binutils": f"{prefix}/{tool}/bin"},
             wine_lacks=""
             if _has_runtime(pin)
             else f"For Wine, the lock lacks {_THREADS}, which `invoke lock --bump gcc` adds.",
             link_flags=link_flags,
+            run_paths=[] if site.for_windows else libraries,
             checks=[] if site.for_windows else [_PLAIN_FOLDER],
             cxx=compiler,
             abi="mingw" if site.for_windows else "linux",

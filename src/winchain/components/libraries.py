@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from winchain import store
-from winchain.components.component import Reach, Request, run_path
+from winchain.components.component import Reach, Request
 from winchain.components.packages import Channel, Packaged
 from winchain.config.extending import package_of
 from winchain.config.pins import File, Pin
@@ -44,13 +44,11 @@ def prefix(name: str, root: str, site: Site, licences: Sequence[str] = ()) -> Se
         "LIBRARY_PATH": [lib],
     }
     paths |= {"INCLUDE": [include], "LIB": [lib]} if site.on_windows else {}
-    # A cross compiler does not read LIBRARY_PATH, and pkg-config would offer it this machine's libraries.
-    link_flags = [f'"-L{lib}"'] if site.cross else [] if site.on_windows else [run_path(lib)]
     return Setup(
-        {"PKG_CONFIG_LIBDIR": "@{null}"} if site.cross else {},
-        paths,
+        paths=paths,
         last_on_path=[f"{root}/bin"],
-        link_flags=link_flags,
+        link_flags=[f'"-L{lib}"'] if site.cross else [],  # a cross compiler does not read LIBRARY_PATH
+        run_paths=[] if site.for_windows else [lib],
         runtimes=[Runtime(name, [f"{root}/bin"] if site.for_windows else [lib, f"{lib}64"], licences)],
     )
 

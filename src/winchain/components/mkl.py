@@ -11,7 +11,16 @@ from winchain.runner.plan import Probe, Runtime
 from winchain.toolchain.description import Setup, Site
 
 # It picks its threading and its kernels when it starts.
-LOADS = {"mkl_*.dll": "mkl_core.* mkl_sequential.* mkl_intel_thread.* mkl_def.* mkl_mc* mkl_avx* mkl_vml_*"}
+_PARTS = ["mkl_core.*", "mkl_sequential.*", "mkl_intel_thread.*", "mkl_def.*", "mkl_mc*", "mkl_avx*", "mkl_vml_*"]
+LOADS = {
+    "mkl_*.dll": " ".join(_PARTS),
+    "libmkl_core.so*": " ".join(f"lib{part}" for part in _PARTS[3:]),
+    "libmkl_rt.so*": " ".join([*(f"lib{part}" for part in _PARTS[:3]), "libmkl_intel_*lp64.*", "libiomp5.so"]),
+}
+_LICENCES = [
+    *(f"@{{mkl}}/{package}-*.dist-info/**/LICENSE*" for package in ("mkl", "intel_openmp", "tbb")),
+    "@{mkl}/**/share/doc/*/licensing/**/*",
+]
 
 
 @record
@@ -51,8 +60,11 @@ class Mkl(Wheels):
         if site.on_windows:
             paths |= {"PATH": [f"{root}/bin"], "LIB": [f"{root}/lib"], "INCLUDE": [f"{root}/include"]}
         folder = f"{root}/bin" if site.for_windows else f"{root}/lib"
-        runtime = Runtime(self.name, [folder], ["@{mkl}/mkl-*.dist-info/**/LICENSE*"], large=True, loads=LOADS)
-        return Setup(env={"MKLROOT": root}, paths=paths, runtimes=[runtime], blas=["MKL"])
+        runtime = Runtime(self.name, [folder], _LICENCES, large=True, loads=LOADS)
+        run_paths = []
+        if not site.for_windows:
+            paths["LIBRARY_PATH"] = run_paths = [folder]
+        return Setup(env={"MKLROOT": root}, paths=paths, run_paths=run_paths, runtimes=[runtime], blas=["MKL"])
 
     def proofs(self, pin: Pin, site: Site) -> list[Proof]:
         root = _root(site)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from winchain import store
 from winchain.components import gcc, mkl
-from winchain.components.component import Presence, Proof, Request, run_path
+from winchain.components.component import Presence, Proof, Request
 from winchain.components.dual import CHANNEL, LINUX, Dual
 from winchain.components.facts import Facts
 from winchain.components.feeds import Winget
@@ -113,6 +113,10 @@ class OneApi(Dual):
         ]
 
 
+# SYCL finds its devices through adapters that it loads by name.
+_LOADS_ON_LINUX = {"libsycl.so*": "libur_adapter_*.so.0"}
+
+
 def _on_windows(pin: Pin) -> Setup:
     # By version, never through `latest`, which follows whatever was installed last.
     scripts = [f"@{{oneapi}}/{part}/{series(pin.version)}/env/vars.bat" for part in ("compiler", "ocloc")]
@@ -146,11 +150,8 @@ def _on_linux(site: Site) -> Setup:
             "PATH": ["@{oneapi}/bin"],
             "LIBRARY_PATH": ["@{oneapi}/lib"],
             "CMAKE_PREFIX_PATH": ["@{oneapi}"],
-            # CMake asks only GCC for its sysroot, and would not find the C library's parts, such as librt.
-            "CMAKE_LIBRARY_PATH": [f"{sysroot}/usr/lib64"],
-            "CMAKE_INCLUDE_PATH": [f"{sysroot}/usr/include"],
         },
-        link_flags=[run_path("@{oneapi}/lib")],
-        runtimes=[Runtime("oneapi", ["@{oneapi}/lib"], large=True)],
+        run_paths=["@{oneapi}/lib"],
+        runtimes=[Runtime("oneapi", ["@{oneapi}/lib"], large=True, loads=_LOADS_ON_LINUX)],
         files={"icx.cfg": "".join(f'"{flag}"\n' for flag in flags)},
     )

@@ -164,6 +164,9 @@ def provided(pins: Mapping[str, Pin], where: Site, more: Sequence[Setup] = ()) -
     if path := [*every("first_on_path"), *paths.get("PATH", ()), *every("last_on_path")]:
         paths["PATH"] = path
     link_flags = [flag for setup in latest_first for flag in setup.link_flags]
+    run_paths = list(dict.fromkeys(folder for setup in latest_first for folder in setup.run_paths))
+    link_flags += [f'"-Wl,-rpath,{folder},-rpath-link,{folder}"' for folder in run_paths]
+    link_flags += ["-Wl,-rpath,@{padding}"] if run_paths else []
     own = [it for it in installs(pins, where) if not it.shared]
     runtimes = sorted((it for setup in latest_first for it in setup.runtimes), key=lambda runtime: runtime.large)
     merged = Environment(
@@ -177,6 +180,7 @@ def provided(pins: Mapping[str, Pin], where: Site, more: Sequence[Setup] = ()) -
         scripts=every("scripts"),
         env=joined("env") | ({"LDFLAGS": " ".join(link_flags)} if link_flags else {}),
         paths=paths,
+        run_paths=run_paths,
         pass_env=every("pass_env"),
         probes=every("probes"),
         archives=[setup.unpacked for setup in setups if setup.unpacked],

@@ -3,10 +3,12 @@
 A component's settings and a recipe's options stay tables here; the component or recipe reads them.
 """
 
+import graphlib
+import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
 from winchain.config import extending, typed
@@ -101,17 +103,34 @@ class Project:
     options: Mapping[str, Any] = field(default_factory=dict)
     env: Mapping[Variable, str] = field(default_factory=dict)
     pass_env: tuple[Variable, ...] = ()
+    public_env: tuple[Variable, ...] = ()
+    inputs: tuple[PathText, ...] | None = None
+    require_tests: bool = True
     waive: Mapping[str, Reason] = field(default_factory=dict)
     runs_on: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     patches: tuple[PathText, ...] = ()
 
     def __post_init__(self) -> None:
+        for path in self.declared_inputs:
+            if PureWindowsPath(path).anchor or "*" in path:
+                raise (self.place / "inputs").refuse(
+                    f'"{path}" is not a path from the source.', 'Name a file or a folder, as in "../common".'
+                )
         if self.patches and self.source.path:
             raise (self.place / "patches").refuse(
                 "winchain patches only a pinned source, and never a folder of yours.",
                 "Apply the patches there yourself, or give the project a `git` or `url` source.",
             )
+
+    @property
+    def passed(self) -> tuple[str, ...]:
+        """Patterns of the caller's variables that it gets."""
+        return (*self.pass_env, *self.public_env)
+
+    @property
+    def declared_inputs(self) -> tuple[str, ...]:
+        return tuple(posixpath.normpath(path.replace("\\", "/")) for path in self.inputs or ())
 
     def with_options(self, values: Mapping[str, Any]) -> "Project":
         """A key such as defines.X sets one entry of a table."""
@@ -219,8 +238,7 @@ def load(document: Document) -> Config:
             raise (project.place / "toolchain").refuse(
                 f'there is no toolchain "{project.toolchain}".', suggest(project.toolchain, toolchains)
             )
-    for name in tables.project:
-        _check_needs(tables.project, (name,))
+    _check_needs(tables.project)
     for name in {"local", "docker"} & set(tables.host):
         raise tables.host[name].place.refuse(f"--on {name} already has a meaning.", "Rename the host.")
     matrices, exclusions = {}, {}
@@ -244,16 +262,30 @@ def _toolchain(name: str, tables: Mapping[str, Mapping[str, Any]], top: Place) -
     return Toolchain(**vars(keys), name=name, wants=wants)
 
 
-def _check_needs(projects: Mapping[str, Project], chain: tuple[str, ...]) -> None:
-    place = projects[chain[-1]].place / "needs"
-    for name in projects[chain[-1]].needs:
-        if name not in projects:
-            fix = f'{suggest(name, set(projects) - set(chain))} For a package, write libraries = ["{name}"] in the toolchain.'
-            raise place.refuse(f'there is no project "{name}".', fix)
-        if name in chain:
-            circle = " -> ".join((*chain[chain.index(name) :], name))
-            raise place.refuse(f"these projects need each other: {circle}.", "Remove one `needs`.")
-        _check_needs(projects, (*chain, name))
+def _check_needs(projects: Mapping[str, Project]) -> None:
+    for owner, project in projects.items():
+        for name in project.needs:
+            if name not in projects:
+                as_package = f'For a package, write libraries = ["{name}"] in the toolchain.'
+                fix = f"{suggest(name, set(projects) - {owner})} {as_package}"
+                raise (project.place / "needs").refuse(f'there is no project "{name}".', fix)
+    try:
+        graphlib.TopologicalSorter({name: project.needs for name, project in projects.items()}).prepare()
+    except graphlib.CycleError as error:
+        circle = error.args[1][::-1]
+        place = projects[circle[-2]].place / "needs"
+        raise place.refuse(f"these projects need each other: {' -> '.join(circle)}.", "Remove one `needs`.") from None
+
+
+def all_needed(project: Project, projects: Mapping[str, Project]) -> list[str]:
+    """Those among `projects` that it needs, directly or not. Each comes after those that it needs."""
+    graph, waiting = dict[str, Sequence[str]](), list(reversed(project.needs))
+    while waiting:
+        name = waiting.pop()
+        if name in projects and name not in graph:
+            graph[name] = projects[name].needs
+            waiting += reversed(projects[name].needs)
+    return list(graphlib.TopologicalSorter(graph).static_order())
 
 
 def _axes(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

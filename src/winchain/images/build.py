@@ -24,7 +24,7 @@ from winchain.images.context import LABEL, LAYER_LABEL, Context
 from winchain.images.engine import MORE_DISK, SEE_LOG, Engine, checked, explaining
 from winchain.installing import descriptions, licences
 from winchain.records import record
-from winchain.runner import environment, logs
+from winchain.runner import environment, masking
 from winchain.words import say, to_screen, warn
 
 _ABSENT = re.compile(r"manifest unknown|not found|does not exist|name unknown", re.I)
@@ -154,7 +154,9 @@ class Image:
             proxies = environment.in_one_case(configured) | environment.in_one_case(proxies)
         addresses = descriptions.addresses(self.context.installs, offline)
         hidden = "winchain:" + base64.b64encode(json.dumps(addresses).encode()).decode()
-        output = logs.Masked(logs.secrets_in(proxies | addresses | {"SECRET": hidden}), to_screen)
+        output = masking.Masked(
+            masking.Secrets([hidden, *masking.passwords_in((proxies | addresses).values())]), to_screen
+        )
         say(f"Building {self.name}")
         with explaining(what := f"Cannot build {self.name}"):
             events = self.engine.api.build(

@@ -17,13 +17,6 @@ from winchain.store.tools import Install
 
 LABEL = "winchain.pins"
 LAYER_LABEL = "winchain.layer"
-_EARLY_DOCKERFILE = (
-    r"# Written by `invoke image`.*\n#\n#   docker build.*\n#\n# Proxies go in.*\n(# The lock has.*\n|# To pin the.*\n)?"
-    r"(FROM mcr\.microsoft\.com/windows/servercore:\S+\n|FROM \S+\nUSER 0\n)"
-    r"ARG ACCEPT_LICENSES\nWORKDIR /winchain\nCOPY install\.ps1 \./\n"
-    r'(\n# .*\nCOPY (?P<part>\S+) \./\nRUN \[.*"install\.ps1", "-Image", "(?P=part)"\]\n)*'
-    r'\n# Last, .*\nLABEL (winchain\.\S+="[^"]*"( \\\n      |\n))+'
-)
 
 
 @record
@@ -149,27 +142,12 @@ def is_current(folder: Path, context: Context) -> bool:
     return all(there.get(name) == text for name, text in context.files.items()) and not _obsolete(folder, context)
 
 
-def _ledger(folder: Path) -> Committed:
-    if (ledger := Committed(folder)).is_new:
-        ledger.record(_written_without_a_ledger(_generated(folder)))
-    return ledger
-
-
-def _written_without_a_ledger(there: Mapping[str, str]) -> list[str]:
-    """An earlier winchain's Dockerfile has only lines of these shapes, and its label is a digest of the other files."""
-    dockerfile = there.get("Dockerfile", "")
-    if not re.fullmatch(_EARLY_DOCKERFILE, dockerfile):
-        return []
-    copied = {name: there.get(name) for name in re.findall(r"^COPY (\S+) \./$", dockerfile, re.M)}
-    return ["Dockerfile", *copied] if f'{LABEL}="{digest(copied, length=16)}"' in dockerfile else ["Dockerfile"]
-
-
 def _obsolete(folder: Path, context: Context) -> list[str]:
-    return [name for name in _ledger(folder).ours() if name not in context.files]
+    return [name for name in Committed(folder).ours() if name not in context.files]
 
 
 def write(folder: Path, context: Context) -> None:
-    ledger, there = _ledger(folder), _generated(folder)
+    ledger, there = Committed(folder), _generated(folder)
     ledger.record(name for name, text in context.files.items() if there.get(name) == text)
     changed = [name for name, text in context.files.items() if there.get(name) != text]
     with ledger.writing(changed):

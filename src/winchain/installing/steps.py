@@ -20,7 +20,7 @@ def plan(
     return Plan(
         "provision",
         [Step(name, descriptions.command(facts.powershell, *script, f"@{{files}}/{name}.json")) for name in described],
-        Environment(pass_env=["*"]),  # installers need the machine's own environment
+        Environment(pass_env=["*"], public_env=["*"]),  # installers need the machine's own environment
         # The runner would fill in placeholders that are install.ps1's to fill in.
         files={f"{name}.json": text.replace("@{", "@\\u007b") for name, text in described.items()}
         | {"install.ps1": descriptions.script()},

@@ -5,44 +5,43 @@ A container or a host gets them along with the source.
 
 import filecmp
 import shutil
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 
 from winchain.lock.workspace import Selection
 from winchain.runner import manifests
 from winchain.runner.files import remove
-from winchain.runner.plan import Plan
+from winchain.runner.plan import NEEDS_LICENCES
 from winchain.store import places, sources
 from winchain.store.tools import Install
-
-LICENCES = "winchain-licenses"  # in the copy of a result: those from the top of its source
 
 
 def placeholder(need: Selection) -> str:
     return f"need-{need.project_name}"
 
 
-def folders(selection: Selection, root: Path, helpers: Iterable[Install]) -> dict[str, Path]:
+def copy_of(need: Selection, root: Path, subfolder: str = "") -> Path:
+    """Where other projects find its result."""
+    return places.work(root, need.name) / f"result{subfolder}"
+
+
+def folders(selection: Selection, root: Path, helpers: Iterable[Install], subfolder: str = "") -> dict[str, Path]:
     """By their placeholders."""
-    work = places.work(root, selection.name)
-    results = {placeholder(need): work / "needs" / need.project_name for need in selection.needs()}
-    return results | {it.name: places.tools() / it.folder for it in helpers}
-
-
-def in_place(plan: Plan, attached: Mapping[str, Path]) -> Plan:
-    """For a run on this machine."""
-    here = {**plan.environment.places, **{name: folder.as_posix() for name, folder in attached.items()}}
-    return replace(plan, environment=replace(plan.environment, places=here))
+    results = {placeholder(need): copy_of(need, root, subfolder) for need in selection.needs()}
+    return results | {helper.name: places.tools() / helper.folder for helper in helpers}
 
 
 def copy_result(need: Selection, root: Path, result: Path, copy: Path) -> None:
-    """A changed file gets the present time, because CMake installs a header with the date of its source."""
+    """With its own licence, and those of the libraries that came with it."""
     path = need.project.source.path
     source = sources.folder_of(path, root) if path else places.work(root, need.name) / "src"
-    texts = (it for it in source.glob("*") if it.is_file() and it.name.upper().startswith(("LICEN", "COPYING")))
     wanted = {name: result / name for name in manifests.everything(result)}
-    wanted |= {f"{LICENCES}/{text.name}": text.resolve() for text in texts}
+    for name in manifests.everything(result / "licenses"):
+        wanted[f"{NEEDS_LICENCES}/{name}"] = result / "licenses" / name
+    for text in source.glob("*"):
+        if text.name.upper().startswith(("LICEN", "COPYING", "COPYRIGHT", "NOTICE")):
+            names = [text.name] if text.is_file() else [f"{text.name}/{name}" for name in manifests.everything(text)]
+            wanted |= {f"{NEEDS_LICENCES}/{need.project_name}/{name}": (source / name).resolve() for name in names}
     for name in set(manifests.everything(copy)) - set(wanted):
         remove(copy / name)
     filecmp.clear_cache()

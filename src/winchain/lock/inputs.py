@@ -2,35 +2,41 @@
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from winchain.components import COMPONENTS
 from winchain.config import imports
 from winchain.config.names import RECIPES
 from winchain.config.pins import digest
-from winchain.config.text import NAME
-from winchain.errors import Unreachable
+from winchain.lock import reads
 from winchain.lock.workspace import Selection
-from winchain.records import record
 from winchain.runner import environment
 from winchain.runner.files import read_state, write_json
 from winchain.runner.locks import FOREVER, exclusive
-from winchain.store import checkouts, git, patches, places, snapshots, sources
+from winchain.store import checkouts, history, patches, places, snapshots, sources
 from winchain.store.results import REPORT
-from winchain.store.snapshots import Snapshot
+from winchain.store.snapshots import Scope, Snapshot
 
 _PARTS = {
     "settings": "the pins or options",
     "recipe": "the recipe or a patch",
     "pin": "the pinned source",
     "files": "the source's files",
+    "sent": "the source's files",
     "variables": "the values of pass-env",
     "committed": "the source's files",
 }
+_NO_VARIABLES = digest({}, length=16)
 
 
-@record
+def of_need(name: str, fingerprints: Mapping[str, str]) -> dict[str, str]:
+    """A needed project's own, for the report of one that needs it."""
+    return {f"need {name}: {part}": value for part, value in fingerprints.items() if not part.startswith("need ")}
+
+
+@dataclass(frozen=True)
 class Inputs:
     selection: Selection
     root: Path
@@ -38,74 +44,111 @@ class Inputs:
     needs: Sequence["Inputs"] = ()  # of all the projects that are built first
 
     @classmethod
-    def today(cls, selection: Selection, root: Path, seen: dict[Path, Snapshot]) -> "Inputs":
+    def today(cls, selection: Selection, root: Path, seen: dict[Scope, Snapshot]) -> "Inputs":
         """Without running anything. `seen` spares the cells of a matrix looking at one folder again."""
-        needs = [cls.today(replace(it, needed=()), root, seen) for it in selection.needs()]
-        if path := selection.project.source.path:
-            if (folder := sources.folder_of(path, root)) not in seen:
-                seen[folder] = snapshots.look(folder, root)
-            return cls(selection, root, seen[folder], needs)
-        checkout = checkouts.Checkout(places.work(root, selection.name))
-        return cls(selection, root, of_pin(selection, checkout.edits()), needs)
+        needs = [cls.today(replace(need, needed={}), root, seen) for need in selection.needs()]
+        if not selection.project.source.path:
+            checkout = checkouts.Checkout(places.work(root, selection.name))
+            return cls(selection, root, of_pin(selection, checkout.edited_inputs(), {}), needs)
+        scope = Scope.of(selection.project, root)
+        if scope not in seen:
+            seen[scope] = snapshots.look(scope, root)
+        return cls(selection, root, seen[scope], needs)
 
-    def fingerprints(self, portable: bool) -> dict[str, str]:
-        """For a report. `portable` adds what another machine can compare: it lacks this one's files and variables."""
+    def fingerprints(self, portable: bool, sent: bool) -> dict[str, str]:
+        """For a report. `portable` adds what another machine can compare: it lacks this one's files and variables.
+
+        `sent` is for a run in a container or on a host, which vouches for the files that it got.
+        """
         selection = self.selection
         pin = selection.source and (selection.source.commit or selection.source.sha256)
         found = {
             "settings": selection.fingerprint,
             "recipe": digest([path.read_text("utf-8", "replace") for path in self._recipe_files()], length=16),
             "pin": pin or "",
-            "machine": _machine(self.root),
-            "files": self.source.content,
+            "machine": _identity(self.root).get("id", ""),
             "variables": self._variables(),
         }
-        return found | {"committed": self._committed()} if portable else found
+        if sent and not selection.source:
+            found["sent"] = snapshots.luggage(self.source, Scope.of(selection.project, self.root)).content
+        else:
+            found["files"] = self.source.content
+        if portable:
+            found["committed"] = history.committed(self._source_paths(), self.root) or self.source.content
+        return found
 
-    def difference(self, recorded: Mapping[str, object], pins: object) -> str | None:
+    def difference(self, recorded: Mapping[str, Any], pins: object) -> str | None:
         """What has changed since a report with these fingerprints and pins was written."""
-        here = recorded.get("machine") == _machine(self.root)
-        today = self.fingerprints(portable=not here)
-        compared = ["settings", "recipe", *(["files", "variables"] if here else ["committed"])]
+        here = recorded.get("machine") == _identity(self.root).get("id", "")
+        today = self.fingerprints(portable=not here, sent="sent" in recorded)
+        compared = ["settings", "recipe", *(["files", "sent", "variables"] if here else ["committed"])]
         if today["pin"]:  # a run in CI may record what the committed lock leaves out
             compared.insert(0, "pin")
-        if changed := [part for part in compared if recorded.get(part) != today[part]]:
-            return _PARTS[changed[0]]
+        for part in compared:
+            if recorded.get(part) != today.get(part):
+                return _PARTS[part]
+        changed = reads.difference(recorded, self.selection, self.root, here)
+        if changed:
+            return changed
         for need in self.needs:
-            prefix = f"{need.selection.project_name}: "
-            if change := need.difference(
-                {key.removeprefix(prefix): it for key, it in recorded.items() if key.startswith(prefix)}, pins
-            ):
-                return f"{change} of {need.selection.project_name}"
+            changed = need.difference(need._own_part(recorded), pins)
+            if changed:
+                return f"{changed} of {need.selection.project_name}"
         known = str(pins)
-        return None if all(it in known for it in self._hashes()) else _PARTS["settings"]
+        return None if all(value in known for value in self._hashes()) else _PARTS["settings"]
+
+    def _own_part(self, recorded: Mapping[str, Any]) -> dict[str, Any]:
+        prefix = f"need {self.selection.project_name}: "
+        return {part.removeprefix(prefix): value for part, value in recorded.items() if part.startswith(prefix)}
+
+    def _last_report(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """And its fingerprints."""
+        report = read_state(places.results(self.root, self.selection.name) / REPORT)
+        recorded = report.get("fingerprints")
+        return report, recorded if isinstance(recorded, dict) else {}
 
     def settings_differ_from(self, old: Selection | None) -> bool:
         """git knows neither variables nor an edited checkout, so those count unless the last run had the same."""
         now = self.selection
         if not old or (old.fingerprint, old.pins, old.source) != (now.fingerprint, now.pins, now.source):
             return True
-        if now.source and self.source != of_pin(now, {}):
+        if now.source and self.source != of_pin(now, {}, {}):
             return True
-        earlier = {it.project_name: it for it in old.needs()}
+        earlier = {need.project_name: need for need in old.needs()} if self.needs else {}
         if any(need.settings_differ_from(earlier.get(need.selection.project_name)) for need in self.needs):
             return True
-        last = read_state(places.results(self.root, now.name) / REPORT).get("fingerprints")
-        before = last.get("variables") if isinstance(last, dict) else None
-        return self._variables() != (before or digest({}, length=16))
+        return self._variables() != str(self._last_report()[1].get("variables", _NO_VARIABLES))
 
     def _variables(self) -> str:
-        return digest(environment.passed_inputs(self.selection.project.pass_env), length=16)
+        """Salted, so that a report does not help to guess a password."""
+        values = environment.passed_inputs(self.selection.project.passed)
+        return digest(values, _identity(self.root).get("salt"), length=16) if values else _NO_VARIABLES
 
-    def files_changed_since(self, commit: str) -> bool:
+    def files_changed_since(self, changes: history.Changes) -> bool:
         """Whether files differ from a commit of the repository that holds toolchains.toml, or may."""
-        for path in self._watched():
-            then = _tree(self.root, commit, path, self.root)
-            if not then and path.is_dir() and not any(path.iterdir()):
-                continue  # git keeps no empty folder
-            if not then or then != _tree(self.root, "HEAD", path, self.root) or _is_dirty(path, self.root):
+        report, recorded = self._last_report()
+        is_known = report.get("status") == "passed" and report.get("phase") == "test" and not report.get("filter")
+        is_known = is_known and "sent" not in recorded and not self.difference(recorded, report.get("pins"))
+        for each in (self, *self.needs):
+            if any(map(changes.may_touch, [*each._source_paths(), *each._recipe_files()])):
+                return True
+            if is_known:
+                changed = reads.changed_since(recorded if each is self else each._own_part(recorded), changes)
+            else:
+                changed = any(map(changes.touch, each._could_read()))
+            if changed:
                 return True
         return False
+
+    def _could_read(self) -> list[Path]:
+        """Besides the source. Without a run's word or the project's, that is the whole repository."""
+        project = self.selection.project
+        if not project.source.path:
+            return []
+        folder = sources.folder_of(project.source.path, self.root)
+        if project.inputs is None and project.recipe != "wheel":
+            return [sources.surroundings(self.root, self.root)]
+        return [(folder / name).resolve() for name in project.declared_inputs]
 
     def _hashes(self) -> Iterator[str]:
         for pin in self.selection.pins.values():
@@ -120,64 +163,37 @@ class Inputs:
         return [*code, *patches.files_of(self.selection.project)]
 
     def _source_paths(self) -> list[Path]:
+        """The source, and what else its snapshot covers."""
         path = self.selection.project.source.path
-        return [sources.folder_of(path, self.root), *self.source.links] if path else []
-
-    def _watched(self) -> list[Path]:
-        return [path for it in (self, *self.needs) for path in (*it._source_paths(), *it._recipe_files())]
-
-    def _committed(self) -> str:
-        """By git's names for the files, which depend neither on line ends nor on submodules being checked out."""
-        paths = self._source_paths()
-        trees = [_tree(_folder(path), "HEAD", path, self.root) for path in paths]
-        if paths and all(trees) and not any(_is_dirty(path, self.root) for path in paths):
-            return digest(trees, length=16)
-        return self.source.content
+        if not path:
+            return []
+        folder = sources.folder_of(path, self.root)
+        beside = _tops({name for name in self.source.files if name.startswith("../")})
+        linked = {target for target in self.source.links.values() if not target.is_relative_to(folder)}
+        return [folder, *sorted(linked), *((folder / name).resolve() for name in beside)]
 
 
-def among(edits: Mapping[str, str]) -> dict[str, str]:
-    return {name: content for name, content in edits.items() if snapshots.may_be_input(name)}
+def _tops(names: set[str]) -> list[str]:
+    """../common for ../common/a/b.h."""
+    return sorted({"/".join(name.split("/")[: name.count("../") + 1]) for name in names})
 
 
-def of_pin(selection: Selection, edits: Mapping[str, str]) -> Snapshot:
-    edits = among(edits)
-    if applied := patches.fingerprint(patches.files_of(selection.project)):
-        edits = {**edits, f"patches {applied}": ""}
-    content = digest(selection.source and selection.source.inputs, edits, length=16)
-    return Snapshot(content, digest(selection.source, edits, length=16), digest(selection.source, list(edits)))
+def of_pin(selection: Selection, edits: Mapping[str, str], files: Mapping[str, str]) -> Snapshot:
+    """`files` are the checkout's without its edits, where a build needs them."""
+    present = {name: content for name, content in {**files, **edits}.items() if content}
+    applied = patches.fingerprint(patches.files_of(selection.project))
+    content = digest(selection.source and selection.source.inputs, edits, applied, length=16)
+    return Snapshot(present, content, digest(selection.source, edits, applied, length=16))
 
 
-def _machine(root: Path) -> str:
+def _identity(root: Path) -> dict[str, str]:
     """A name for this work folder. CI machines have equal paths, and may have equal host names."""
-    return str(read_state(places.work_root(root) / "identity.json").get("id", ""))
+    return read_state(places.work_root(root) / "identity.json")
 
 
 def name_this_machine(root: Path) -> None:
     with exclusive(places.work_root(root) / "identity.lock", "", FOREVER):
-        if not _machine(root):
-            write_json(places.work_root(root) / "identity.json", {"id": secrets.token_hex(8)})
-
-
-def _folder(path: Path) -> Path:
-    return path if path.is_dir() else path.parent
-
-
-def _tree(cwd: Path, revision: str, path: Path, root: Path) -> list[str]:
-    """Empty if git has nothing there."""
-    try:
-        listed = (
-            git.run("--literal-pathspecs", "ls-tree", "-rz", revision, "--", str(path), cwd=cwd)
-            if git.holds(cwd)
-            else ""
-        )
-    except (Unreachable, OSError):
-        return []
-    own = (root / NAME).resolve()
-    return [line for line in listed.split("\0") if line and cwd / line.partition("\t")[2] != own]
-
-
-def _is_dirty(path: Path, root: Path) -> bool:
-    own = [f":(exclude,literal){it}" for it in (root / NAME, root / "dist") if it.is_relative_to(path)]
-    status = git.run("status", "--porcelain", "-z", "-uall", "--", f":(literal){path}", *own, cwd=_folder(path))
-    untracked = [line[3:] for line in status.split("\0") if line.startswith("??")]
-    return status.count("\0") > len(untracked) or any(map(snapshots.may_be_input, untracked))
+        if "salt" not in _identity(root):
+            write_json(
+                places.work_root(root) / "identity.json", {"id": secrets.token_hex(8), "salt": secrets.token_hex(16)}
+            )

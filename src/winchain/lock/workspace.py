@@ -1,11 +1,11 @@
 """toolchains.toml with its lock: whether they agree, and the pins of one project."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import field, replace
 from pathlib import Path
 
 from winchain.components import COMPONENTS, plugin, toolchain
-from winchain.config import abridging, lockfile, model, text
+from winchain.config import lockfile, model, text
 from winchain.config.model import Config, Project, Source, Toolchain
 from winchain.config.pins import Lock, Pin, SourcePin, digest
 from winchain.errors import Refused, suggest
@@ -31,24 +31,20 @@ class Selection:
     source: SourcePin | None
     versions: Mapping[str, str]  # a cell's axes
     transient: bool = False  # what is learnt about its pins is not written to the file
-    needed: Sequence["Selection"] = ()  # the projects in its `needs`, as the file has them
+    needed: Mapping[str, "Selection"] = field(
+        default_factory=dict
+    )  # at least those that it needs, as the file has them
 
     def needs(self) -> list["Selection"]:
         """All that has to be built first, in order, with this selection's toolchain."""
-        found: dict[str, Selection] = {}
-        for it in self.needed:
-            is_usual = it.project.toolchain == self.toolchain.name and not self.transient
-            name = it.name if is_usual else f"{it.name}.{'bisect' if self.transient else self.toolchain.name}"
-            it = replace(
-                it,
-                name=name,
-                toolchain=self.toolchain,
-                pins=self.pins,
-                versions=self.versions,
-                transient=self.transient,
-            )
-            found |= {each.name: each for each in (*it.needs(), it)}
-        return list(found.values())
+        projects = {name: need.project for name, need in self.needed.items()}
+        return [self._as_need(self.needed[name]) for name in model.all_needed(self.project, projects)]
+
+    def _as_need(self, need: "Selection") -> "Selection":
+        name = need.name
+        if self.transient or need.project.toolchain != self.toolchain.name:
+            name += ".bisect" if self.transient else f".{self.toolchain.name}"
+        return replace(self, name=name, project_name=need.name, project=need.project, source=need.source)
 
     def provided(self, platform: str | None = None) -> Provided:
         """What its toolchain gives on that kind of machine. By default that is Windows, if it runs there."""
@@ -70,7 +66,8 @@ class Selection:
             wanted.arch,
             wanted.target,
             sorted(wanted.waive),
-            sorted(project.pass_env),
+            sorted(project.passed),
+            *project.declared_inputs,
             *project.needs,
             *project.patches,
             length=16,
@@ -83,10 +80,8 @@ class Workspace:
     lock: Lock
 
     @classmethod
-    def open(cls, start: Path | None = None, only_for: str | None = None) -> "Workspace":
-        """`only_for` names the one project that will be selected."""
-        document = text.Document.read(text.find(start))
-        return cls.of(abridging.for_project(document, only_for) if only_for else document)
+    def open(cls, start: Path | None = None) -> "Workspace":
+        return cls.of(text.Document.read(text.find(start)))
 
     @classmethod
     def of(cls, document: text.Document) -> "Workspace":
@@ -151,10 +146,11 @@ class Workspace:
         return selection
 
     def _selection(self, name: str, wanted: Toolchain, pins: Mapping[str, Pin]) -> Selection:
-        self._require(self._source_differences(name))
-        project = self.config.projects[name]
-        needed = [self._selection(each, wanted, pins) for each in project.needs]
-        return Selection(name, name, project, wanted, pins, self.lock.sources.get(name), {}, needed=needed)
+        projects, selections = self.config.projects, {}
+        for each in (name, *model.all_needed(projects[name], projects)):
+            self._require(self._source_differences(each))
+            selections[each] = Selection(each, each, projects[each], wanted, pins, self.lock.sources.get(each), {})
+        return replace(selections.pop(name), needed=selections)
 
     def cells(self, name: str, only: str | None = None) -> Iterator[Selection]:
         """The cells of one matrix that can build."""

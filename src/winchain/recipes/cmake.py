@@ -7,11 +7,12 @@ from typing import Annotated, Literal
 
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import within
-from winchain.recipes import vcpkg
+from winchain.recipes import repairing, reproducible, vcpkg
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.records import record
 from winchain.runner import presets
 from winchain.runner.plan import Check, Step
+from winchain.store.tools import Install
 
 CacheName = Annotated[str, Shape(r"[\w.+-]+(:[A-Z]+)?", "a CMake variable, without -D")]
 Defines = Mapping[CacheName, str | bool | int]
@@ -19,23 +20,6 @@ Target = Annotated[str, Shape(r"[^\s-].*", "a target's name")]
 Bundle = bool | Literal["all"]
 SUBMODULES = Check("submodules", "@{source}", "Run `git submodule update --init --recursive` in the source.")
 _UNUSED_PRESETS = 'its presets are not used. Choose one with options.preset = "NAME", or none with preset = "".'
-# CMake quotes these for every shell and compiler, whatever the folders are called.
-_REPRODUCIBLE = """\
-include_guard(GLOBAL)
-add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_SOURCE_DIR}=.>")
-# sccache hashes this flag, which would tie its entries to one build folder.
-if(NOT CMAKE_C_COMPILER_LAUNCHER AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${CMAKE_BINARY_DIR}=build>")
-endif()
-# The linker stamps an import library's members with the time, whatever it is told.
-if(WIN32)
-  foreach(language C CXX)
-    if(CMAKE_${language}_CREATE_SHARED_LIBRARY)
-      list(APPEND CMAKE_${language}_CREATE_SHARED_LIBRARY "\\"${CMAKE_OBJCOPY}\\" -D <TARGET_IMPLIB>")
-    endif()
-  endforeach()
-endif()
-"""
 
 
 @record
@@ -58,7 +42,7 @@ class Options(CMakeOptions):
     install: bool = True
     artifacts: tuple[PathText, ...] = ()
     preset: str | None = None
-    bundle: Bundle = True
+    bundle: Bundle = "all"
 
 
 def spelt(defines: Mapping[str, str | bool | int]) -> dict[str, str]:
@@ -91,15 +75,10 @@ def variables(build: Build[CMakeOptions], own: Defines) -> dict[str, str]:
     usual = {"CMAKE_BUILD_TYPE": build.options.build_type, "CMAKE_INSTALL_PREFIX": "@{out}/install"}
     if build.options.generator == "ninja":
         usual["CMAKE_EXPORT_COMPILE_COMMANDS"] = "ON"
-    if files(build):
-        usual["CMAKE_PROJECT_INCLUDE"] = "@{files}/reproducible.cmake"
+    if reproducible.files(build):
+        usual["CMAKE_PROJECT_INCLUDE"] = f"@{{files}}/{reproducible.FILE}"
     usual |= build.launcher.variable("CMAKE_CROSSCOMPILING_EMULATOR")
     return spelt({**usual, **build.defines, **own, **build.options.defines})
-
-
-def files(build: Build[object]) -> dict[str, str]:
-    compiler = build.provided.cxx
-    return {"reproducible.cmake": _REPRODUCIBLE} if compiler and compiler.family == "gnu" else {}
 
 
 def generator(build: Build[CMakeOptions]) -> list[str]:
@@ -145,18 +124,33 @@ def compile_command(build: Build[CMakeOptions], *targets: str) -> list[str]:
 
 
 def compile_all(build: Build[CMakeOptions]) -> Step:
-    return Step("build", compile_command(build, *build.options.targets), timeout=build.options.timeout)
+    argv = compile_command(build, *build.options.targets)
+    return Step("build", argv, timeout=build.options.timeout, cmake_tree="@{build}")
 
 
 def install(build: Build[CMakeOptions], bundle: Bundle) -> Step:
     """Into an empty folder, because CMake removes nothing that it no longer installs."""
     argv = ["cmake", "--install", "@{build}", "--config", _build_type(build)]
-    return _bundled(build, Step("install", argv, remove=["@{out}/install"]), bundle)
+    return _bundled(build, Step("install", argv, remove=["@{out}/install"], rerun="on-edit", installs=True), bundle)
 
 
 def _bundled(build: Build[CMakeOptions], step: Step, bundle: Bundle) -> Step:
     """For a step that empties a folder and fills it."""
-    return replace(step, bundle=step.remove[0], bundles=bundles(bundle)) if bundle and build.site.for_windows else step
+    if not bundle:
+        return step
+    is_mapped = reproducible.covers_binaries(build) and "CMAKE_PROJECT_INCLUDE" not in untyped(
+        spelt(build.options.defines)
+    )
+    return replace(step, bundle=step.remove[0], bundles=bundles(bundle), without_paths="all" if is_mapped else "texts")
+
+
+def helpers(build: Build[object], bundle: Bundle) -> list[Install]:
+    return [repairing.tool(build.site)] if bundle and not build.site.for_windows else []
+
+
+def env(build: Build[object]) -> dict[str, str]:
+    """A Python script that a rule or a test runs must not leave its cache in the user's source."""
+    return compiler_env(build) | reproducible.env(build) | {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def ctest(build: Build[CMakeOptions], name: str = "ctest", only: str = "", but: str = "") -> Step:
@@ -219,8 +213,9 @@ def _work(build: Build[Options]) -> Work:
     work = Work(
         [*steps, replace(ctest(build), spares_gpu_tests=bool(build.provided.cuda))],
         artifacts,
-        compiler_env(build),
-        files(build),
+        env(build),
+        reproducible.files(build),
+        helpers=helpers(build, options.bundle),
         checks=checks,
         preset=options.preset or "",
         generator=options.generator + source,

@@ -7,21 +7,25 @@ _EMBEDDED_SYMBOLS = {
     "CMAKE_POLICY_DEFAULT_CMP0141": "NEW",
     "CMAKE_MSVC_DEBUG_INFORMATION_FORMAT": "$<$<CONFIG:Debug,RelWithDebInfo>:Embedded>",
 }
-_FOR_WINDOWS_FROM_LINUX = {
-    "CMAKE_SYSTEM_NAME": "Windows",
-    "CMAKE_SYSTEM_PROCESSOR": "AMD64",
-    # Without this, find_package() would offer this machine's Linux libraries.
+_FOR_WINDOWS_FROM_LINUX = {"CMAKE_SYSTEM_NAME": "Windows", "CMAKE_SYSTEM_PROCESSOR": "AMD64"}
+# find_package() also looks beside the folders of PATH, and find modules name some folders themselves.
+_WITHOUT_LINUX_PACKAGES = {
     "CMAKE_SYSTEM_IGNORE_PREFIX_PATH": "/;/usr;/usr/local",
+    "CMAKE_SYSTEM_IGNORE_PATH": "/usr/include;/usr/lib;/usr/lib64;/usr/local/include;/usr/local/lib",
 }
 
 
-def variables(provided: Provided, site: Site) -> dict[str, str]:
-    tools = provided.binary_tools
+def variables(provided: Provided, site: Site, uses_machine: bool) -> dict[str, str]:
+    """`uses_machine` says that the user has named a folder of the operating system's packages."""
+    if not provided.abi:
+        return {}
+    found = {"CMAKE_FIND_USE_CMAKE_SYSTEM_PATH": "OFF"}  # /usr, Program Files, and the last build's own results
     if provided.abi == "msvc":
-        return dict(_EMBEDDED_SYMBOLS)
-    found = {}
-    if tools and tools.rc:
-        found["CMAKE_RC_COMPILER"] = tools.rc
-    if provided.abi and site.cross:
+        return found | _EMBEDDED_SYMBOLS
+    if provided.binary_tools and provided.binary_tools.rc:
+        found["CMAKE_RC_COMPILER"] = provided.binary_tools.rc
+    if site.cross:
         found |= _FOR_WINDOWS_FROM_LINUX
+    if not (site.on_windows or uses_machine):
+        found |= _WITHOUT_LINUX_PACKAGES
     return found

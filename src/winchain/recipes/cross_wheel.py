@@ -67,7 +67,6 @@ def env(build: Build[object]) -> dict[str, str]:
         "CXXFLAGS": "-O2 -DNDEBUG",
         "CPPFLAGS": " ".join(f'"{flag}"' for flag in _flags(build)),
         "AR": tools.ar,
-        "CMAKE_TOOLCHAIN_FILE": "@{files}/windows.cmake",
     }
 
 
@@ -75,7 +74,7 @@ def setuptools_settings(build: Build[object]) -> str:
     return f"[build_ext]\nlibraries = python{abi(build)[2:]}\nlibrary_dirs = {_PYTHON}/libs\n"
 
 
-def files(build: Build[object]) -> dict[str, str]:
+def cmake_settings(build: Build[object]) -> str:
     library = f"{_PYTHON}/libs/python{abi(build)[2:]}.lib"
     artifacts = {"INCLUDE_DIR": f"{_PYTHON}/include", "LIBRARY": library, "SABI_LIBRARY": f"{_PYTHON}/libs/python3.lib"}
     artifacts |= {"NumPy_INCLUDE_DIR": numpy[0]} if (numpy := _numpy_headers(build)) else {}
@@ -83,10 +82,9 @@ def files(build: Build[object]) -> dict[str, str]:
     cache |= {"PYTHON_INCLUDE_DIR": artifacts["INCLUDE_DIR"], "PYTHON_LIBRARY": library}
     # The interpreter that the build runs is this machine's, and needs no emulator (policy CMP0190).
     cache |= {f"{module}_CROSSCOMPILING_EMULATOR": "" for module in ("Python", "Python3")}
-    lines = [f"set({name} [==[{value}]==])" for name, value in build.defines.items()]
-    lines += [f'set({name} [==[{value}]==] CACHE PATH "" FORCE)' for name, value in cache.items()]
+    lines = [f'set({name} [==[{value}]==] CACHE PATH "" FORCE)' for name, value in cache.items()]
     lines += [f"set(CMAKE_{language}_FLAGS_INIT [==[{env(build)['CPPFLAGS']}]==])" for language in ("C", "CXX")]
-    return {"windows.cmake": "\n".join([*lines, ""])}
+    return "\n".join([*lines, ""])
 
 
 def tests(build: Build[object], packages: Sequence[str], pytest: Step) -> list[Step]:

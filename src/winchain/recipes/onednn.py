@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated, Literal
 
 from winchain.config.typed import Shape
-from winchain.recipes import cmake, upstream
+from winchain.recipes import cmake, reproducible, upstream
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.records import record
 from winchain.runner.plan import Check
@@ -24,7 +24,7 @@ class Options(cmake.CMakeOptions):
     tests: bool = True
     examples: bool = False
     test_set: Literal["SMOKE", "CI", "NIGHTLY"] = "SMOKE"
-    bundle: cmake.Bundle = True
+    bundle: cmake.Bundle = "all"
 
 
 def _runtimes(build: Build[Options]) -> dict[str, str]:
@@ -32,7 +32,7 @@ def _runtimes(build: Build[Options]) -> dict[str, str]:
     cpu, gpu = build.options.cpu_runtime, build.options.gpu_runtime
     if cpu == gpu == "NONE" or (cpu == "SYCL" and gpu != "SYCL"):
         raise build.refuse(f"oneDNN cannot have the runtimes {cpu} and {gpu}.", "Change one of them.", "gpu-runtime")
-    env = cmake.compiler_env(build)
+    env = cmake.env(build)
     if gpu != "NONE":
         build.need("oneapi", because="a GPU runtime")
     if "SYCL" in (cpu, gpu) and build.options.generator != "ninja":
@@ -77,7 +77,8 @@ def _work(build: Build[Options]) -> Work:
         steps,
         {"install": "install"},
         env | upstream.old_submodules(build),
-        cmake.files(build),
+        reproducible.files(build),
+        helpers=cmake.helpers(build, options.bundle),
         paths={"PATH": ["@{build}/src", f"@{{build}}/src/{options.build_type}"]} if build.site.on_windows else {},
         checks=[*upstream.checks(5, 120), *upstream.onednn_fault(build, "@{source}"), *_plain_paths(options)],
         generator=options.generator,

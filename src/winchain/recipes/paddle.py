@@ -94,7 +94,9 @@ def _work(build: Build[Options]) -> Work:
         *_onnx(build),
         cmake.configure(build, expecting.DEFINE | defines, own=own),
         # MSBuild's order is reliable only when the third-party code is there first.
-        Step("third-party", cmake.compile_command(build, "third_party"), timeout=options.timeout),
+        Step(
+            "third-party", cmake.compile_command(build, "third_party"), timeout=options.timeout, cmake_tree="@{build}"
+        ),
         cmake.compile_all(build),
     ]
     artifacts = {}

@@ -1,5 +1,6 @@
 """Joins a recipe's work and a toolchain's environment into a plan."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,14 +17,15 @@ from winchain.lock import attaching, matrix
 from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import cmake_toolchain, proving, recipe_of
 from winchain.recipes.recipe import Build, Work
-from winchain.runner.environment import PLACEHOLDER
-from winchain.runner.plan import ATTACHED, PHASES, PLACEHOLDERS, Plan
+from winchain.runner.environment import PLACEHOLDER, passed_inputs
+from winchain.runner.plan import ATTACHED, NEEDS_LICENCES, PHASES, PLACEHOLDERS, Plan
 
 # Compilers and linkers read these for themselves, so no build tool sees a change.
 _READ_BY_COMPILERS = (
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "SOURCE_DATE_EPOCH"),
     *("CL", "_CL_", "LINK", "_LINK_", "INCLUDE", "LIB", "NVCC_*_FLAGS", "CC", "CXX", "CUDACXX"),
 )
+_OF_THE_MACHINE = re.compile(r"""(?:['"\s;:=,]|-[IL]|-isystem)/(?:usr|lib|lib64)\b(?!(/local)?/s?bin)""")
 _RUN_BY_BUILDS = ("python", "wine")  # so they have a say in what is built, as compilers do
 
 
@@ -54,20 +56,26 @@ def _check_placeholders(planned: object, given: object, names: set[str], place: 
 
 
 def plan(
-    selection: Selection, platform: str, phase: str, flags: Flags | None = None, failed_tests: Sequence[str] = ()
+    selection: Selection,
+    platform: str,
+    phase: str,
+    flags: Flags | None = None,
+    failed_tests: Sequence[str] = (),
+    command: Sequence[str] = (),
 ) -> tuple[Plan, Work]:
     """The steps up to `phase`."""
     project, pins, flags = selection.project, selection.pins, flags or Flags()
     recipe = recipe_of(project)
     site = toolchain.site(selection.toolchain, platform)
     needs = {attaching.placeholder(need): need.project_name for need in selection.needs()}
-    prefixes = [libraries.prefix(needs[it], f"@{{{it}}}", site, [f"@{{{it}}}/{attaching.LICENCES}/*"]) for it in needs]
+    prefixes = [libraries.prefix(needs[it], f"@{{{it}}}", site, [f"@{{{it}}}/{NEEDS_LICENCES}/**/*"]) for it in needs]
     provided = toolchain.provided(pins, site, prefixes)
+    uses_machine = bool(_OF_THE_MACHINE.search(repr([project.options, project.env, passed_inputs(project.passed)])))
     build = Build(
         name=selection.name,
         options=typed.read(recipe.options, project.options, project.place / "options"),
         versions={name: pin.version for name, pin in pins.items()},
-        defines=cmake_toolchain.variables(provided, site),
+        defines=cmake_toolchain.variables(provided, site, uses_machine),
         test_filter=flags.filter,
         phase=phase,
         env=project.env,
@@ -79,6 +87,8 @@ def plan(
         stated=project.options,
         verbose=flags.verbose,
         failed_tests=failed_tests,
+        passed=project.passed,
+        needs=list(needs.values()),
     )
     work = recipe.work(build)
     if len({step.name for step in work.steps}) < len(work.steps):
@@ -96,7 +106,8 @@ def plan(
         runtimes=runtimes,
         env={**setup.env, **work.env, **project.env},
         paths={name: [*work.paths.get(name, ()), *setup.paths.get(name, ())] for name in {**work.paths, **setup.paths}},
-        pass_env=[*setup.pass_env, *work.pass_env, *project.pass_env],
+        pass_env=[*setup.pass_env, *work.pass_env, *project.passed],
+        public_env=project.public_env,
         wine=[folder for it in runtimes for folder in it.folders] if any(step.wine for step in every_step) else (),
     )
     given = [project.options, project.env, flags.filter]
@@ -113,9 +124,9 @@ def plan(
         work.artifacts,
         compiler=digest(compilers, folders, chosen, site.arch, project.recipe, work.generator),
         folders=work.folders,
-        variables=project.pass_env,
+        variables=project.passed,
         # Any rule may read a passed variable. But a forgotten one should not cost a large project its hours.
-        afresh_for=[*_READ_BY_COMPILERS, *(project.pass_env if work.prove == "never" else ())],
+        afresh_for=[*_READ_BY_COMPILERS, *(project.passed if work.prove == "never" else ())],
         writes_anywhere=project.recipe not in RECIPES,
         jobs=flags.jobs,
         job_memory=work.job_memory,
@@ -124,4 +135,8 @@ def plan(
         proofs=proofs,
         pins=digest(pins, length=16),
         prove_again=work.prove == "always",
+        uses_machine=uses_machine,
+        waived=list(project.waive),
+        fold=os.environ.get("GITHUB_ACTIONS") == "true",
+        command=command,
     ), work

@@ -54,7 +54,7 @@ def _building(build: Build[Options], defines: dict[str, str], plain: dict[str, s
         argv = ["cmake", "--build", _TREE, "--parallel", "@{jobs}", "--target", "install"]
         return [
             replace(_once("configure", ["cmake", "-S", "@{source}", "-B", _TREE, *flags]), cmake_tree=_TREE),
-            Step("build", argv, remove=["@{out}/libtorch"], timeout=build.options.timeout),
+            Step("build", argv, remove=["@{out}/libtorch"], timeout=build.options.timeout, cmake_tree=_TREE),
         ]
     # The wheel's back end configures and builds in one go. Dropping the cache makes it see removed options.
     steps = [Step("prepare", phase="configure", env=defines, rerun="on-change", remove=stale)]

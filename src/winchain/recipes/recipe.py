@@ -36,6 +36,8 @@ class Build(Generic[Options_co]):
     stated: Collection[str] = ()  # the options that the user gave
     verbose: bool = False
     failed_tests: Sequence[str] = ()  # with --rerun-failed
+    passed: Sequence[str] = ()  # patterns of the caller's variables that the project gets
+    needs: Sequence[str] = ()  # the projects that are built first
 
     @property
     def launcher(self) -> Launcher:

@@ -62,7 +62,7 @@ def pytest(
     """Runs outside the source, whose package would otherwise be imported in place of the installed one."""
     junit = f"tests/{name}.xml"
     argv = [python(environment), "-m", "pytest", f"--junitxml=@{{out}}/{junit}"]
-    argv += ["-o", f"cache_dir=@{{build}}/{name}-cache"]
+    argv += ["-o", f"cache_dir=@{{work}}/{name}-cache"]
     argv += [*(["-v", "-rA"] if build.verbose else []), *(["--last-failed"] if build.failed_tests else [])]
     return Step(
         name,

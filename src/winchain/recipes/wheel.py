@@ -5,11 +5,12 @@ from dataclasses import field, replace
 
 from winchain.components.requirements import Requirement
 from winchain.config.typed import Count, PathText
-from winchain.recipes import cmake, cross_wheel, repairing, venv
+from winchain.recipes import cmake, cross_wheel, repairing, reproducible, venv
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.records import record
-from winchain.runner.plan import Step
+from winchain.runner.plan import SOURCE_COPY, Step
 
+_FOR_CMAKE = {"CMAKE_BUILD_PARALLEL_LEVEL": "@{jobs}", "CMAKE_TOOLCHAIN_FILE": "@{files}/toolchain.cmake"}
 _AS_BUILT = "@{build}/wheel"
 
 
@@ -42,19 +43,47 @@ def _setuptools_settings(build: Build[Options]) -> str:
     return settings + ("compiler = mingw32\n" if is_mingw else "")
 
 
-def _wheel(build: Build[Options], source: str) -> Step:
+def _toolchain_file(build: Build[Options]) -> str:
+    """For back ends that call CMake."""
+    defines = dict(build.defines)
+    if reproducible.files(build):
+        defines["CMAKE_PROJECT_INCLUDE"] = f"@{{files}}/{reproducible.FILE}"
+    lines = [f"set({name} [==[{value}]==])\n" for name, value in defines.items()]
+    return "".join(lines) + (cross_wheel.cmake_settings(build) if build.site.cross else "")
+
+
+def _files(build: Build[Options]) -> dict[str, str]:
+    own = {"setuptools.cfg": _setuptools_settings(build), "toolchain.cmake": _toolchain_file(build)}
+    return own | reproducible.files(build)
+
+
+def _building_env(build: Build[Options]) -> dict[str, str]:
+    """The project's own values come after these."""
+    flags = reproducible.setuptools_env(build, SOURCE_COPY)
+    given = _compiler_env(build) | dict(build.env)
+    return {
+        **{
+            name: f"{value} {given.get(name, '')}".rstrip() for name, value in flags.items() if name not in build.passed
+        },
+        "DIST_EXTRA_CONFIG": "@{files}/setuptools.cfg",
+        "SKBUILD_BUILD_DIR": "@{build}/cmake",
+    }
+
+
+def _wheel(build: Build[Options]) -> Step:
     options, site = build.options, build.site
+    source = f"@{{source-copy}}/{options.subdir}" if options.subdir else "@{source-copy}"
     settings = (f"--config-settings={key}={value}" for key, value in options.config_settings.items())
     return Step(
         "wheel",
         [venv.python("build-env"), "-m", "pip", "wheel", "-v", "--no-deps", "-w", _AS_BUILT, *settings, source],
-        # Back ends build inside the source by default, where another compiler's objects could be reused.
-        env={"DIST_EXTRA_CONFIG": "@{files}/setuptools.cfg", "SKBUILD_BUILD_DIR": "@{build}/cmake"},
+        env=_building_env(build),
         rerun="on-edit",
-        remove=[venv.WHEELS, _AS_BUILT, "@{build}/setuptools"],
+        remove=[venv.WHEELS, _AS_BUILT, "@{build}/setuptools", "@{build}/cmake"],
         makes=[f"{venv.WHEELS}/*.whl"],
         timeout=options.timeout,
         bundle=_AS_BUILT,
+        without_paths="all" if reproducible.covers_binaries(build) else "texts",
         bundles=cmake.bundles(options.bundle),
         wheel_tag=cross_wheel.abi(build) if site.cross else "windows" if site.on_windows else "linux",
     )
@@ -85,10 +114,10 @@ def _work(build: Build[Options]) -> Work:
         )
     source = f"@{{source}}/{options.subdir}" if options.subdir else "@{source}"
     return Work(
-        [*venv.create("build-env", "configure", []), _wheel(build, source), *_tests(build, source)],
+        [*venv.create("build-env", "configure", []), _wheel(build), *_tests(build, source)],
         {"wheel": "wheels/*.whl"},
-        venv.pip_env(build) | _compiler_env(build) | {"CMAKE_BUILD_PARALLEL_LEVEL": "@{jobs}"},
-        {"setuptools.cfg": _setuptools_settings(build)} | (cross_wheel.files(build) if cross else {}),
+        venv.pip_env(build) | _compiler_env(build) | reproducible.env(build) | _FOR_CMAKE,
+        _files(build),
         pass_env=venv.pass_env(build),
         checks=cross_wheel.checks(build, source) if cross else [],
         unpinned=venv.unpinned(build),

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
-from pathlib import Path
 from typing import Any
 
 from winchain.lock import matrix
@@ -14,7 +13,7 @@ from winchain.runner.files import read_state
 from winchain.runner.plan import StepResult
 from winchain.store import places
 from winchain.store.results import REPORT
-from winchain.store.snapshots import Snapshot
+from winchain.store.snapshots import Scope, Snapshot
 from winchain.words import duration, table
 
 
@@ -64,7 +63,7 @@ class Grid:
 
 def collect(workspace: Workspace, project: str) -> Grid:
     selections = {cell.name: cell for cell in workspace.cells(project)}
-    outcomes, seen = [], dict[Path, Snapshot]()
+    outcomes, seen = [], dict[Scope, Snapshot]()
     for cell in matrix.combinations(workspace.config, project):
         name = f"{project}-{cell.label}"
         path = places.results(workspace.root, name) / REPORT

@@ -17,6 +17,7 @@ from winchain.store.results import REPORT, Results
 
 # Of report.json and of the --json documents. It rises when a field goes or changes its meaning, and not for a new one.
 FORMAT_VERSION = 1
+NO_TESTS_FIX = "To accept a run without tests, pass --allow-no-tests, or give the project require-tests = false."
 BAD = ("failed", "refused", "cancelled")  # statuses
 
 
@@ -51,6 +52,7 @@ class Given:
     commit: str | None = None
     image: str | None = None
     filter: str | None = None  # --filter
+    tests_required: bool = True  # a test run in which none ran exits with 1
     rerun_failed: bool = False  # only the tests that had failed ran
     notes: list[str] = field(default_factory=list)
     pins: Mapping[str, Pin] = field(default_factory=dict)
@@ -68,6 +70,7 @@ class Ran:
     slowest: list[tuple[str, float]] = field(default_factory=list)
     made: list[str] = field(default_factory=list)
     emulator: str | None = None
+    reads: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -89,11 +92,13 @@ class Report(Left, Ran, Given, Verdict):
 
     @property
     def exit_code(self) -> int:
+        if self.status == "skipped" and self.tests_required:
+            return 1
         return {"failed": 1, "refused": 2, "cancelled": 130}.get(self.status, 0)
 
-    def save(self) -> None:
+    def save(self, results: Results | None = None) -> None:
         document = {"format_version": FORMAT_VERSION, **vars(self)}
-        Results(Path(self.folder)).write(REPORT, json.dumps(document, indent=1, default=vars) + "\n")
+        (results or Results(Path(self.folder))).write(REPORT, json.dumps(document, indent=1, default=vars) + "\n")
 
     def with_result(self, result: Result) -> "Report":
         files = [Path(self.folder, step.junit) for step in result.steps if step.junit]
@@ -134,5 +139,5 @@ def find_artifacts(out: Path, patterns: Mapping[str, str]) -> dict[str, list[str
 
 
 def hash_artifacts(results: Ledger, patterns: Mapping[str, str]) -> dict[str, str]:
-    found = {name: results.content(name) for name in results.present(patterns.values())}
+    found = results.contents(patterns.values())
     return {name: content for name, content in found.items() if not content.startswith(manifests.LINK)}

@@ -48,12 +48,7 @@ def _component(name: str, pin: Pin) -> dict[str, Any]:
     return {"type": kind, "bom-ref": name, "name": name, "version": pin.version} | {k: v for k, v in parts.items() if v}
 
 
-def _is_early(document: Mapping[str, Any]) -> bool:
-    keys = {"bomFormat", "specVersion", "version", "metadata", "components", "dependencies"}
-    return set(document) == keys and "'name': 'winchain'" in str(document["metadata"])
-
-
-SEAL = Seal("serialNumber", lambda digits: UUID(digits, version=5).urn, _is_early)
+SEAL = Seal("serialNumber", lambda digits: UUID(digits, version=5).urn)
 
 
 def _project(selection: Selection) -> dict[str, Any]:

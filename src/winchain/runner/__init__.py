@@ -7,3 +7,7 @@ only the standard library of Python 3.9, and only relative imports.
 
 class Refusal(Exception):
     """The plan cannot be carried out on this machine. The message ends with the way out."""
+
+
+class Unfit(Exception):
+    """What a step left cannot pass. The message follows the step's name, and ends with the way out."""

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from . import Refusal, archives, msvc, wine
 from .environment import Shell, agrees, note_drift
-from .plan import INSTALLED, Environment
+from .plan import INSTALLED, PADDING, Environment
+
+_ROOM = 200  # bytes for each folder
 
 
 def _natively(shell: Shell, path: str) -> str:
@@ -25,6 +27,12 @@ def _put_first(shell: Shell, lists: Mapping[str, Sequence[str]]) -> None:
             first += shell.glob(pattern) if pattern != entry else [shell.expand(entry)]
         rest = filter(None, shell.env.get(name, "").split(os.pathsep))
         shell.env[name] = os.pathsep.join(dict.fromkeys([*map(os.path.normpath, first), *rest]))
+
+
+def _padding(shell: Shell, run_paths: Sequence[str]) -> str:
+    """An installed program's search path is overwritten, but the room that it took stays, and moves all after it."""
+    used = sum(len(os.fsencode(shell.expand(path))) for path in run_paths)
+    return PADDING + ("_/" * _ROOM * len(run_paths))[: max(0, _ROOM * len(run_paths) - used)]
 
 
 def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -> None:
@@ -50,6 +58,7 @@ def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -
     pinned_wine = shell.places.pop("wine", None)  # to a step, @{wine} is the program
     if setup.wine:
         wine.activate(shell, pinned_wine, setup.wine)
+    shell.places["padding"] = _padding(shell, setup.run_paths)
     shell.env = shell.with_variables(setup.env)
     for probe in setup.probes:
         version = shell.probe(probe)

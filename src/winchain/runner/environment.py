@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import Refusal, logs, processes
+from . import Refusal, masking, processes
 from .plan import Environment, Probe
 
 # What the operating system and its programs need. None of these chooses a compiler or a library.
@@ -47,11 +47,24 @@ def in_one_case(variables: Mapping[str, str]) -> dict[str, str]:
     return {name.upper(): variables[name] for name in sorted(variables)}
 
 
+def passed(setup: Environment) -> dict[str, str]:
+    """The caller's variables that a step gets."""
+    return for_any_powershell(matching(os.environ, [*NETWORK, *CERTIFICATES, *setup.pass_env]))
+
+
+def secrets(setup: Environment) -> masking.Secrets:
+    """Every passed value is one, unless the project says otherwise. A password inside an address always is."""
+    variables = passed(setup)
+    public = matching(variables, [*NETWORK, *CERTIFICATES, *setup.public_env])
+    hidden = [value for name, value in variables.items() if name not in public and not masking.names_files(value)]
+    return masking.Secrets([*hidden, *masking.passwords_in(variables.values())])
+
+
 def passed_inputs(patterns: Sequence[str]) -> dict[str, str]:
-    """The caller's variables that can change a result. Secrets and the way to the network cannot."""
-    passed = matching(os.environ, patterns)
-    routes = matching(passed, [*NETWORK, *CERTIFICATES])
-    return logs.without_secrets({name: value for name, value in passed.items() if name not in routes})
+    """The caller's variables that can change a result. The way to the network cannot."""
+    variables = matching(os.environ, patterns)
+    routes = matching(variables, [*NETWORK, *CERTIFICATES])
+    return {name: variables[name] for name in sorted(variables) if name not in routes}
 
 
 def _system() -> dict[str, str]:

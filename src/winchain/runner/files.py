@@ -97,3 +97,7 @@ def holds(path: Path, texts: Iterable[bytes], starts: tuple[bytes, ...] = (b"",)
         return False
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return data[:4].startswith(starts) and any(data.find(text) >= 0 for text in texts)
+
+
+def last_line(log: Path) -> str:
+    return log.read_text("utf-8", "replace").strip().rpartition("\n")[2]

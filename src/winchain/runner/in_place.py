@@ -11,10 +11,10 @@ from typing import Any
 
 from . import Refusal
 from .environment import Shell
-from .execute import Folders, execute, open_shell
+from .execute import execute, open_shell
 from .files import read_state, write_json
 from .ledger import Ledger
-from .plan import Plan
+from .plan import Folders, Plan, SourceFacts
 from .prompt import interact
 
 REQUEST, ANSWER, CANCEL = "request.json", "answer.json", "cancel"
@@ -23,9 +23,11 @@ REQUEST, ANSWER, CANCEL = "request.json", "answer.json", "cancel"
 def _answer(exchange: Path, write: Callable[[bytes], object]) -> dict[str, Any]:
     request = read_state(exchange / REQUEST)
     plan = Plan.from_json(request["plan"])
-    folders = Folders(**{name: Path(path) for name, path in request["folders"].items()})
+    attached = {name: Path(path) for name, path in request["attached"].items()}
+    folders = Folders(**{name: Path(path) for name, path in request["folders"].items()}, attached=attached)
     if request["do"] == "execute":
-        return {"result": execute(plan, folders, write, (exchange / CANCEL).exists, Ledger(folders.out))}
+        source = SourceFacts(**request["source"])
+        return {"result": execute(plan, folders, write, (exchange / CANCEL).exists, Ledger(folders.out), source)}
     if request["do"] == "interact":
         return {"exit_code": interact(plan, folders)}
     return {"env": open_shell(plan, folders).env, "plain_env": Shell({}).env}

@@ -1,64 +1,63 @@
-"""Keeps secrets out of the files that a step leaves."""
+"""Finds secrets in the files that a step leaves, also inside archives."""
 
 from __future__ import annotations
 
+import bz2
+import gzip
+import lzma
+import tarfile
 import zipfile
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import Any
 
-from . import logs
-from .files import holds, remove, replacing
+from .masking import Secrets, spellings
 
-# A shorter secret turns up in programs and headers by chance.
-SHORTEST_IN_ARTIFACTS = 8
-
-
-def mask_file(path: Path, secrets: Sequence[bytes]) -> bool:
-    """Returns whether it held a secret."""
-    if path.is_symlink() or not holds(path, secrets):
-        return False
-    with replacing(path) as draft, path.open("rb") as source, draft.open("wb") as copy:
-        masked = logs.Masked(list(secrets), copy.write)
-        while block := source.read(2**20):
-            masked.write(block)
-        masked.close()
-    return True
+SHORTEST = 8  # characters. A shorter value turns up in programs and headers by chance
+_DEEPEST = 6  # a .tar.gz takes two
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_DAMAGED = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
 
 
-def _streams(stream: IO[bytes], secrets: Sequence[bytes]) -> bool:
-    tail, overlap = b"", max(map(len, secrets))
-    while block := stream.read(2**20):
-        if any(secret in tail + block for secret in secrets):
-            return True
-        tail = block[-overlap:]
+def _members(stream: Any) -> Iterator[Any]:
+    stream.seek(0)
+    head = stream.read(262)
+    stream.seek(0)
+    for magic, decompressed in _COMPRESSED.items():
+        if head.startswith(magic):
+            yield decompressed(stream)
+    if head.startswith(b"PK"):
+        with zipfile.ZipFile(stream) as zipped:
+            yield from map(zipped.open, zipped.infolist())
+    if head.endswith(b"ustar"):
+        with tarfile.open(fileobj=stream) as tar:
+            yield from (tar.extractfile(member) for member in tar if member.isfile())
+
+
+def _holds(stream: Any, texts: set[bytes], depth: int) -> bool:
+    overlap, window = max(map(len, texts)), b""
+    with suppress(*_DAMAGED):
+        while block := stream.read(2**20):
+            window = window[-overlap:] + block
+            if any(text in window for text in texts):
+                return True
+        return depth < _DEEPEST and any(_holds(member, texts, depth + 1) for member in _members(stream))
     return False
 
 
-def _packs(path: Path, secrets: Sequence[bytes]) -> bool:
-    """A wheel compresses its files."""
-    try:
-        with zipfile.ZipFile(path) as zipped:
-            return any(_streams(zipped.open(member), secrets) for member in zipped.infolist())
-    except (zipfile.BadZipFile, RuntimeError, NotImplementedError):
-        return False
-
-
-def _is_text(path: Path) -> bool:
-    with path.open("rb") as stream:
-        head = stream.read(8000)
-    return 0 not in head or head.startswith(b"\xff\xfe")
-
-
-def scrub(paths: Iterable[Path], secrets: Sequence[bytes]) -> tuple[list[Path], list[Path]]:
-    """The artifacts that were masked, and those that were deleted because masking would break them."""
-    secrets = [it for it in secrets if len(it.replace(b"\0", b"")) >= SHORTEST_IN_ARTIFACTS]
-    masked, deleted = [], []
-    for path in (path for path in paths if secrets and path.is_file() and not path.is_symlink()):
-        if _is_text(path):
-            if mask_file(path, secrets):
-                masked.append(path)
-        elif holds(path, secrets) or _packs(path, secrets):
-            remove(path)
-            deleted.append(path)
-    return masked, deleted
+def holding(paths: Iterable[Path], secrets: Secrets) -> list[Path]:
+    texts = set()
+    for value in secrets.values:
+        if len(value) >= SHORTEST:
+            forms = {*spellings(value), value.replace("\n", "\r\n")}
+            texts |= {form.encode(errors="surrogateescape") for form in forms}
+            texts.add(value.encode("utf-16-le", "replace"))
+    found = []
+    for path in paths:
+        if texts and path.is_file() and not path.is_symlink():
+            with path.open("rb") as stream:
+                if _holds(stream, texts, 0):
+                    found.append(path)
+    return found

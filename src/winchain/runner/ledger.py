@@ -8,19 +8,28 @@ from __future__ import annotations
 
 import glob
 import hashlib
+import json
 import os
+import shutil
 import stat
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+import sys
+import threading
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from . import Refusal
-from .files import read_state, remove, unlimited, write_json
+from .files import read_state, remove, unlimited, write_json, write_text
 from .manifests import LINK, sha256_of
 
 NAME = ".winchain-files.json"
+KEPT = "kept"  # the folder for files that were in the way, and may be somebody's
 EVERYTHING = ("",)
 LITTER = frozenset((".DS_Store", "Thumbs.db", "desktop.ini"))  # what file managers leave in folders that they show
+_BEAT_SECONDS = 0.1
+
+Found = dict[str, os.stat_result]
 
 
 def listed(folder: Path, names: Sequence[str]) -> str:
@@ -28,30 +37,66 @@ def listed(folder: Path, names: Sequence[str]) -> str:
     return "".join(f"\n  {folder / name}" for name in names[:10]) + more
 
 
+def last_change(facts: os.stat_result) -> int:
+    """Also for a copy that bears the date of its original."""
+    return max(facts.st_mtime_ns, facts.st_ctime_ns)
+
+
+def _warn(text: str) -> None:
+    print(f"warning: {text}", file=sys.stderr, flush=True)
+
+
 class Ledger:
     def __init__(self, folder: Path, file: Path | None = None) -> None:
-        self.folder, self.file = folder, file or folder / NAME
+        self.folder = folder
+        self.file = file or folder / NAME
+        self.kept = self.file.parent / KEPT
+        self.warn: Callable[[str], object] = _warn
         self._base = str(unlimited(folder))
+        self._journal = self.file.with_suffix(".writing")
+        self._is_writing = False
         self.reload()
 
     def reload(self) -> None:
         """Also for after another process has had the folder."""
-        saved = read_state(self.file)
-        files = saved.get("files")
+        files = read_state(self.file).get("files")
         self.is_new = not isinstance(files, dict)
+        self._saved = files
         self.entries: dict[str, str] = dict(files) if isinstance(files, dict) else {}
-        self._saved: Mapping[str, object] = saved
-        if unfinished := saved.get("writing"):  # a kill came; nothing of the user's was there before it
-            self.record(self.present(unfinished))
+
+    def save(self) -> None:
+        if self.entries != self._saved:
+            self._write()
+            self._saved = dict(self.entries)
+
+    def _write(self) -> None:
+        write_text(self.file, json.dumps({"files": self.entries}))
 
     def leaves_out(self, name: str) -> bool:
         """Whether a file or folder is none of this ledger's business."""
-        return name in (NAME, ".gitignore") or name.rpartition("/")[2] in LITTER
+        return name == ".gitignore" or name.startswith(".winchain-files.") or name.rpartition("/")[2] in LITTER
 
-    def present(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
+    def scan(self, patterns: Iterable[str] = EVERYTHING) -> Found:
         """Files and links."""
-        names = (name for pattern in patterns for top in self._matches(pattern) for name in self._below(top))
-        return sorted(set(names))
+        found: Found = {}
+        for name in {name for pattern in patterns for name in self._matches(pattern)}:
+            if not name:
+                self._scan_folder("", found)
+            elif not self.leaves_out(name):
+                self._note(name, os.lstat(self._path(name)), found)
+        return found
+
+    def _note(self, name: str, facts: os.stat_result, found: Found) -> None:
+        if stat.S_ISDIR(facts.st_mode):
+            self._scan_folder(f"{name}/", found)
+        else:
+            found[name] = facts
+
+    def _scan_folder(self, prefix: str, found: Found) -> None:
+        for entry in list(os.scandir(self._path(prefix))):
+            name = prefix + entry.name
+            if not self.leaves_out(name):
+                self._note(name, entry.stat(follow_symlinks=False), found)
 
     def _matches(self, pattern: str) -> list[str]:
         if not pattern:
@@ -59,60 +104,100 @@ class Ledger:
         found = glob.glob(f"{glob.escape(str(self.folder))}/{pattern}", recursive=True)  # noqa: PTH207
         return [Path(path).relative_to(self.folder).as_posix() for path in found]
 
-    def _below(self, name: str) -> Iterator[str]:
-        path = self._path(name)
-        if name and self.leaves_out(name):
-            return
-        if name and not stat.S_ISDIR(os.lstat(path).st_mode):
-            yield name
-            return
-        for inner in os.listdir(path):  # noqa: PTH208
-            yield from self._below(f"{name}/{inner}" if name else inner)
-
     def _path(self, name: str) -> str:
         """As text, because pathlib would triple the time for a large tree."""
         return f"{self._base}{os.sep}{name.replace('/', os.sep)}"
 
-    def _entry(self, name: str) -> str:
+    def _entry(self, name: str, facts: os.stat_result) -> str:
         """A link's target, or a hash. The size and dates before it spare reading an untouched file again."""
-        facts = os.lstat(path := self._path(name))
         if stat.S_ISLNK(facts.st_mode):
-            return f"|{LINK}{os.readlink(path)}"  # noqa: PTH115
+            return f"|{LINK}{os.readlink(self._path(name))}"  # noqa: PTH115
         if not stat.S_ISREG(facts.st_mode):
             return "|special"
         stamp, known = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}|", self.entries.get(name, "")
-        return stamp + (known[-64:] if f" {stamp}" in f" {known}" else sha256_of(Path(path)))
+        if f" {stamp}" in f" {known}":
+            return stamp + known[-64:]
+        return stamp + sha256_of(Path(self._path(name)))
 
-    def content(self, name: str) -> str:
-        return self._entry(name).partition("|")[2]
+    def content(self, name: str, facts: os.stat_result | None = None) -> str:
+        return self._entry(name, facts or os.lstat(self._path(name))).partition("|")[2]
 
-    def is_ours(self, name: str) -> bool:
-        return name in self.entries and self.content(name) == self.entries[name].partition("|")[2]
+    def contents(self, patterns: Iterable[str] = EVERYTHING) -> dict[str, str]:
+        found = self.scan(patterns)
+        return {name: self.content(name, found[name]) for name in sorted(found)}
+
+    def is_ours(self, name: str, facts: os.stat_result | None = None) -> bool:
+        return name in self.entries and self.content(name, facts) == self.entries[name].partition("|")[2]
+
+    def present(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
+        return sorted(self.scan(patterns))
 
     def ours(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
-        return [name for name in self.present(patterns) if self.is_ours(name)]
+        return sorted(name for name, facts in self.scan(patterns).items() if self.is_ours(name, facts))
 
     def others(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
         """Those that somebody else made or changed."""
-        return [name for name in self.present(patterns) if not self.is_ours(name)]
+        return sorted(name for name, facts in self.scan(patterns).items() if not self.is_ours(name, facts))
 
     def check(self, patterns: Iterable[str]) -> None:
-        if names := self.others(patterns):
+        self.recover()
+        names = self.others(patterns)
+        if names:
             raise Refusal(
                 f"winchain needs to replace these files, but you added or changed them:{listed(self.folder, names)}\n"
                 "Move or delete them, and run the command again."
             )
 
     def record(self, names: Iterable[str]) -> None:
-        self.entries.update({name: self._entry(name) for name in names})
+        self.entries.update({name: self._entry(name, os.lstat(self._path(name))) for name in names})
 
-    def save(self, writing: Sequence[str] = ()) -> None:
-        state: dict[str, object] = {"files": dict(sorted(self.entries.items()))}
-        if writing:
-            state["writing"] = list(writing)
-        if state != self._saved:
-            write_json(self.file, state)
-            self._saved = state
+    @contextmanager
+    def journalled(self, patterns: Sequence[str]) -> Iterator[None]:
+        """For a block that writes these, and then saves the ledger. A kill leaves a note of when it came."""
+        write_json(self._journal, {"patterns": patterns})
+        ended = threading.Event()
+
+        def beat() -> None:
+            while not ended.wait(_BEAT_SECONDS):
+                with suppress(OSError):
+                    os.utime(self._journal)
+
+        threading.Thread(target=beat, daemon=True).start()
+        self._is_writing = True
+        try:
+            yield
+        finally:
+            self._is_writing = False
+            ended.set()
+            with suppress(OSError):  # on a full disk the note stays, and the next run does this
+                os.utime(self._journal)
+                self.save()
+                remove(self._journal)
+
+    def recover(self) -> bool:
+        """Whether a kill came. What was written until then is winchain's, and what is later may be anybody's."""
+        if self._is_writing or not self._journal.exists():
+            return False
+        killed = self._journal.stat().st_mtime_ns
+        found = self.scan(read_state(self._journal).get("patterns", ()))
+        self.record(name for name, facts in found.items() if last_change(facts) <= killed)
+        self.record(name for name in found if name.endswith(".log") and name.startswith("logs/"))  # written to the last
+        self.set_aside(sorted(name for name, facts in found.items() if not self.is_ours(name, facts)))
+        self.save()
+        remove(self._journal)
+        return True
+
+    def set_aside(self, names: Sequence[str]) -> None:
+        if not names:
+            return
+        numbered = (self.kept / str(number) for number in count(1))
+        place = next(path for path in numbered if not path.exists())
+        for name in names:
+            target = unlimited(place / name)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(self._path(name), target)
+            self.entries.pop(name, None)
+        self.warn(f"These files may be yours. They were in {self.folder}, and are now:{listed(place, names)}")
 
     @contextmanager
     def writing(
@@ -127,25 +212,27 @@ class Ledger:
             patterns = [*patterns, *map(glob.escape, self.entries)]
         self.check(patterns)
         theirs = set(self.others()) if anywhere else set()
-        self.save(writing=patterns)
-        try:
-            yield
-        finally:
-            names = [name for name in self.present(EVERYTHING if anywhere else patterns) if name not in theirs]
+        watched = EVERYTHING if anywhere else patterns
+        before = self.scan(watched)
+        with self.journalled(patterns):
             try:
-                finish([self.folder / name for name in names if not self.is_ours(name)])
+                yield
             finally:
-                self.record(name for name in names if os.path.lexists(self._path(name)))
-                self.entries = {name: it for name, it in self.entries.items() if os.path.lexists(self._path(name))}
-                with suppress(OSError):  # on a full disk, the next run finds the patterns and does this
-                    self.save()
+                try:
+                    finish([self.folder / name for name in self.others(watched) if name not in theirs])
+                finally:
+                    after = self.scan(watched)
+                    self.record(after.keys() - theirs)
+                    for name in before.keys() - after.keys():
+                        self.entries.pop(name, None)
 
     def remove(self, patterns: Iterable[str] = EVERYTHING, but: Container[Path] = ()) -> None:
         """Our files, and the folders that are empty without them."""
         for pattern in patterns:
-            for name in (name for name in self.ours([pattern]) if self.folder / name not in but):
-                remove(Path(self._path(name)))
-                self.entries.pop(name, None)
+            for name in self.ours([pattern]):
+                if self.folder / name not in but:
+                    remove(Path(self._path(name)))
+                    self.entries.pop(name, None)
             for top in self._matches(pattern):
                 for folder, _, _ in os.walk(self._path(top), topdown=False):
                     if Path(folder) != Path(self._base):
@@ -154,28 +241,31 @@ class Ledger:
 
 
 class Private(Ledger):
-    """For a folder on a target, which holds nothing of the user's."""
+    """For the results on a target, which are copied from there at once."""
 
     def check(self, patterns: Iterable[str]) -> None:
         pass
 
-    def others(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
-        return []
-
     def ours(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
         return self.present(patterns)
 
-    def record(self, names: Iterable[str]) -> None:
-        pass
-
-    def save(self, writing: Sequence[str] = ()) -> None:
-        pass
+    @contextmanager
+    def writing(
+        self, patterns: Sequence[str], anywhere: bool = False, finish: Callable[[list[Path]], object] = len
+    ) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            finish([self.folder / name for name in self.present(EVERYTHING if anywhere else patterns)])
 
 
 class Committed(Ledger):
     """For text files under version control, whose dates and line ends differ from clone to clone."""
 
-    def _entry(self, name: str) -> str:
-        if (path := self.folder / name).is_symlink():
-            return super()._entry(name)
-        return "|" + hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    def _write(self) -> None:
+        write_json(self.file, {"files": dict(sorted(self.entries.items()))})
+
+    def _entry(self, name: str, facts: os.stat_result) -> str:
+        if stat.S_ISLNK(facts.st_mode):
+            return super()._entry(name, facts)
+        return "|" + hashlib.sha256((self.folder / name).read_bytes().replace(b"\r\n", b"\n")).hexdigest()

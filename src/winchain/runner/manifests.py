@@ -51,9 +51,16 @@ def is_file(stamp: str) -> bool:
 class Listing:
     """Some names in a folder. A file is read when its entry is needed, and not again while its stamp is the same."""
 
-    def __init__(self, folder: Path, names: Iterable[str], memo: Path, attached: Mapping[str, Path] = {}) -> None:
-        """Each of the `attached` folders is listed too, as if it were in ATTACHED."""
-        self._elsewhere = {
+    def __init__(
+        self,
+        folder: Path,
+        names: Iterable[str],
+        memo: Path,
+        attached: Mapping[str, Path] = {},
+        linked: Mapping[str, str] = {},
+    ) -> None:
+        """Each of the `attached` folders is listed too, as if it were in ATTACHED. `linked` has more names, with their paths."""
+        self._elsewhere = dict(linked) | {
             f"{ATTACHED}/{title}/{name}": str(unlimited(other) / name)
             for title, other in attached.items()
             for name in everything(other)

@@ -9,17 +9,22 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 PHASES = ("configure", "build", "test")
 # Besides one for each component, and those that a component adds.
 PLACEHOLDERS = (
     *("source", "work", "build", "out", "files", "tools", "program-files-x86"),
-    *("jobs", "null", "exe", "scripts", "glob", "wine", "at", "build-type"),
+    *("jobs", "null", "exe", "scripts", "glob", "wine", "at", "build-type", "source-copy", "padding"),
 )
 ATTACHED = ".winchain"  # in a target's copy of a source: the folders that were sent along with it
 INSTALLED = ".winchain-installed"
 BUILD_MARK = "winchain.json"  # in a build folder that lies inside a source
+NEEDS_LICENCES = "winchain-licenses"  # in the copy of a needed project's result: OWNER/FILE
+BUILDER_PATH, NO_BINARY = RESULT_WAIVERS = ("builder-path", "no-binary")
+SOURCE_COPY = "@{build}/s"  # where a wheel is built. @{source-copy} is the source's own folder in it
+PADDING = "/nowhere/"  # starts the entry that gives a Linux program's search path one length on all machines
 VS_YEARS = {"16": "2019", "17": "2022", "18": "2026"}
 Status = Literal["passed", "failed", "skipped", "current", "refused", "cancelled"]
 
@@ -46,7 +51,9 @@ class Step:
     wine: bool = False  # not public: the step starts Windows programs through @{wine}, or is skipped
     x86: bool = False  # not public: the step starts 32-bit programs, and is skipped on a machine that cannot
     spares_gpu_tests: bool = False  # not public: the step is CTest, which without a GPU skips the tests that need one
-    cmake_tree: str = ""  # not public: the step has CMake configure this folder, so CMake's inputs are its inputs
+    cmake_tree: str = ""  # not public: the step has CMake configure or build this folder
+    installs: bool = False  # not public: what the step makes depends on all that is in @{build}
+    without_paths: Literal["", "texts", "all"] = ""  # not public: which files in `bundle` must not name this machine
     must_read: Sequence[str] = ()  # not public: the step fails if CMake says that one of these variables was not used
     bare: bool = False  # not public: the step has the environment of a machine without the toolchain
     inputs: Sequence[str] = ()  # not public: further facts whose change makes the step run again
@@ -140,6 +147,8 @@ class Environment:
     env: Mapping[str, str] = field(default_factory=dict)
     paths: Mapping[str, Sequence[str]] = field(default_factory=dict)  # entries to put first in PATH, LIB, ...
     pass_env: Sequence[str] = ()  # patterns of the caller's variables to let through
+    public_env: Sequence[str] = ()  # patterns of those that are no secrets
+    run_paths: Sequence[str] = ()  # where Linux programs look for libraries while they are in the build folder
     probes: Sequence[Probe] = ()
     programs: Mapping[str, Sequence[str]] = field(default_factory=dict)  # files without which a tool is damaged
     wine: Sequence[str] = ()  # folders of DLLs, if Wine could run what is built
@@ -158,9 +167,8 @@ class Plan:
     artifacts: Mapping[str, str] = field(default_factory=dict)  # names and patterns below @{out}
     compiler: str = ""  # the build folder is emptied when this changes
     folders: Sequence[str] = ()  # build folders that a project keeps in its source, emptied likewise
-    source_state: str = ""  # changes with any file of the source
-    source_names: str = ""  # changes when a file is added or removed
-    source_epoch: int = 0  # changes with an edit that dates do not show, and empties the build folder
+    uses_machine: bool = False  # the user has named a folder of the operating system's packages
+    waived: Sequence[str] = ()  # checks of the results
     variables: Sequence[str] = ()  # patterns of the caller's variables whose values are inputs
     afresh_for: Sequence[str] = ()  # patterns of the variables whose change empties the build folder
     writes_anywhere: bool = False  # the steps need not say what they write in @{out}
@@ -201,6 +209,30 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class SourceFacts:
+    """What is known of the source when a run begins."""
+
+    state: str = ""  # changes with any file, and with the results of the needed projects
+    files: Mapping[str, str] | None = None  # each one's content, by its path from the source
+    history: str = ""  # changes with the commit, the tags and the branch
+    surroundings: str = "."  # from the source: the top of the user's folders that a build may name
+    own_files: Sequence[str] = ()  # winchain's files and folders there, which are no inputs
+
+
+@dataclass(frozen=True)
+class Folders:
+    source: Path
+    work: Path
+    out: Path
+    tools: Path
+    attached: Mapping[str, Path] = field(default_factory=dict)  # by placeholder, if they were not sent with the source
+
+    @property
+    def named(self) -> dict[str, Path]:
+        return {"source": self.source, "work": self.work, "out": self.out, "tools": self.tools}
+
+
+@dataclass(frozen=True)
 class StepResult:
     name: str
     phase: str
@@ -223,6 +255,7 @@ class Result:
     made: list[str] = field(default_factory=list)  # the programs and libraries that Ninja linked
     slowest: list[tuple[str, float]] = field(default_factory=list)
     emulator: str | None = None  # the Wine that ran the tests
+    reads: list[str] = field(default_factory=list)  # files and folders outside the source, and .git for its history
     build_type: str = ""  # as a preset chose it
     supplied: dict[str, str] = field(default_factory=dict)  # the toolchain's DLLs, and whose each is
 

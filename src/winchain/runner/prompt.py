@@ -6,13 +6,16 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
-from . import Refusal, environment, logs, processes, wine
-from .execute import Folders, open_shell
-from .plan import Plan, Result, StepResult
+from . import Refusal, environment, processes, wine
+from .execute import open_shell
+from .masking import Masked, Secrets
+from .plan import Folders, Plan, Result, StepResult
 
 _NOT_FOUND = 127  # as in a shell
 
@@ -44,12 +47,35 @@ def _as_a_shell_says(code: int) -> int:
     return 128 - code if code < 0 else code
 
 
+def _copy_masked(pipe: Any, descriptor: int, secrets: Secrets) -> None:
+    with pipe, suppress(BrokenPipeError), open(descriptor, "wb", closefd=False) as stream:
+        masked = Masked(secrets, stream.write, lambda _: stream.flush())
+        while block := pipe.read(2**16):
+            masked.write(block)
+        masked.close()
+
+
+def _call_masked(argv: list[str], env: dict[str, str], cwd: Path, secrets: Secrets) -> int:
+    process = subprocess.Popen(argv, env=env, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
+    streams = ((process.stdout, 1), (process.stderr, 2))
+    readers = [threading.Thread(target=_copy_masked, args=(*pair, secrets), daemon=True) for pair in streams]
+    for reader in readers:
+        reader.start()
+    code = process.wait()
+    for reader in readers:
+        reader.join(5)  # a server that the program leaves behind keeps the pipe open
+    return code
+
+
 def interact(plan: Plan, folders: Folders) -> int:
     """In the source, with this terminal."""
     before = signal.getsignal(signal.SIGINT)
     try:
         with _prepared(plan, folders) as (argv, env):
             signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the program
+            secrets = environment.secrets(plan.environment)
+            if secrets and (plan.command or not sys.stdout.isatty()):
+                return _as_a_shell_says(_call_masked(argv, env, folders.source, secrets))
             return _as_a_shell_says(subprocess.call(argv, env=env, cwd=folders.source))
     except FileNotFoundError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -60,9 +86,7 @@ def interact(plan: Plan, folders: Folders) -> int:
 
 def unattended(plan: Plan, folders: Folders, write: Callable[[bytes], object], cancelled: Callable[[], bool]) -> Result:
     """The plan's command, in a container or on a host."""
-    masked = logs.Masked(
-        logs.secrets_in(environment.matching(os.environ, [*environment.NETWORK, *plan.environment.pass_env])), write
-    )
+    masked = Masked(environment.secrets(plan.environment), write)
     try:
         with _prepared(plan, folders) as (argv, env):
             code = _as_a_shell_says(processes.run(argv, env, folders.source, masked.write, cancelled=cancelled) or 0)

@@ -6,17 +6,30 @@ What a build itself wrote into the source is not in the record, and so stays.
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 from . import Refusal, manifests, transfer
+from .build_folder import BuildFolder
 from .files import read_state, remove, unlimited, write_text
-from .ledger import listed
+from .ledger import KEPT, Ledger, last_change, listed
+from .plan import BUILD_MARK
 
 CHANGED = "The source on the target changed while this was sent.\nRun the command again."
+
+
+class _Source(Ledger):
+    """Only for its listing, and for moving files out."""
+
+    def reload(self) -> None:
+        self.entries = {}
+
+    def leaves_out(self, name: str) -> bool:
+        """git rewrites its own files even when it only reads."""
+        last = name.rpartition("/")[2]
+        return last in (".git", "__pycache__") or (name == "build" and (self.folder / name / BUILD_MARK).exists())
 
 
 class Received:
@@ -53,28 +66,50 @@ class Received:
     def check(self, afresh: bool) -> manifests.Manifest:
         """Refuses files that changed while no build ran. They would be built under another's name, or overwritten."""
         have = self.manifest()
-        if self._idle.exists() and (edited := self._edited_since(self._idle.stat().st_mtime_ns, have)):
+        files = _Source(self.source, self._record)
+        edited = self._edited(files, have)
+        if edited:
             raise Refusal(
                 f"These files were edited in the target's copy of the source:{listed(self.source, edited)}\n"
-                "Copy the changes to your own source. Then `invoke clean --on TARGET` removes that copy."
+                "Copy the changes to your own source. Then `invoke clean --on TARGET` moves them out of the way."
             )
         if not afresh:
             return have
+        self.rescue()
         for path in (self._fingerprint, self._record, self.source):
             remove(path)
         return {}
 
-    def _edited_since(self, since: int, have: Mapping[str, str]) -> list[str]:
-        base, edited = f"{unlimited(self.source)}{os.sep}", []
-        for name, entry in have.items():
-            try:
-                newer = os.lstat(base + name.replace("/", os.sep)).st_mtime_ns > since
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            # git rewrites its own files even when it only reads.
-            if newer and entry not in (transfer.UNKNOWN, "folder") and ".git" not in name.split("/"):
-                edited.append(name)
-        return edited
+    def _edited(self, files: Ledger, have: Mapping[str, str]) -> list[str]:
+        if not self._idle.exists():
+            return []
+        since = self._idle.stat().st_mtime_ns
+        newer = (name for name, facts in files.scan().items() if last_change(facts) > since)
+        return sorted(name for name in newer if have.get(name) != transfer.UNKNOWN)
+
+    def rescue(self) -> None:
+        """Moves out all that did not arrive here: edits, and what appeared during a build, which may be either."""
+        files, have = _Source(self.source, self._record), self.manifest()
+        is_cloned = (self.source / ".git").exists() and not any(name.startswith(".git/") for name in have)
+        appeared = [] if is_cloned else [name for name in files.present() if name not in have]
+        files.warn = len  # nobody is watching
+        files.set_aside(sorted({*self._edited(files, have), *appeared}))
+        for folder in (self.source / "build", self.source.parent / "build"):
+            if folder.parent != self.source or (folder / BUILD_MARK).exists():
+                ledger = BuildFolder(folder, self.source.parent)
+                ledger.warn = len
+                ledger.claim()
+
+    def discard(self) -> list[str]:
+        """Removes the work folder but for what may be somebody's, and names that."""
+        work = self.source.parent
+        self.rescue()
+        for path in work.glob("*"):
+            if path.name != KEPT:
+                remove(path)
+        with suppress(OSError):
+            work.rmdir()
+        return [str(work / KEPT / name) for name in manifests.everything(work / KEPT)]
 
     def take(self, stream: IO[bytes], head: dict[str, Any]) -> None:
         if head["note"]["base"] == manifests.fingerprint({}):  # the sender knows of nothing here, and sends all

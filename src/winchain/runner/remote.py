@@ -114,18 +114,22 @@ def _results(job: str, have: dict[str, str] | None) -> dict[str, Any]:
     return {"path": path.relative_to(_ROOT).as_posix(), "sha256": path.name[-64:]}
 
 
-def _clean(owner: str) -> list[str]:
+def _clean(owner: str) -> list[tuple[str, list[str]]]:
+    """Each work folder, and the files that were kept in it."""
     mine = [job for job in jobs.listing(_ROOT) if job["owner"] == owner]
     busy = {job["work"] for job in mine if job["state"] == "running"}
-    paths = {path for job in mine if job["work"] not in busy for path in (f"jobs/{job['id']}", f"w/{job['work']}")}
-    for path in paths:
-        remove(_ROOT / path)
-    return sorted(path for path in paths if path.startswith("w/"))
+    ended = [job for job in mine if job["work"] not in busy]
+    works = sorted({f"w/{job['work']}" for job in ended})
+    cleaned = [(work, Received(_ROOT / work).discard()) for work in works]
+    for job in ended:
+        remove(_ROOT / "jobs" / job["id"])
+    return cleaned
 
 
 _ANSWERS: dict[str, Any] = {
     "results": _results,
     "clean": _clean,
+    "rescue": lambda: Received(session.folders(_ROOT, "0").work).rescue(),
     "jobs": lambda: jobs.listing(_ROOT),
     "start": lambda facts, plan, variables: jobs.start(_ROOT, facts, plan, variables),
     "cancel": lambda job: jobs.cancel(_ROOT / "jobs" / job),

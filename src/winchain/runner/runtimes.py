@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import fnmatch
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import pe
 from .environment import Shell
 from .files import read_state
-from .plan import Runtime
+from .plan import NEEDS_LICENCES, Runtime
 
 # Visual C++'s runtime has to be at least as new as every toolset whose code uses it.
 _VISUAL_CXX = re.compile(r"(vcruntime|msvcp|vcomp|concrt)140.*")
@@ -27,7 +27,8 @@ def offered(shell: Shell, runtimes: Sequence[Runtime], pattern: str = "*.[dD][lL
     """By name. For DLLs that is in lower case."""
     found: dict[str, Library] = {}
     for runtime in runtimes:
-        for path in (Path(name) for folder in runtime.folders for name in shell.glob(f"{folder}/{pattern}")):
+        paths = (Path(name) for folder in runtime.folders for name in shell.glob(f"{folder}/{pattern}"))
+        for path in filter(Path.is_file, paths):
             name = path.name.lower() if path.suffix.lower() == ".dll" else path.name
             if runtime.names and not any(fnmatch.fnmatch(name, wanted) for wanted in runtime.names):
                 continue
@@ -42,14 +43,16 @@ def chosen(libraries: dict[str, Library], bundles: str) -> dict[str, Library]:
     return {name: it for name, it in libraries.items() if it.runtime.large in allowed}
 
 
-def needed_by(binaries: Iterable[Path], libraries: dict[str, Library]) -> dict[str, Library]:
+def needed_by(
+    binaries: Iterable[Path], libraries: dict[str, Library], imports: Callable[[Path], list[str]]
+) -> dict[str, Library]:
     """Directly or not."""
     found: dict[str, Library] = {}
-    names = [name for binary in binaries for name in pe.imports(binary)]
+    names = [name for binary in binaries for name in imports(binary)]
     for name in names:
         if name in libraries and name not in found:
             found[name] = library = libraries[name]
-            names += pe.imports(library.path)
+            names += imports(library.path)
             for loader, loaded in library.runtime.loads.items():
                 if fnmatch.fnmatch(name, loader):
                     names += (other for pattern in loaded.split() for other in fnmatch.filter(libraries, pattern))
@@ -62,12 +65,24 @@ def licences(shell: Shell, libraries: Iterable[Library]) -> dict[str, Path]:
     for runtime in dict.fromkeys(it.runtime for it in libraries):
         texts = (Path(name) for pattern in runtime.licences for name in shell.glob(pattern))
         for text in filter(Path.is_file, texts):
-            owner = text.parent.name if text.name == "copyright" else runtime.name  # vcpkg has one for each port
-            found[f"{owner}/{text.name}"] = text
+            found[_licence_name(text, runtime.name)] = text
     for folder in _of_packages([it.path.resolve() for it in libraries]):
         owner = folder.name.rsplit("-", 2)[0]
         found |= {f"{owner}/{it.relative_to(folder).as_posix()}": it for it in folder.rglob("*") if it.is_file()}
     return found
+
+
+def _licence_name(text: Path, runtime: str) -> str:
+    """Several texts of one runtime may have the same file name."""
+    folders = text.parent.parts
+    if text.name == "copyright":  # vcpkg has one for each port
+        return f"{folders[-1]}/{text.name}"
+    if NEEDS_LICENCES in folders:  # a needed project's have such names already
+        return text.as_posix().rpartition(f"/{NEEDS_LICENCES}/")[2]
+    packages = [folder.rsplit("-", 1)[0] for folder in folders[-3:] if folder.endswith(".dist-info")]
+    if "doc" in folders[-4:]:
+        packages = list(folders[len(folders) - folders[::-1].index("doc") :])
+    return "/".join([runtime, *(name for name in packages if name != runtime), text.name])
 
 
 def _of_packages(files: Sequence[Path]) -> Iterator[Path]:

@@ -6,9 +6,9 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from . import manifests, prompt, transfer
-from .execute import Folders, execute
-from .plan import Plan, Result
+from . import manifests, prompt, transfer, walking
+from .execute import execute
+from .plan import Folders, Plan, Result, SourceFacts
 from .received import Received
 
 
@@ -17,13 +17,31 @@ def folders(root: Path, work: str) -> Folders:
     return Folders(base / "src", base, base / "out", root / "tools")
 
 
+def _with_linked(source: Path, files: Mapping[str, str]) -> dict[str, str]:
+    """A link stands for what it leads to. The history is no file of the source."""
+    found = {}
+    for name, entry in files.items():
+        if entry.startswith(manifests.LINK):
+            for path in walking.files_at(str(source / name), ()):
+                found[Path(path).relative_to(source).as_posix()] = walking.stamped(path)[1]
+        elif ".git" not in name.split("/"):
+            found[name] = entry
+    return found
+
+
 def run(
     root: Path, work: str, plan: Plan, write: Callable[[bytes], object], cancelled: Callable[[], bool] = bool
 ) -> Result:
     place = folders(root, work)
     os.environ.setdefault("SCCACHE_DIR", str(root / "sccache"))
     (received := Received(place.work)).wake()
-    result = (prompt.unattended if plan.command else execute)(plan, place, write, cancelled)
+    files = {name: entry for name, entry in received.manifest().items() if entry != "folder"}
+    is_cloned = any("@{source}/.git" in step.makes for step in plan.steps)
+    facts = SourceFacts(files=None if is_cloned else _with_linked(place.source, files))
+    if plan.command:
+        result = prompt.unattended(plan, place, write, cancelled)
+    else:
+        result = execute(plan, place, write, cancelled, source=facts)
     received.rest()
     return result
 

@@ -3,47 +3,61 @@
 from __future__ import annotations
 
 import glob
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import cmake_tree, gpu_tests, leaks, logs, processes, wine
+from . import Unfit, builder_paths, cmake_trace, gpu_tests, leaks, processes, source_copy, wheel_inputs, wine
 from .bundling import Bundle
+from .cmake_tree import Tree
 from .environment import Shell
-from .files import remove
+from .files import last_line, remove
+from .inputs import Inputs
 from .ledger import Ledger
-from .plan import Plan, Status, Step, StepResult
-from .wheels import Repair, Unfit
+from .masking import Masked, Secrets
+from .plan import BUILDER_PATH, SOURCE_COPY, Plan, Status, Step, StepResult
+from .wheels import Repair
 
 _show = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
 _GPUS = {"cuda": "NVIDIA", "xpu": "Intel"}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class _Ending:
     status: Status
     code: int | None = 0
     reason: str = ""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass
 class Worker:
     plan: Plan
     shell: Shell
     results: Ledger
+    inputs: Inputs
     write: Callable[[bytes], object]
     cancelled: Callable[[], bool]
-    secrets: list[bytes]
+    secrets: Secrets
+    _trees: dict[str, Tree] = field(default_factory=dict)
 
     @property
     def out(self) -> Path:
         return self.results.folder
+
+    def tree(self, step: Step) -> Tree:
+        """The CMake build folder that a step configures or builds."""
+        if step.cmake_tree not in self._trees:
+            earlier = self.plan.steps[: self.plan.steps.index(step)]
+            of_others = re.findall(re.escape(step.cmake_tree) + r"/([\w.-]+)", repr(earlier))
+            self._trees[step.cmake_tree] = Tree(Path(self.shell.expand(step.cmake_tree)), self.inputs, of_others)
+        return self._trees[step.cmake_tree]
 
     def remove(self, place: str, but: Container[Path] = ()) -> None:
         """Below @{out}, only winchain's own files go."""
@@ -64,93 +78,149 @@ class Worker:
             return f"There is no {_GPUS[step.gpu]} GPU here."
         return None
 
-    def run(self, step: Step) -> StepResult:
-        if skip := self.why_skipped(step):
+    def run(self, step: Step, same_settings: bool = False) -> StepResult:
+        """`same_settings` says that only files have changed since the step last passed."""
+        skip = self.why_skipped(step)
+        if skip:
             self.write(f"==> {step.name}: skipped: {skip}\n".encode())
             return StepResult(step.name, step.phase, "skipped", reason=skip)
         started, fold, leaked = time.monotonic(), self.plan.fold, list[Path]()
         anywhere = self.plan.writes_anywhere
         patterns = [*step.results, *(self.plan.artifacts.values() if anywhere else ())]
+        log = self.out / step.log
         self.write(f"{'::group::' if fold else '==> '}{step.name}\n".encode())
         with self.results.writing(patterns, anywhere, lambda paths: leaked.extend(self._scrub(step, paths))):
             bundled = Bundle(self.shell, step.bundle).copies() if step.bundle and not step.wheel_tag else []
             for place in step.remove:
                 self.remove(place, but=set(bundled))
-            (log := self.out / step.log).parent.mkdir(parents=True, exist_ok=True)
+            log.parent.mkdir(parents=True, exist_ok=True)
             with log.open("wb", buffering=0) as kept:
-                masked = logs.Masked(self.secrets, self.write, kept.write)
+                masked = Masked(self.secrets, self.write, kept.write)
                 try:
-                    ending = self._carry_out(step, masked)
+                    ending = self._carry_out(step, masked, same_settings)
+                except Unfit as unfit:
+                    ending = _Ending("failed", 0, str(unfit))
                 finally:
                     masked.close()
                     self.write(b"::endgroup::\n" if fold else b"")
         if leaked:
-            fix = "Keep the secret out of the build. A value that is no secret belongs in the project's `env`"
+            fix = "Keep it out of the build. If it is no secret, move its name from pass-env to public-env"
             ending = _Ending("failed", ending.code, f"put a secret into {leaked[0]}, which was deleted.\n{fix}")
         elif ending.code and ending.code == step.skip_code:
-            ending = _Ending("skipped", ending.code, logs.last_line(log))
+            ending = _Ending("skipped", ending.code, last_line(log))
         junit = step.junit if step.junit and (self.out / step.junit).is_file() else None
         seconds = time.monotonic() - started
         return StepResult(step.name, step.phase, ending.status, seconds, ending.code, ending.reason, step.log, junit)
 
     def _scrub(self, step: Step, written: list[Path]) -> list[Path]:
-        """Returns the files that had to be deleted."""
+        """Returns the artifacts that had to be deleted. None is ever rewritten."""
         if not self.secrets:
             return []
         if step.junit:
-            for record in (self.out / step.junit, *map(Path, self.shell.glob("@{build}/Testing/**/*"))):
-                leaks.mask_file(record, self.secrets)
-        masked, deleted = leaks.scrub(written, self.secrets)
-        for path in masked:
-            self.write(f"warning: {path} held a secret, which is now masked.\n".encode(errors="replace"))
-        return deleted
+            if (self.out / step.junit).is_file():
+                self.secrets.mask_test_results(self.out / step.junit)
+            for record in map(Path, self.shell.glob("@{build}/Testing/**/*.[lx][om][gl]*")):
+                self.secrets.mask_file(record)
+        leaked = leaks.holding(written, self.secrets)
+        for path in leaked:
+            remove(path)
+        return leaked
 
-    def _carry_out(self, step: Step, log: logs.Masked) -> _Ending:
+    def _carry_out(self, step: Step, log: Masked, same_settings: bool) -> _Ending:
         shell = self.shell
-        if step.cmake_tree:
-            cmake_tree.before_configuring(Path(shell.expand(step.cmake_tree)))
         if step.junit:
             (self.out / step.junit).parent.mkdir(parents=True, exist_ok=True)
         if step.spares_gpu_tests and not shell.has_gpu("cuda"):
             return self._test_without_gpu(step, log)
-        if step.argv and (ending := self._start(step, shell.argv(step.argv), log)).status != "passed":
+        if step.cmake_tree and step.phase == "configure":
+            ending = self._configure(step, log, same_settings)
+        elif step.cmake_tree:
+            ending = self._build(step, log)
+        elif step.wheel_tag:
+            ending = self._build_wheel(step, log)
+        else:
+            ending = self._start(step, shell.argv(step.argv), log) if step.argv else _Ending("passed")
+        if ending.status != "passed":
             return ending
-        if step.must_read and (ignored := set(step.must_read) & set(cmake_tree.unused(self.out / step.log))):
-            fix = "The recipe does not fit this release. To go on anyway, set those in the project's `defines`"
-            return _Ending("failed", 0, f"ignored {', '.join(sorted(ignored))}.\n{fix}")
-        if step.cmake_tree:
-            cmake_tree.after_configuring(Path(shell.expand(step.cmake_tree)), shell.env)
+        self._check_what_was_read()
         for pattern, folder in step.copy.items():
             _copy(shell.glob(pattern), Path(shell.expand(folder)))
-        if step.bundle and (unfit := self._bundle(step, log)):
-            return _Ending("failed", 0, unfit)
-        if missing := [shell.expand(pattern) for pattern in step.makes if not shell.glob(pattern)]:
-            return _Ending("failed", 0, f"did not make {missing[0]}")
-        return _Ending("passed")
+        if step.bundle:
+            self._bundle(step, log)
+        for pattern in step.makes:
+            if not shell.glob(pattern):
+                raise Unfit(f"did not make {shell.expand(pattern)}")
+        return ending
 
-    def _bundle(self, step: Step, log: logs.Masked) -> str | None:
-        """Returns why it cannot be done."""
-        available = self.plan.environment.runtimes
-        if not step.wheel_tag:
-            names = Bundle(self.shell, step.bundle).fill(available, step.bundles)
-            log.write(f"Beside the binaries: {', '.join(names)}\n".encode() if names else b"")
-            return None
+    def _configure(self, step: Step, log: Masked, same_settings: bool) -> _Ending:
+        tree = self.tree(step)
+        tree.before_configuring(same_settings)
         try:
-            for built in self.shell.glob(f"{step.bundle}/*.whl"):
-                Repair(self.shell, available, step.bundles, log.write).finish(
-                    Path(built), self.out / "wheels", step.wheel_tag
-                )
-        except Unfit as unfit:
-            return str(unfit)
-        return None
+            ending = self._start(step, self.shell.argv(step.argv), log, cmake_trace.flags(tree.trace))
+            if ending.status != "passed":
+                return ending
+            tree.after_configuring()
+        finally:
+            remove(tree.trace)  # it holds the value of every variable
+        ignored = set(step.must_read) & set(cmake_trace.unused(self.out / step.log))
+        if ignored:
+            fix = "The recipe does not fit this release. To go on anyway, set those in the project's `defines`"
+            raise Unfit(f"ignored {', '.join(sorted(ignored))}.\n{fix}")
+        return ending
 
-    def _start(self, step: Step, argv: list[str], log: logs.Masked) -> _Ending:
+    def _build(self, step: Step, log: Masked) -> _Ending:
+        tree, passed = self.tree(step), False
+        ninja = ["ninja", "-C", str(tree.folder), "-j", self.shell.places["jobs"]]
+        tree.before_building(lambda words: self._start(step, [*ninja, *words], log))  # the build repeats a failure
+        try:
+            ending = self._start(step, self.shell.argv(step.argv), log)
+            passed = ending.status == "passed"
+        finally:
+            tree.after_building(passed)
+        return ending
+
+    def _build_wheel(self, step: Step, log: Masked) -> _Ending:
+        folders, copy = self.inputs.folders, Path(self.shell.expand(SOURCE_COPY))
+        source_copy.make(folders.source, self.inputs.names, copy, folders.work, self.shell.env)
+        with wheel_inputs.listed(Path(self.shell.places["build"]), self.shell, self.inputs, step.name) as variables:
+            return self._start(step, self.shell.argv(step.argv), log, variables=variables)
+
+    def _check_what_was_read(self) -> None:
+        found = [] if self.plan.uses_machine else self.inputs.of_the_machine()
+        if found:
+            raise Unfit(
+                f"read {found[0]}, which belongs to this machine and to no pin.\n"
+                "Pin its package in the toolchain's `libraries`. To use this machine's, name its path in `defines` or `env`"
+            )
+
+    def _bundle(self, step: Step, log: Masked) -> None:
+        available = self.plan.environment.runtimes
+        if step.wheel_tag:
+            for built in self.shell.glob(f"{step.bundle}/*.whl"):
+                Repair(self.shell, self.plan, step, log.write).finish(Path(built), self.out / "wheels")
+            return
+        bundle = Bundle(self.shell, step.bundle)
+        names = bundle.fill(available, step.bundles)
+        if names:
+            log.write(f"Beside the binaries: {', '.join(names)}\n".encode())
+        if step.without_paths and BUILDER_PATH not in self.plan.waived:
+            builder_paths.check(bundle.own_files(), self.out, self.shell, step.without_paths == "all")
+
+    def _start(
+        self,
+        step: Step,
+        argv: list[str],
+        log: Masked,
+        unshown: list[str] | None = None,
+        variables: Mapping[str, str] = {},
+    ) -> _Ending:
         cwd = Path(self.shell.expand(step.cwd))
         cwd.mkdir(parents=True, exist_ok=True)
         log.write(f"$ {_show(argv)}\n".encode(errors="replace"))
         try:
-            with self._environment(step) as env:
-                code = processes.run(argv, env, cwd, log.write, step.timeout, self.cancelled)
+            with self._environment(step) as env, self.inputs.watching_git() as watching:
+                env = {**env, **watching, **variables}
+                code = processes.run([*argv, *(unshown or ())], env, cwd, log.write, step.timeout, self.cancelled)
         except FileNotFoundError as error:
             log.write(f"error: {error}\n".encode(errors="replace"))
             return _Ending("failed", None, f"could not start: {str(error).rstrip('.')}")
@@ -162,7 +232,7 @@ class Worker:
         env = (self.shell.bare(self.plan.variables) if step.bare else self.shell).with_variables(step.env)
         return wine.running(self.shell, env) if step.wine else nullcontext(env)
 
-    def _test_without_gpu(self, step: Step, log: logs.Masked) -> _Ending:
+    def _test_without_gpu(self, step: Step, log: Masked) -> _Ending:
         argv, build = self.shell.argv(step.argv), Path(self.shell.expand(step.cwd))
         found = gpu_tests.split(argv, self.shell.env, build)
         if not (found.skipped and step.junit):

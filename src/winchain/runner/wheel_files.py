@@ -14,6 +14,9 @@ from pathlib import Path
 from .files import remove
 from .manifests import sha256_of
 
+_DATE = (1980, 1, 1, 0, 0, 0)  # the earliest that a zip file can hold
+_PLAIN_FILE, _PROGRAM = 0o100644 << 16, 0o100755 << 16
+
 
 class Wheel:
     def __init__(self, packed: Path, folder: Path) -> None:
@@ -43,14 +46,17 @@ class Wheel:
         folder.mkdir(parents=True, exist_ok=True)
         record, rows = f"{self.info.name}/RECORD", io.StringIO()
         (self.folder / record).unlink(missing_ok=True)
-        table, date = csv.writer(rows, lineterminator="\n"), max(it.date_time for it in self._members.values())
+        table = csv.writer(rows, lineterminator="\n")
         with zipfile.ZipFile(folder / self.name, "w") as archive:
             for path in sorted(self.files(), key=lambda path: self.info in path.parents):
-                member = zipfile.ZipInfo(name := path.relative_to(self.folder).as_posix(), date)
-                member.external_attr = self._members[name].external_attr if name in self._members else 0o100644 << 16
+                member = zipfile.ZipInfo(name := path.relative_to(self.folder).as_posix(), _DATE)
+                runs = name in self._members and self._members[name].external_attr >> 16 & 0o100
+                member.external_attr = _PROGRAM if runs else _PLAIN_FILE
                 archive.writestr(member, path.read_bytes(), zipfile.ZIP_DEFLATED)
                 sha256 = base64.urlsafe_b64encode(bytes.fromhex(sha256_of(path))).decode().rstrip("=")
                 table.writerow([name, f"sha256={sha256}", path.stat().st_size])
             table.writerow([record, "", ""])
-            archive.writestr(self._members.get(record, record), rows.getvalue(), zipfile.ZIP_DEFLATED)
+            member = zipfile.ZipInfo(record, _DATE)
+            member.external_attr = _PLAIN_FILE
+            archive.writestr(member, rows.getvalue(), zipfile.ZIP_DEFLATED)
         return folder / self.name

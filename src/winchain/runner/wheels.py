@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
-from . import pe, processes, runtimes
+from . import Unfit, builder_paths, elf, pe, processes, runtimes
 from .environment import Shell
 from .files import remove
 from .manifests import sha256_of
-from .plan import Runtime
+from .plan import BUILDER_PATH, NO_BINARY, PADDING, Plan, Step
 from .wheel_files import Wheel
 
+_BINARY_STARTS = (b"\x7fELF", b"MZ", b"!<arch>")
 _LINUX_SUFFIX = re.compile(r"(\.cpython-[\w-]+|\.abi3t?)?\.(so|pyd)$")
 _WITH_PYTHON = ("vcruntime140.dll", "vcruntime140_1.dll")
 _WITH_LINUX = ("libgcc_s.so.1",)
@@ -22,33 +23,42 @@ _WITH_LINUX = ("libgcc_s.so.1",)
 _NEVER_RENAMED = "libstdc++.so.6"
 
 
-class Unfit(Exception):
-    """Says what the step did wrong, to follow its name."""
-
-
 def _starts_with(path: Path, magic: bytes) -> bool:
     with path.open("rb") as stream:
         return stream.read(len(magic)) == magic
 
 
+def _require_binary(wheel: Wheel) -> None:
+    """Some projects go on without an extension that does not compile."""
+    is_pure = wheel.name.endswith("-any.whl")
+    if not is_pure and not any(_starts_with(path, magic) for path in wheel.files() for magic in _BINARY_STARTS):
+        raise Unfit(
+            f"made {wheel.name}, which is for one platform and holds no binary. Most likely an extension did not compile.\n"
+            f'Its log says why. To accept that, add to the project: waive = {{ {NO_BINARY} = "your reason" }}'
+        )
+
+
 class Repair:
-    def __init__(
-        self, shell: Shell, available: Sequence[Runtime], bundles: str, log: Callable[[bytes], object]
-    ) -> None:
-        self.shell, self.available, self.bundles, self.log = shell, available, bundles, log
+    def __init__(self, shell: Shell, plan: Plan, step: Step, log: Callable[[bytes], object]) -> None:
+        self.shell, self.step, self.log = shell, step, log
+        self.available, self.bundles, self.waived = plan.environment.runtimes, step.bundles, plan.waived
         self.scratch = Path(shell.places["build"], "repair")
 
-    def finish(self, built: Path, out: Path, system: str) -> None:
-        """`system` is linux or windows. For a cross build it is the ABI, such as cp313t."""
+    def finish(self, built: Path, out: Path) -> None:
         remove(self.scratch)
-        wheel = Wheel(built, self.scratch / "w")
+        wheel, system = Wheel(built, self.scratch / "w"), self.step.wheel_tag
+        own = wheel.files()
+        if NO_BINARY not in self.waived:
+            _require_binary(wheel)
         if system == "linux":
             self._relocate(wheel)
-            wheel.pack(out)
-            return
-        if system != "windows":
+        if BUILDER_PATH not in self.waived:
+            builder_paths.check(own, wheel.folder, self.shell, self.step.without_paths == "all")
+        if system not in ("linux", "windows"):
             _rename_for_windows(wheel, system)
-        self._delvewheel(wheel, out)
+        if system != "linux":
+            wheel = self._delvewheel(wheel)
+        wheel.pack(out)
 
     def _run(self, *argv: str, env: dict[str, str] | None = None) -> str:
         code, text = processes.output(self.shell.argv(argv), self.shell.with_variables(env or {}))
@@ -59,14 +69,15 @@ class Repair:
             )
         return text
 
-    def _delvewheel(self, wheel: Wheel, out: Path) -> None:
+    def _delvewheel(self, wheel: Wheel) -> Wheel:
         """It gets only the toolchain's DLLs. Others, such as PyTorch's, belong to a requirement or to the audit."""
         binaries = [path for path in wheel.files() if path.suffix.lower() in pe.SUFFIXES]
         there = {*_WITH_PYTHON, *(path.name.lower() for path in binaries)}
         libraries = runtimes.chosen(runtimes.offered(self.shell, self.available), self.bundles)
-        if not (needed := runtimes.needed_by(binaries, {n: it for n, it in libraries.items() if n not in there})):
-            wheel.pack(out)
-            return
+        absent = {name: library for name, library in libraries.items() if name not in there}
+        needed = runtimes.needed_by(binaries, absent, pe.imports)
+        if not needed:
+            return wheel
         (folder := self.scratch / "dlls").mkdir()
         copies = [Path(shutil.copyfile(it.path, folder / it.path.name)) for it in needed.values()]
         imported = {name for path in (*binaries, *copies) for name in pe.imports(path)}
@@ -81,44 +92,39 @@ class Repair:
         env = {"PYTHONPATH": "@{repair-tool}", "PYTHONDONTWRITEBYTECODE": "1"}
         if strip := self.shell.places.get("binutils"):  # a DLL with a symbol table has no room for a longer name
             flags, env["PATH"] = [*flags, "--strip"], os.pathsep.join([strip, self.shell.env["PATH"]])
-        flags += ["--add-path", str(folder), "-w", str(out)]
+        flags += ["--add-path", str(folder), "-w", str(self.scratch / "done")]
         self._run("python", "-m", "delvewheel", "repair", *flags, str(wheel.pack(self.scratch)), env=env)
         self.log(f"delvewheel added {', '.join(sorted(needed))}\n".encode())
-
-    def _patchelf(self, *words: object) -> str:
-        return self._run("@{repair-tool}/scripts/patchelf", *map(str, words))
+        repaired = Wheel(self.scratch / "done" / wheel.name, self.scratch / "r")
+        note = repaired.info / "DELVEWHEEL"  # its second line is the command, with this machine's folders
+        note.write_bytes(note.read_bytes().splitlines()[0] + b"\n")
+        return repaired
 
     def _relocate(self, wheel: Wheel) -> None:
         """No search path leads to this machine. As auditwheel does, a copied library gets a name of its own."""
-        binaries = [path for path in wheel.files() if _starts_with(path, b"\x7fELF") and path.suffix != ".o"]
+        patchelf, binaries = elf.Patchelf(self.shell), list(filter(elf.is_binary, wheel.files()))
         there = {*_WITH_LINUX, *(path.name for path in binaries)}
         libraries = runtimes.chosen(runtimes.offered(self.shell, self.available, "*.so*"), self.bundles)
         folder = wheel.folder / f"{wheel.name.partition('-')[0]}.libs"
-        ours = [self.shell.places[name] for name in ("tools", "work", "source")]
+        ours = [PADDING, self.shell.places["tools"], self.shell.places["work"], *builder_paths.folders(self.shell)]
         copied: dict[str, Path] = {}
         for binary in binaries:
-            code, old = processes.output(
-                self.shell.argv(["@{repair-tool}/scripts/patchelf", "--print-rpath", str(binary)]), {}
-            )
-            if code != 0:  # it is linked statically
-                continue
-            kept = [it for it in old.split(":") if it and not any(map(Path(it).is_relative_to, ours))]
-            needed = [
-                name for name in self._patchelf("--print-needed", binary).split() if name in libraries.keys() - there
-            ]
+            old = patchelf.search_path(binary)
+            kept = [entry for entry in old if not any(map(Path(entry).is_relative_to, ours))]
+            needed = [name for name in patchelf.needed(binary) if name in libraries.keys() - there]
             for name in needed:
                 if name not in copied:
                     folder.mkdir(exist_ok=True)
                     mark = "" if name == _NEVER_RENAMED else f"-{sha256_of(libraries[name].path)[:8]}"
                     copied[name] = folder / name.replace(".so", f"{mark}.so", 1)
                     binaries.append(Path(shutil.copyfile(libraries[name].path, copied[name])))
-                    self._patchelf("--set-soname", copied[name].name, copied[name])
-                self._patchelf("--replace-needed", name, copied[name].name, binary)
-            installed = re.sub(r"^[^/]+\.data/(plat|pure)lib/", "", binary.relative_to(wheel.folder).as_posix())
-            kept += [f"$ORIGIN/{os.path.relpath(folder, (wheel.folder / installed).parent)}"] if needed else []
-            self._patchelf("--remove-rpath", binary)  # this also wipes the old text
-            if kept:
-                self._patchelf("--force-rpath", "--set-rpath", ":".join(dict.fromkeys(kept)), binary)
+                    patchelf.change(copied[name], "--set-soname", copied[name].name)
+                patchelf.change(binary, "--replace-needed", name, copied[name].name)
+            if needed:
+                installed = re.sub(r"^[^/]+\.data/(plat|pure)lib/", "", binary.relative_to(wheel.folder).as_posix())
+                kept.append(f"$ORIGIN/{os.path.relpath(folder, (wheel.folder / installed).parent)}")
+            if kept != old:
+                patchelf.set_search_path(binary, kept)
         wheel.add_licences(runtimes.licences(self.shell, (libraries[name] for name in copied)))
         self.log(f"Added {', '.join(copied)}\n".encode() if copied else b"")
 

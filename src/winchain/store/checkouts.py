@@ -11,10 +11,12 @@ from winchain import store
 from winchain.config.model import Project, Source
 from winchain.config.pins import File, SourcePin
 from winchain.errors import Refused
+from winchain.runner.build_folder import BuildFolder
 from winchain.runner.files import remove
-from winchain.runner.ledger import Ledger, listed
+from winchain.runner.ledger import EVERYTHING, Ledger, listed
 from winchain.runner.locks import FOREVER, exclusive, shared
 from winchain.runner.plan import BUILD_MARK
+from winchain.runner.walking import may_be_input
 from winchain.store import archives, git, patches, sources
 
 Writes = Literal["nothing", "new files", "anything"]  # what the user of a checkout does to it
@@ -29,11 +31,6 @@ class Checkout(Ledger):
         self.work = work
         super().__init__(work / "src", work / "src.json")
         self._git_mark, self._archive_mark = self.folder / ".git" / git.MARK, work / "src.sha256"
-        if self.is_new and (mark := self._mark()):  # an earlier winchain fetched it, and then wrote the mark
-            fetched = mark.stat().st_mtime_ns
-            self.record(name for name in self.present() if (self.folder / name).lstat().st_mtime_ns <= fetched)
-        elif self.is_new:
-            self.record(self.present())
 
     def leaves_out(self, name: str) -> bool:
         last = name.rpartition("/")[2]
@@ -56,10 +53,25 @@ class Checkout(Ledger):
 
     def edits(self) -> dict[str, str]:
         """The files that somebody added or changed, with their content, and those of the source that they deleted."""
-        present = set(self.present())
-        changed = {name: self.content(name) for name in sorted(present) if not self.is_ours(name)}
+        present = self.scan()
+        changed = {name: self.content(name) for name in sorted(present) if not self.is_ours(name, present[name])}
         gone = (name for name in self.entries if name not in present and not self.entries[name].startswith(_BUILT))
         return changed | dict.fromkeys(gone, "")
+
+    def edited_inputs(self) -> dict[str, str]:
+        return {name: content for name, content in self.edits().items() if name in self.entries or may_be_input(name)}
+
+    def fetched(self) -> dict[str, str]:
+        """Each file of the pinned source, and its content."""
+        return {name: entry.partition("|")[2] for name, entry in self.entries.items() if not entry.startswith(_BUILT)}
+
+    def rescue(self) -> None:
+        """A file that was saved during a build looks like one of the build's. Only what git ignores is sure to be."""
+        wanted = sources.not_ignored(self.folder) if self._git_mark.is_file() else None
+        built = [name for name in self.ours() if self.entries[name].startswith(_BUILT)]
+        self.set_aside([name for name in built if wanted is None or name in wanted])
+        if (self.folder / "build" / BUILD_MARK).exists():
+            BuildFolder(self.folder / "build", self.work).claim()
 
     def unsaved(self) -> list[str]:
         """What would be lost with the folder."""
@@ -78,21 +90,21 @@ class Checkout(Ledger):
             )
         if patches.Patched(self.work).fingerprint:
             self.patch([])
+        self.rescue()
         built = [name for name, entry in self.entries.items() if entry.startswith(_BUILT)] if stays_git else []
-        self.save(writing=[""])
-        try:
-            if pin.commit:
+        with self.journalled(EVERYTHING):
+            try:
+                if not pin.commit:
+                    self._unpack(File(url=source.url, sha256=pin.sha256), offline)
+                    return
                 if not stays_git:
                     remove(self.folder)
                     self._archive_mark.unlink()
                 git.checkout(sources.git_address(source, root), pin.commit, self.folder, offline, history)
-            else:
-                self._unpack(File(url=source.url, sha256=pin.sha256), offline)
-        finally:
-            self.entries = {}
-            self.record(self.present())
-            self._mark_built(built)
-            self.save()
+            finally:
+                self.entries = {}
+                self.record(self.present())
+                self._mark_built(built)
 
     def patch(self, wanted: Sequence[Path]) -> None:
         """Leaves exactly these patches applied."""
@@ -113,8 +125,7 @@ class Checkout(Ledger):
         archives.check_size(archive)
         draft = self.work / "src.tmp"
         self._archive_mark.unlink(missing_ok=True)
-        # An archive's files bear old dates, so Ninja could take the old objects for current.
-        for stale in (draft, self.folder, self.work / "build"):
+        for stale in (draft, self.folder):
             remove(stale)
         try:
             archives.unpack(archive, draft)
@@ -154,12 +165,13 @@ def _unused(work: Path) -> AbstractContextManager[None]:
 @contextmanager
 def using(
     project: Project, pin: SourcePin, root: Path, work: Path, offline: bool, writes: Writes, history: git.History
-) -> Iterator[dict[str, str]]:
-    """Has `work`/src hold the pin until the block ends. Gives the edits that it has."""
+) -> Iterator[Checkout]:
+    """Has `work`/src hold the pin until the block ends."""
     with ExitStack() as stack:
         with _alone(work):
             wanted = patches.files_of(project)
-            if not (checkout := Checkout(work)).holds(pin, history):
+            checkout = Checkout(work)
+            if checkout.recover() or not checkout.holds(pin, history):
                 with _unused(work):
                     checkout.switch(project.source, pin, root, offline, history)
             if patches.Patched(work).fingerprint != patches.fingerprint(wanted):
@@ -169,7 +181,7 @@ def using(
             edits = checkout.edits()
             checkout.save()
         try:
-            yield edits
+            yield checkout
         finally:
             if writes != "nothing":
                 with _alone(work):

@@ -6,14 +6,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from winchain import words
+from winchain.runner.build_folder import BuildFolder
 from winchain.runner.files import remove
-from winchain.runner.ledger import listed
+from winchain.runner.ledger import KEPT, listed
 from winchain.runner.locks import exclusive
 from winchain.runner.plan import INSTALLED
 from winchain.store import places
 from winchain.store.checkouts import Checkout
 from winchain.store.results import Results
 
+IDE_BUILD = "ide"
 _WORK_STATE = r"(bisect|source)-[0-9a-f]{8}\.(json|lock)|identity\.(json|lock)"
 _SIGNS_OF_WORK = ("run.lock", "source.lock", "results*.lock", "on-*/lock", "activated.json", "nothing")
 _TOOL = r"[a-z0-9][a-z0-9_-]*(-[\w.+!-]{1,16})?-[0-9a-f]{8}"
@@ -39,17 +41,32 @@ def _keep(folder: Path, names: list[str]) -> None:
     words.warn(f"Kept these files, because you added or changed them:{listed(folder, names)}")
 
 
+def work_folder(folder: Path) -> Iterator[Path]:
+    """One project's. What may be the user's stays: an edited checkout, what was set aside, and an IDE's build."""
+    checkout = Checkout(folder)
+    checkout.recover()
+    unsaved = checkout.unsaved()
+    if unsaved:
+        _keep(checkout.folder, unsaved)
+    else:
+        checkout.rescue()
+    BuildFolder(folder / "build", folder).claim()
+    staying = [path for path in (folder / KEPT, folder / IDE_BUILD) if path.exists()]
+    for path in staying:
+        words.warn(f"Kept {path}, whose files winchain did not write, or may not have.")
+    staying += folder.glob("src*") if unsaved else []
+    for path in [path for path in folder.iterdir() if path not in staying] if staying else [folder]:
+        remove(path)
+        yield path
+
+
 def work(root: Path, projects: Collection[str]) -> Iterator[Path]:
     base, known = places.work_root(root), set(map(places.short, projects))
-    removed = []
+    removed: list[Path] = []
     for path in sorted(base.glob("*")):
         is_work = path.name in known or path.name.startswith("provision@")
         if path.is_dir() and (is_work or any(any(path.glob(sign)) for sign in _SIGNS_OF_WORK)):
-            if unsaved := Checkout(path).unsaved():
-                _keep(path / "src", unsaved)
-            for part in [it for it in path.iterdir() if not it.name.startswith("src")] if unsaved else [path]:
-                remove(part)
-                removed.append(part)
+            removed += work_folder(path)
         elif re.fullmatch(_WORK_STATE, path.name):
             remove(path)
     if left := [path for path in base.glob("*") if path.name not in (".gitignore", places.IN_USE)]:
@@ -84,7 +101,6 @@ def _in_store(store: Path) -> dict[Path, list[Path]]:
         if _lock_of(path).exists() or ((path / INSTALLED).exists() and not path.name.startswith(_BY_INSTALLERS))
     ]
     return {
-        store / "checked": _named(store / "checked", r"[0-9a-f]{16}(\.\d+)?"),  # an earlier release's
         store / "trees": _named(store / "trees", r"[0-9a-f]{16}\.json"),
         store / "files": _named(store / "files", "[0-9a-f]{32}"),
         store / "partial": _named(store / "partial", r"([0-9a-f]{32}){1,2}\.(lock|part(\.\d+\.tmp)?)"),

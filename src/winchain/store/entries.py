@@ -13,8 +13,6 @@ from winchain.runner.files import read_state, write_json, write_text
 from winchain.store import places
 
 Entry = dict[str, Any]
-# These hold paths, which change with the pins. In other keys, an entry of winchain's has only one possible value.
-_PATHS = ("binaryDir", "cacheVariables", "cmakeExecutable", "cwd", "env", "environment")
 
 
 @record
@@ -33,17 +31,6 @@ class Merge:
 def _record_of(path: Path) -> Path:
     """Digests of the entries that winchain wrote, for each project. `clean` leaves it."""
     return places.cache() / "entries" / f"{digest(str(path.resolve()), length=16)}.json"
-
-
-def _resembles(old: Entry, new: Entry) -> bool:
-    """For an entry from before the records: the same values, and no key or variable that winchain would not write."""
-
-    def same(key: str) -> bool:
-        if key in _PATHS:
-            return not isinstance(old[key], dict) or set(old[key]) <= set(new[key])
-        return bool(old[key] == new[key])
-
-    return set(old) == set(new) and all(map(same, old))
 
 
 def _read(path: Path, lists: Mapping[str, list[Entry]]) -> dict[str, Any] | None:
@@ -67,7 +54,7 @@ def merged(path: Path, version: int | str, owner: str, lists: Mapping[str, list[
         new, kept = {entry["name"]: entry for entry in entries}, []
         for old in data.get(key, []):
             twin = new.get(str(old.get("name")))
-            is_ours = digest(old) in record[owner] if owner in record else bool(twin and _resembles(old, twin))
+            is_ours = digest(old) in record.get(owner, ())
             if twin and not (is_ours or old == twin):
                 raise Refused(
                     f'{path} has an entry "{twin["name"]}" that you wrote or changed.',

@@ -8,6 +8,7 @@ from pathlib import Path
 import platformdirs
 
 from winchain.config.pins import digest
+from winchain.config.text import NAME
 from winchain.runner.locks import shared
 
 MARK = "# Made by winchain.\n*\n"
@@ -44,6 +45,11 @@ def work(root: Path, name: str) -> Path:
 
 def results(root: Path, name: str) -> Path:
     return root / "dist" / name
+
+
+def own_files(root: Path) -> list[Path]:
+    """What may lie in a source, and is no part of it."""
+    return [root / "dist", root / NAME, work_root(root), cache()]
 
 
 def prepare(folder: Path) -> None:

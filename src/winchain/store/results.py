@@ -16,45 +16,39 @@ from winchain.runner.locks import exclusive
 from winchain.store import places
 
 REPORT = "report.json"
-_MATRIX_PAGE = b"<title>Toolchain matrix</title>"
-_EARLY_ARTIFACTS = ("install", "files", "wheels", "bin", "libtorch", "paddle_inference_install_dir")
 
 
 class Results(Ledger):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         if self.is_new:
-            self.record(self._written_without_a_ledger())
+            self.record(self._from_another_machine())
 
     def leaves_out(self, name: str) -> bool:
         """A run on several hosts has a folder for each, with a ledger of its own."""
         of_a_host = re.fullmatch("on-[^/]+", name) and places.is_marked(self.folder / name)
         return bool(of_a_host) or super().leaves_out(name)
 
-    def _written_without_a_ledger(self) -> list[str]:
-        """By an earlier winchain, or on another machine. Its report lists the artifacts with their hashes."""
+    def _from_another_machine(self) -> list[str]:
+        """CI systems copy results without hidden files. The report lists its files, and the artifacts with their hashes."""
         report = read_state(self.folder / REPORT)
-        names = [name for name in self.present(["index.html"]) if _MATRIX_PAGE in _head(self.folder / name)]
-        if not (places.is_marked(self.folder) or {"project", "phase", "on", "status"} <= set(report)):
-            return names
-        names += self.present([REPORT])
-        names += [name for name in self.present(["logs/*.log"]) if _head(self.folder / name)[:2] in (b"$ ", b"")]
-        names += [name for name in self.present(["tests/*.xml"]) if name in str(report.get("steps", name))]
-        hashes = report.get("sha256")
-        if hashes and isinstance(hashes, dict):
-            names += [name for name in self.present(map(glob.escape, hashes)) if self.content(name) == hashes.get(name)]
-            return names + [name for name in self.present(_EARLY_ARTIFACTS) if (self.folder / name).is_symlink()]
-        ended = (self.folder / REPORT).stat().st_mtime if report else float("inf")
-        return names + [it for it in self.present(_EARLY_ARTIFACTS) if (self.folder / it).lstat().st_mtime <= ended]
+        hashes, steps = report.get("sha256"), str(report.get("steps"))
+        if "format_version" not in report or not isinstance(hashes, dict):
+            return []
+        names = [REPORT, *(name for name in self.present(["logs/*.log", "tests/*.xml"]) if repr(name) in steps)]
+        return names + [
+            name for name, content in self.contents(map(glob.escape, hashes)).items() if content == hashes[name]
+        ]
 
     def check(self, patterns: Iterable[str]) -> None:
-        patterns = list(patterns)
-        for name in self.others(patterns):
+        self.recover()
+        in_the_way = self.others(patterns)
+        for name in in_the_way:
             if name in self.entries and _is_spoilt(self.folder / name):
-                self._set_aside(name)
-        super().check(patterns)
+                self._rename_damaged(name)
+        super().check(map(glob.escape, in_the_way))
 
-    def _set_aside(self, name: str) -> None:
+    def _rename_damaged(self, name: str) -> None:
         numbered = (self.folder / f"{Path(name).name}.damaged-{number}" for number in count(1))
         aside = next(path for path in numbered if not path.exists())
         (self.folder / name).rename(aside)
@@ -75,6 +69,7 @@ class Results(Ledger):
 
     def discard(self) -> list[str]:
         """Removes all of winchain's. Returns what is left."""
+        self.recover()
         self.remove()
         if left := self.present():
             self.save()  # a changed file is still told from a file that was never ours
@@ -83,11 +78,6 @@ class Results(Ledger):
             path.unlink(missing_ok=True)
         places.remove_if_unused(self.folder)
         return []
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as stream:
-        return stream.read(512)
 
 
 def _is_spoilt(path: Path) -> bool:

@@ -1,141 +1,158 @@
 """The state of a source folder of the user's: every file that a build could read there, by content."""
 
+import json
 import os
-import re
-import stat
-import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from winchain.config.model import Project
 from winchain.config.pins import digest
-from winchain.config.text import NAME
-from winchain.runner.files import read_state, unlimited, write_json
-from winchain.runner.ledger import LITTER
+from winchain.runner import walking
+from winchain.runner.files import read_state, write_text
 from winchain.runner.locks import FOREVER, exclusive
-from winchain.runner.manifests import sha256_of
-from winchain.runner.plan import BUILD_MARK
-from winchain.store import places, sources
-
-_LARGEST_READ = 2**26  # a larger file goes by its size and date
-_CLOCK_SLACK = 2 * 10**7  # nanoseconds by which a file system's clock may lag
-_NO_INPUT = {*sources.NEVER, *LITTER, ".hg", ".svn", ".idea", ".vs", ".vscode", "CMakeUserPresets.json"}
-_SCRATCH_FILE = re.compile(r"(\.egg-info|\.sw[op]|~)$")
-# A folder that holds one of these is a cache, a virtual environment or a build folder.
-_SIGNS = {"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "CMakeCache.txt", BUILD_MARK}
+from winchain.store import neighbours, places, sources
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    content: str  # without the files that builds left, so that one build does not outdate another's result
+    files: Mapping[str, str]  # each one's content, by its path from the source
+    content: str  # a digest without the files that builds left, so that one build does not outdate another's result
     with_products: str
-    names: str
-    epoch: int = 0  # counts the edits that were hidden behind an old date
-    links: tuple[Path, ...] = ()  # where links lead out of the folder
+    products: Collection[str] = ()
+    links: Mapping[str, Path] = field(default_factory=dict)  # each link, and where it leads
 
 
-def may_be_input(name: str) -> bool:
-    """A log at the top is most likely this very command's output."""
-    if name.endswith(".log") and "/" not in name:
-        return False
-    return not any(part in _NO_INPUT or _SCRATCH_FILE.search(part) for part in name.split("/"))
+@dataclass(frozen=True)
+class Scope:
+    """What a snapshot covers."""
+
+    folder: Path
+    declared: tuple[str, ...]  # the project's `inputs`
+    with_neighbours: bool
+
+    @classmethod
+    def of(cls, project: Project, root: Path) -> "Scope":
+        folder = sources.folder_of(project.source.path or "", root)
+        return cls(folder, project.declared_inputs, project.recipe == "wheel")
 
 
-class _Walk:
-    """Follows links, and goes round no circle."""
+class _Scanner:
+    def __init__(self, scope: Scope, root: Path) -> None:
+        self.scope, self.root = scope, root
+        self.file = places.work_root(root) / f"source-{digest(repr(scope))}.json"
+        self.memo = read_state(self.file)
 
-    def __init__(self, folder: Path, root: Path) -> None:
-        self.folder = folder
-        own = (root / "dist", root / NAME, places.work_root(root), places.cache())
-        self.own = {str(unlimited(path.resolve())) for path in own}
-        self.links: set[Path] = set()
+    def list_files(self) -> dict[str, str]:
+        """Names and paths. A file that git tracks is an input, whatever it is called and wherever it is."""
+        folder, own = self.scope.folder, places.own_files(self.root)
+        self.walk = walking.Walk(folder, own)
+        found = dict(self.walk.files())
+        self.tracked = sources.tracked(folder)
+        for name in self.tracked - found.keys():
+            if (folder / name).is_file() and not any(map((folder / name).is_relative_to, own)):
+                found[name] = str(folder / name)
+        for name in self.scope.declared:
+            found |= self.walk.at(name)
+        if self.scope.with_neighbours:
+            found |= neighbours.named_in(found, self.walk, sources.surroundings(folder, self.root))
+        return found
 
-    def files(self) -> Iterator[tuple[str, str, os.stat_result | None]]:
-        """Each one's name, real path and facts. A link that leads nowhere has none."""
-        return self._below("", str(unlimited(self.folder)), ())
+    def scan(self, listed: Mapping[str, str]) -> dict[str, Any]:
+        files = walking.scan(listed.items(), self.memo.get("files", {}))
+        products = {
+            name: content
+            for name, content in self.memo.get("products", {}).items()
+            if name in files and files[name][1] == content and name not in self.tracked
+        }
+        return {"files": files, "products": products}
 
-    def _below(
-        self, prefix: str, real: str, above: tuple[str, ...]
-    ) -> Iterator[tuple[str, str, os.stat_result | None]]:
-        try:
-            entries = sorted(os.scandir(real), key=lambda entry: entry.name)
-        except OSError:
-            return
-        if real in above or (prefix and not _SIGNS.isdisjoint(entry.name for entry in entries)):
-            return
-        for entry in entries:
-            path = entry.path
-            if entry.is_symlink():
-                path = os.path.realpath(path)
-                if not Path(path).is_relative_to(unlimited(self.folder)):
-                    self.links.add(Path(path))
-            if path in self.own or not may_be_input(prefix + entry.name):
-                continue
-            try:
-                facts = os.stat(path)  # noqa: PTH116
-            except OSError:
-                yield prefix + entry.name, path, None
-                continue
-            if stat.S_ISDIR(facts.st_mode):
-                yield from self._below(f"{prefix}{entry.name}/", path, (*above, real))
-            elif stat.S_ISREG(facts.st_mode):
-                yield prefix + entry.name, path, facts
+    def save(self, memo: dict[str, Any]) -> None:
+        if memo != self.memo:
+            write_text(self.file, json.dumps(memo))
+            self.memo = memo
 
-
-def _content(path: str, facts: os.stat_result) -> str:
-    runs = "x" if facts.st_mode & stat.S_IXUSR else ""
-    if facts.st_size <= _LARGEST_READ:
-        with suppress(OSError):
-            return sha256_of(Path(path))[:32] + runs
-    return f"{facts.st_size}-{facts.st_mtime_ns}{runs}"
+    def snapshot(self, memo: Mapping[str, Any]) -> Snapshot:
+        files = {name: content for name, (_, content) in memo["files"].items()}
+        everything = digest(files, length=16)
+        own = {name: content for name, content in files.items() if name not in memo["products"]}
+        content = digest(own, length=16) if memo["products"] else everything
+        return Snapshot(files, content, everything, set(memo["products"]), self.walk.links)
 
 
-def _scan(walk: _Walk, memo: dict[str, Any]) -> dict[str, Any]:
-    """The next memo. Its files map each name to a stamp and the content."""
-    known, started, files, hidden = memo.get("files", {}), time.time_ns(), {}, False
-    for name, path, facts in walk.files():
-        stamp = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns} {facts.st_ino}" if facts else ""
-        old_stamp, old = known.get(name, (None, None))
-        content = old if stamp == old_stamp else _content(path, facts) if facts else "nothing"
-        if facts and old and content.rstrip("x") != old.rstrip("x") and name not in memo["products"]:
-            hidden |= facts.st_mtime_ns < memo["scanned"] - _CLOCK_SLACK
-        files[name] = [stamp, content]
-    products = {name: it for name, it in memo.get("products", {}).items() if name in files and files[name][1] == it}
-    return {"files": files, "products": products, "scanned": started, "epoch": memo.get("epoch", 0) + hidden}
-
-
-def _memo(folder: Path, root: Path) -> Path:
-    return places.work_root(root) / f"source-{digest(str(folder))}.json"
-
-
-def _snapshot(memo: dict[str, Any], walk: _Walk) -> Snapshot:
-    everything = {name: content for name, (_, content) in memo["files"].items()}
-    own = {name: content for name, content in everything.items() if name not in memo["products"]}
-    digests = (digest(it, length=16) for it in (own, everything, list(own)))
-    return Snapshot(next(digests), next(digests), next(digests), memo["epoch"], tuple(sorted(walk.links)))
-
-
-def look(folder: Path, root: Path) -> Snapshot:
+def look(scope: Scope, root: Path) -> Snapshot:
     """Writes nothing."""
-    walk = _Walk(folder, root)
-    return _snapshot(_scan(walk, read_state(_memo(folder, root))), walk)
+    scanner = _Scanner(scope, root)
+    return scanner.snapshot(scanner.scan(scanner.list_files()))
 
 
 @contextmanager
-def building(folder: Path, root: Path, makes_files: bool) -> Iterator[Snapshot]:
+def building(scope: Scope, root: Path, makes_files: bool) -> Iterator[Snapshot]:
     """With `makes_files`, a file that appears during the block is a product, until somebody else changes it."""
-    path, walk = _memo(folder, root), _Walk(folder, root)
-    with exclusive(path.with_suffix(".lock"), "", FOREVER):
-        write_json(path, before := _scan(walk, read_state(path)))
+    lock = places.work_root(root) / f"source-{digest(repr(scope))}.lock"
+    with exclusive(lock, "", FOREVER):
+        scanner = _Scanner(scope, root)
+        before = scanner.scan(scanner.list_files())
+        scanner.save(before)
     try:
-        yield _snapshot(before, walk)
+        yield scanner.snapshot(before)
     finally:
         if makes_files:
-            with suppress(OSError), exclusive(path.with_suffix(".lock"), "", FOREVER):
-                after = _scan(walk, read_state(path))
-                for name, (_, content) in after["files"].items():
-                    if name not in before["files"] or name in before["products"]:
-                        after["products"][name] = content
-                write_json(path, after)
+            with suppress(OSError), exclusive(lock, "", FOREVER):
+                _note_products(scanner, before)
+
+
+def _note_products(scanner: _Scanner, before: Mapping[str, Any]) -> None:
+    made = {
+        name: path
+        for name, path in scanner.walk.files()
+        if name not in scanner.tracked and (name not in before["files"] or name in before["products"])
+    }
+    if made:
+        scanner.memo = read_state(scanner.file)  # another run may have written it
+        files = walking.scan(made.items(), scanner.memo["files"])
+        products = {name: content for name, (_, content) in files.items()}
+        scanner.save({"files": scanner.memo["files"] | files, "products": scanner.memo["products"] | products})
+
+
+@dataclass(frozen=True)
+class Luggage:
+    """What a container or a host gets of a source: its inputs, without those that git ignores."""
+
+    names: list[str]  # files, and links that stay inside
+    linked: dict[str, str]  # the names and paths of files that a link leads out to
+    content: str  # a digest
+    left_out: list[str]
+
+
+def luggage(snapshot: Snapshot, scope: Scope) -> Luggage:
+    """An ignored file may hold a secret, so it travels only if the project's `inputs` names it."""
+    folder, allowed = scope.folder, sources.not_ignored(scope.folder)
+    declared = tuple(f"{name}/" for name in scope.declared)
+    names, linked, sent, left_out = set(), {}, {}, []
+    for name, content in snapshot.files.items():
+        link = _first_link(name, snapshot.links) if snapshot.links else None
+        if name.startswith("../"):
+            continue
+        if allowed is not None and (link or name) not in allowed and not f"{name}/".startswith(declared):
+            left_out.append(name)
+            continue
+        if name not in snapshot.products:
+            sent[name] = content
+        if link and content != walking.NOTHING and _leaves(folder, link, snapshot.links[link]):
+            linked[name] = os.path.realpath(folder / name)
+        elif os.path.lexists(f"{folder}/{name}") or link:
+            names.add(link or name)
+    return Luggage(sorted(names), linked, digest(sent, length=16), left_out)
+
+
+def _first_link(name: str, links: Mapping[str, Path]) -> str | None:
+    parts = name.split("/")
+    starts = ("/".join(parts[: count + 1]) for count in range(len(parts)))
+    return next((start for start in starts if start in links), None)
+
+
+def _leaves(folder: Path, link: str, target: Path) -> bool:
+    return not target.is_relative_to(folder) or (folder / link).readlink().is_absolute()

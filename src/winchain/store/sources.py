@@ -1,14 +1,11 @@
 """A project's source on this machine, and the files that belong to it."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from winchain.config.model import Source
 from winchain.errors import Unreachable
 from winchain.store import git
-
-NEVER = {".git", ".winchain", ".nox", ".venv", "__pycache__", ".pytest_cache"}
 
 
 def git_address(source: Source, root: Path) -> str:
@@ -27,50 +24,49 @@ def user_folder(source: Source, root: Path) -> Path:
     return folder
 
 
-def _in_git(folder: Path) -> list[str]:
-    if not git.holds(folder):
-        return []
+def _listed(folder: Path, *flags: str) -> list[str] | None:
     try:
-        listed = git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=folder)
+        return git.run("ls-files", "-z", *flags, cwd=folder).split("\0")[:-1] if git.holds(folder) else None
     except Unreachable:
-        return []
-    return [name.rstrip("/") for name in listed.split("\0") if name]
+        return None
 
 
-def _on_disk(folder: Path, everything: bool) -> Iterator[str]:
-    """With `everything`, each empty folder is named too, with a slash after it: git needs its empty refs/."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if everything or not (name in NEVER or name.endswith(".egg-info"))]
-        prefix = f"{Path(parent).relative_to(folder).as_posix()}/".removeprefix("./")
-        links = [name for name in folders if Path(parent, name).is_symlink()]
-        yield from (prefix + name for name in [*files, *links])
-        if everything and prefix and not (files or folders):
-            yield prefix
+def tracked(folder: Path) -> set[str]:
+    return set(_listed(folder, "--recurse-submodules") or ())
 
 
-def listing(folder: Path, root: Path) -> list[str]:
-    """The source's files: what git does not ignore, or else all. winchain's own output is left out."""
-    own = tuple(
-        f"{path.relative_to(folder).as_posix()}/"
-        for path in (root / "dist", root / ".winchain")
-        if path.is_relative_to(folder)
-    )
-    if not (tracked := _in_git(folder)):
-        return sorted(
-            name for name in _on_disk(folder, everything=False) if not name.startswith(own) and name != ".git"
-        )
-    names = []
-    for name in (name for name in tracked if not name.startswith(own)):
+def not_ignored(folder: Path) -> set[str] | None:
+    """The files that git tracks or would track. None if it knows of none there."""
+    listed = _listed(folder, "--cached", "--others", "--exclude-standard")
+    if not listed:
+        return None
+    names = set()
+    for name in (name.rstrip("/") for name in listed):
         path = f"{folder}/{name}"  # pathlib would triple the time for a large tree
-        if os.path.isfile(path) or os.path.islink(path):  # noqa: PTH113, PTH114
-            names.append(name)
-        elif Path(path).is_dir():  # a submodule
-            names += [f"{name}/{inner}" for inner in listing(Path(path), root)]
-    return sorted(set(names))
+        if os.path.isdir(path) and not os.path.islink(path):  # noqa: PTH112, PTH114
+            inner = not_ignored(Path(path)) if Path(path, ".git").exists() else None  # a submodule
+            names |= {f"{name}/{each}" for each in inner or whole(Path(path))}
+        else:
+            names.add(name)
+    return names
+
+
+def surroundings(folder: Path, root: Path) -> Path:
+    """The top of the user's own folders around it: its repository, or the folder of toolchains.toml."""
+    repository = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+    return root if repository.is_relative_to(root) else repository
 
 
 def whole(folder: Path, only_git: bool = False) -> list[str]:
-    return sorted(name for name in _on_disk(folder, everything=True) if not only_git or ".git" in name.split("/"))
+    """Each empty folder is named too, with a slash after it: git needs its empty refs/."""
+    found = []
+    for parent, folders, files in os.walk(folder):
+        prefix = f"{Path(parent).relative_to(folder).as_posix()}/".removeprefix("./")
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        found += [prefix + name for name in [*files, *links]]
+        if prefix and not (files or folders):
+            found.append(prefix)
+    return sorted(name for name in found if not only_git or ".git" in name.split("/"))
 
 
 def commit_of(folder: Path, root: Path) -> str | None:

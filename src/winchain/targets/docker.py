@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -28,8 +28,10 @@ from winchain.images.engine import Engine, explaining, failure
 from winchain.lock.workspace import Workspace
 from winchain.runner import environment, manifests
 from winchain.runner.files import read_state, write_json
+from winchain.runner.ledger import KEPT
 from winchain.runner.locks import exclusive
 from winchain.runner.plan import Result
+from winchain.store import places
 from winchain.targets import shipping
 from winchain.targets.target import Job, Target
 from winchain.words import say, size, warn
@@ -81,7 +83,7 @@ class Docker(Target):
         api, mine = Engine.connect(self.address).api, {"label": f"{OWNER}={owner_label(workspace.root)}"}
         with explaining("Cannot clean the engine"):
             for container in api.containers(all=True, filters=mine):
-                api.remove_container(container["Id"], force=True)
+                _remove_container(api, container["Id"], places.work_root(workspace.root))
                 yield f"container {container['Names'][0].lstrip('/')}"
             for volume in api.volumes(filters=mine)["Volumes"] or ():
                 api.remove_volume(volume["Name"])
@@ -96,6 +98,49 @@ class Docker(Target):
                         warn(f"Kept {tag}: {error.explanation}")
                     else:
                         yield f"image {tag}"
+
+
+def _put_files(api: Any, container: str, folder: str, paths: Sequence[Path]) -> None:
+    with tempfile.TemporaryFile(dir=paths[0].parent) as archive:
+        with tarfile.open(fileobj=archive, mode="w") as tar:
+            for path in paths:
+                tar.add(path, path.name)
+                path.unlink()
+        archive.seek(0)
+        api.put_archive(container, folder, archive)
+
+
+def _attach(api: Any, container: str, request: Mapping[str, object] | None) -> Any:
+    """Attaches first, so that no output is missed. Without a request, joins the run that is going."""
+    channel = api.attach_socket(container, {"stdin": int(bool(request)), "stdout": 1, "stderr": 1, "stream": 1})
+    if request:
+        api.start(container)
+        getattr(channel, "_sock", channel).sendall(json.dumps(request).encode() + b"\n")
+    return channel
+
+
+def _remove_container(api: Any, container: str, work: Path) -> None:
+    """Files that somebody saved in it come out first."""
+    state = api.inspect_container(container)
+    root = state["Config"]["Entrypoint"][-1].rpartition("/")[0]
+    api.stop(container, timeout=0)
+    places.prepare(work)
+    (work / "runner.pyz").write_bytes(shipping.runner()[1])
+    _put_files(api, container, root, [work / "runner.pyz"])
+    with closing(_attach(api, container, {"do": "rescue"})) as channel:
+        said = b"".join(block for _, block in frames_iter(channel, tty=False)).decode(errors="replace")
+    name = state["Name"].lstrip("/")
+    if api.wait(container)["StatusCode"]:
+        raise Failed(
+            f"Cannot tell whether {name} holds files of yours: {said}", f"To remove it anyway: docker rm {name}"
+        )
+    with suppress(NotFound):
+        blocks, _ = api.get_archive(container, f"{root}/w/0/{KEPT}")
+        saved = work / f"{KEPT}-{state['Id'][:12]}.tar"
+        with saved.open("wb") as stream:
+            stream.writelines(blocks)
+        warn(f"{name} held files that may be yours. They are now in {saved}.")
+    api.remove_container(container, force=True)
 
 
 class _Container:
@@ -142,7 +187,7 @@ class _Container:
             self._stream(None)
         if state and state["Config"]["Labels"]["winchain.made-for"] != made_for:
             say("The image or its limits changed. Replacing the container.")
-            self.api.remove_container(self.name)
+            _remove_container(self.api, self.name, places.work_root(self.job.workspace.root))
             state = None
         if not state:
             labels = {OWNER: self.owner, "winchain.made-for": made_for}
@@ -156,13 +201,7 @@ class _Container:
         listing, have = shipping.source_listing(self.job), {} if plan.clean else self._received()
         shipping.changes(listing, have).save(inbox, {"plan": plan, "base": manifests.fingerprint(have)})
         (runner := self.scratch / "runner.pyz").write_bytes(shipping.runner()[1])
-        with tempfile.TemporaryFile(dir=self.scratch) as archive:
-            with tarfile.open(fileobj=archive, mode="w") as tar:
-                for path in (runner, inbox):
-                    tar.add(path, path.name)
-                    path.unlink()
-            archive.seek(0)
-            self.api.put_archive(self.name, self.root, archive)
+        _put_files(self.api, self.name, self.root, [runner, inbox])
         write_json(self.scratch / "sent.json", listing.manifest())
 
     def _received(self) -> Mapping[str, str]:
@@ -187,19 +226,9 @@ class _Container:
                 shutil.copyfileobj(content, stream, 2**20)
         return True
 
-    def _start(self, request: Mapping[str, object] | None) -> Any:
-        """Attaches first, so that no output is missed. Without a request, joins the run that is going."""
-        channel: Any = self.api.attach_socket(
-            self.name, {"stdin": int(bool(request)), "stdout": 1, "stderr": 1, "stream": 1}
-        )
-        if request:
-            self.api.start(self.name)
-            getattr(channel, "_sock", channel).sendall(json.dumps(request).encode() + b"\n")
-        return channel
-
     def _stream(self, request: Mapping[str, object] | None) -> int:
         try:
-            with closing(self._start(request)) as channel:
+            with closing(_attach(self.api, self.name, request)) as channel:
                 for _, block in frames_iter(channel, tty=False):
                     self.job.write(block)
                     self.tail = (self.tail + block)[-2000:]
@@ -240,7 +269,7 @@ class _Container:
         return result
 
     def shell(self, cli: str) -> int:
-        with closing(self._start({"do": "idle"})):
+        with closing(_attach(self.api, self.name, {"do": "idle"})):
             passed = [f"--env={name}" for name in shipping.variables(self.job.plan, environment.NETWORK)]
             argv = [
                 cli,

@@ -7,10 +7,9 @@ from winchain.config.model import Toolchain
 from winchain.config.pins import Pin
 from winchain.flags import Flags
 from winchain.installing import licences
-from winchain.lock import attaching
 from winchain.runner import machine
-from winchain.runner.execute import Folders, execute
-from winchain.runner.plan import Result
+from winchain.runner.execute import execute
+from winchain.runner.plan import Folders, Result
 from winchain.runner.prompt import interact
 from winchain.store import places, tools, trees
 from winchain.targets.target import Job, Target
@@ -38,12 +37,12 @@ class Local(Target):
     def _folders(self, job: Job) -> Folders:
         assert job.source
         unpack_tools(job.selection.toolchain, job.selection.pins, job.flags, machine.platform())
-        return Folders(job.source, job.scratch, job.results.folder, places.tools())
+        return Folders(job.source, job.scratch, job.results.folder, places.tools(), job.attached)
 
     def run(self, job: Job) -> Result:
-        return execute(attaching.in_place(job.plan, job.attached), self._folders(job), job.write, results=job.results)
+        return execute(job.plan, self._folders(job), job.write, results=job.results, source=job.facts)
 
     def shell(self, job: Job) -> int:
-        return interact(attaching.in_place(job.plan, job.attached), self._folders(job))
+        return interact(job.plan, self._folders(job))
 
     command = shell

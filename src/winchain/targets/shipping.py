@@ -48,13 +48,13 @@ def variables(plan: Plan, also: Sequence[str] = ()) -> dict[str, str]:
 
 def source_listing(job: Job) -> manifests.Listing:
     """Empty if the target clones the source."""
-    names = []
-    if job.source and job.selection.project.source.path:
-        names = sources.listing(job.source, job.workspace.root)
+    names, linked = [], {}
+    if job.source and job.luggage:
+        names, linked = list(job.luggage.names), job.luggage.linked
         names += sources.whole(job.source, only_git=True) if job.with_git else []
     elif job.source:
         names = sources.whole(job.source)
-    return manifests.Listing(job.source or job.scratch, names, job.scratch / "source.json", job.attached)
+    return manifests.Listing(job.source or job.scratch, names, job.scratch / "source.json", job.attached, linked)
 
 
 def changes(listing: manifests.Listing, have: Mapping[str, str]) -> transfer.Changes:

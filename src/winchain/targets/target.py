@@ -12,8 +12,9 @@ from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
 from winchain.records import record
 from winchain.runner.ledger import Ledger
-from winchain.runner.plan import Plan, Result
+from winchain.runner.plan import Plan, Result, SourceFacts
 from winchain.store import places
+from winchain.store.snapshots import Luggage
 from winchain.toolchain.description import Site
 from winchain.words import to_screen
 
@@ -26,6 +27,8 @@ class Job:
     source: Path | None  # None when the target clones it
     results: Ledger
     flags: Flags
+    facts: SourceFacts
+    luggage: Luggage | None = None  # of a source of the user's, for a container or a host
     with_git: bool = False
     attached: Mapping[str, Path] = field(default_factory=dict)  # folders that the plan has placeholders for
     write: Callable[[bytes], object] = to_screen

@@ -17,12 +17,11 @@ from winchain.components import wine as component
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin
 from winchain.errors import Failed, Refused
-from winchain.lock import attaching
 from winchain.runner import Refusal, environment, in_place, machine, processes, wine
+from winchain.runner.build_folder import BuildFolder
 from winchain.runner.environment import Shell
-from winchain.runner.execute import Folders
 from winchain.runner.files import read_state, replacing, write_json
-from winchain.runner.plan import Plan, Result
+from winchain.runner.plan import Folders, Plan, Result, SourceFacts
 from winchain.store import places
 from winchain.targets import shipping, wine_paths
 from winchain.targets.local import unpack_tools
@@ -65,11 +64,16 @@ def locked_wine(pins: Mapping[str, Pin]) -> wine.Wine:
 
 @contextmanager
 def started(
-    verb: str, plan: Plan, folders: Folders, locked: wine.Wine, attached: Mapping[str, Path]
+    verb: str, plan: Plan, folders: Folders, locked: wine.Wine, source: SourceFacts | None = None
 ) -> Iterator[Runner]:
     """With Wine's services up. Passed variables may be secrets, so they are in no file and on no command line."""
-    plan = attaching.in_place(plan, {name: Path(_on_drive(folder)) for name, folder in attached.items()})
-    request = {"do": verb, "plan": plan, "folders": {name: _on_drive(path) for name, path in vars(folders).items()}}
+    request = {
+        "do": verb,
+        "plan": plan,
+        "source": source,
+        "folders": {name: _on_drive(path) for name, path in folders.named.items()},
+        "attached": {name: _on_drive(path) for name, path in folders.attached.items()},
+    }
     name, code = shipping.runner()
     program = folders.work / "on-wine" / name
     if not program.is_file():
@@ -125,6 +129,7 @@ def _follow(runner: Runner, write: Callable[[bytes], object]) -> Result:
 def _translate(result: Result, job: Job) -> None:
     result.reason = wine_paths.translated(result.reason)
     result.steps = [replace(step, reason=wine_paths.translated(step.reason)) for step in result.steps]
+    result.reads = list(map(wine_paths.translated_path, result.reads))
     logs = job.results.ours(glob.escape(step.log) for step in result.steps if step.log)
     with job.results.writing([glob.escape(log) for log in logs]):
         for log in logs:
@@ -132,13 +137,17 @@ def _translate(result: Result, job: Job) -> None:
     assert job.source
     for folder in ("@{build}", *job.plan.folders):
         path = Shell({"build": str(job.scratch / "build"), "source": str(job.source)}).expand(folder)
-        wine_paths.translate_compile_commands(Path(path, "compile_commands.json"))
+        built, name = BuildFolder(Path(path), job.scratch), "compile_commands.json"
+        if built.ours([name]):
+            wine_paths.translate_compile_commands(built.folder / name)
+            built.record([name])
+            built.save()
 
 
-def shell_for_linux(plan: Plan, folders: Folders, pins: Mapping[str, Pin], attached: Mapping[str, Path]) -> Shell:
+def shell_for_linux(plan: Plan, folders: Folders, pins: Mapping[str, Pin]) -> Shell:
     """The variables with which a person's own `wine cl` finds the toolchain."""
     locked = locked_wine(pins)
-    with started("environment", plan, folders, locked, attached) as runner:
+    with started("environment", plan, folders, locked) as runner:
         processes.output(runner.argv, runner.env)
         answer = runner.answer()
     added = {name: value for name, value in answer["env"].items() if value != answer["plain_env"].get(name)}
@@ -175,8 +184,8 @@ class Wine(Target):
 
     def _prepare(self, job: Job) -> tuple[Folders, wine.Wine]:
         assert job.source
-        folders = Folders(job.source, job.scratch, job.results.folder, places.tools())
-        for folder in vars(folders).values():  # before any download
+        folders = Folders(job.source, job.scratch, job.results.folder, places.tools(), job.attached)
+        for folder in folders.named.values():  # before any download
             _on_drive(folder)
         unpack_tools(job.selection.toolchain, job.selection.pins, job.flags, PLATFORM)
         return folders, locked_wine(job.selection.pins)
@@ -184,7 +193,7 @@ class Wine(Target):
     def run(self, job: Job) -> Result:
         folders, locked = self._prepare(job)
         job.results.save()
-        with started("execute", job.plan, folders, locked, job.attached) as runner:
+        with started("execute", job.plan, folders, locked, job.facts) as runner:
             try:
                 result = _follow(runner, job.write)
             finally:
@@ -195,7 +204,7 @@ class Wine(Target):
 
     def shell(self, job: Job) -> int:
         folders, locked = self._prepare(job)
-        with started("interact", job.plan, folders, locked, job.attached) as runner:
+        with started("interact", job.plan, folders, locked) as runner:
             processes.attend(runner.argv, runner.env, folders.source)
             code = int(runner.answer()["exit_code"])
         # Linux keeps only the low byte of a code, which must not turn a failure into 0.

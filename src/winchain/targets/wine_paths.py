@@ -50,6 +50,17 @@ def translated(text: str) -> str:
     return "".join(parts) + text[position:]
 
 
+def translated_path(path: str) -> str:
+    """For text that is one whole path."""
+    drive = _DRIVE.match(path)
+    if not drive:
+        return path
+    found = ""
+    for name in path[drive.end() :].split("\\"):
+        found += "/" + (_as_on_disk(f"{found}/", name) or name)
+    return found
+
+
 def _translated_bytes(block: bytes) -> bytes:
     return os.fsencode(translated(os.fsdecode(block.replace(b"\r\n", b"\n"))))
 

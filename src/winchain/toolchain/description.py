@@ -115,6 +115,7 @@ class Setup(Gives):
     scripts: Sequence[str] = ()
     pass_env: Sequence[str] = ()
     link_flags: Sequence[str] = ()  # joined into LDFLAGS
+    run_paths: Sequence[str] = ()  # folders of the shared libraries that its Linux programs load
     msvc: Msvc | None = None
     # What vcvarsall.bat would set. The vendors' scripts see it, and other components' folders come before these.
     base_env: Mapping[str, str] = field(default_factory=dict)

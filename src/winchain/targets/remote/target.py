@@ -17,7 +17,7 @@ from winchain.installing import descriptions, licences, steps
 from winchain.lock.workspace import Workspace
 from winchain.runner import environment
 from winchain.runner.files import read_state, write_json
-from winchain.runner.ledger import Ledger
+from winchain.runner.ledger import Ledger, listed
 from winchain.runner.locks import exclusive
 from winchain.runner.manifests import Listing
 from winchain.runner.plan import Plan, Result
@@ -76,7 +76,10 @@ class Remote(Target):
         raise Refused("winchain opens no prompt on a host.", "Log in there, and run `winchain shell --on local`.")
 
     def clean(self, workspace: Workspace, images: bool) -> Iterator[str]:
-        return (f"{path} on {self.name}" for path in self.ask("clean", owner=self.owner))
+        for folder, kept in self.ask("clean", owner=self.owner):
+            if kept:
+                words.warn(f"Kept these files on {self.name}, which may be yours:{listed(Path(), kept)}")
+            yield f"{folder} on {self.name}"
 
     def _use_python(self, folder: str) -> None:
         name, code = shipping.runner()
@@ -136,9 +139,8 @@ class Remote(Target):
             licences.require((it.name for it in absent), job.flags.accept_licenses)
             if (result := self.install(absent, pins, site, job.flags.offline, scratch, job.results)).status != "passed":
                 return result
-            return self._job(
-                plan, partial(shipping.source_listing, job), shipping.variables(plan), scratch, job.results, job.write
-            )
+            source = partial(shipping.source_listing, job)
+            return self._job(plan, source, shipping.variables(plan), scratch, job.results, job.write, job.facts.state)
 
     def _job(
         self,
@@ -148,10 +150,11 @@ class Remote(Target):
         scratch: Path,
         out: Ledger,
         write: Write = words.to_screen,
+        state: str = "",
     ) -> Result:
         """The job's name is on disk before the host hears it, so that the same request always finds it again."""
         pending = scratch / f"{plan.project}.pending"
-        request = digest(plan, environment.passed_inputs(plan.variables), length=32)
+        request = digest(plan, state, environment.passed_inputs(plan.variables), length=32)
         if not (again := (known := read_state(pending)).get("request") == request):
             write_json(pending, known := {"request": request, "id": secrets.token_hex(4)})
         name = known["id"]

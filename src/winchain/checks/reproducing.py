@@ -1,0 +1,71 @@
+"""build --reproduce: a second build in other folders, and what differs from the first."""
+
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from winchain import words
+from winchain.config.model import Source
+from winchain.lock.workspace import Selection
+from winchain.reports.report import Report
+from winchain.runner import source_copy, walking
+from winchain.runner.files import remove
+from winchain.runner.inputs import HISTORY
+from winchain.runner.ledger import listed
+from winchain.store import cleaning, places, snapshots, sources
+from winchain.store.results import Results
+
+
+@contextmanager
+def elsewhere(selection: Selection, root: Path, first: Report) -> Iterator[Selection]:
+    """The same project with another source folder, build folder and folder for results."""
+    twin = replace(selection, name=f"{selection.name}.again")
+    work = places.work(root, twin.name)
+    if selection.project.source.path:
+        scope = snapshots.Scope.of(selection.project, root)
+        names = list(snapshots.look(scope, root).files)
+        for read in (Path(name) for name in first.reads if name != HISTORY):
+            if read.is_relative_to(sources.surroundings(scope.folder, root).parent):
+                paths = walking.files_at(str(read), places.own_files(root))
+                names += [Path(os.path.relpath(path, scope.folder)).as_posix() for path in paths]
+        copy = source_copy.make(scope.folder, names, work / "copy", work, os.environ)
+        source = Source(selection.project.source.place, path=str(copy))
+        twin = replace(twin, project=replace(selection.project, source=source))
+    try:
+        yield twin
+    finally:
+        remove(work / "copy")
+        list(cleaning.work_folder(work))
+
+
+def _members_that_differ(one: Path, other: Path) -> list[str]:
+    if not (one.suffix == ".whl" and one.is_file() and other.is_file()):
+        return []
+    with zipfile.ZipFile(one) as first, zipfile.ZipFile(other) as second:
+        listings = [{(member.filename, member.CRC) for member in wheel.infolist()} for wheel in (first, second)]
+    return sorted({name for name, _ in listings[0] ^ listings[1] if not name.endswith("/RECORD")})
+
+
+def compared(first: Report, second: Report) -> Report:
+    """The first report, with the verdict. The second build's results stay only if they differ."""
+    names = []
+    for name in sorted(walking.differences(first.sha256, second.sha256)):
+        members = _members_that_differ(Path(first.folder, name), Path(second.folder, name))
+        if not name.endswith(".pdb"):  # Microsoft's linker never writes the same one twice
+            names += [f"{name}/{member}" for member in members] or [name]
+    if second.exit_code:
+        reason = f"The second build failed. Its logs are in {second.folder}.\n{second.reason}"
+    elif names:
+        reason = f"These differ between two builds:{listed(Path(), names)}\nThe second build's are in {second.folder}."
+    elif not first.sha256:
+        reason = "The build has no artifacts to compare.\nGive the project install() rules, or the option `artifacts`."
+    else:
+        Results(Path(second.folder)).discard()
+        words.say(f"Two builds in different folders gave the same {len(first.sha256):,} files.")
+        return first
+    report = replace(first, status="failed", reason=reason)
+    report.save()
+    return report

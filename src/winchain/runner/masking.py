@@ -1,0 +1,132 @@
+"""Keeps the values that a caller passes to a build out of its output."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from urllib.parse import quote, unquote
+from xml.etree import ElementTree
+from xml.sax.saxutils import escape
+
+from .files import replacing
+
+SHORTEST = 4  # characters. A shorter value is in every log by chance
+FRAGMENT = 8  # characters. Tools cut values short, so any part of this length is masked too
+_LOGIN = re.compile(r"://(?:[^/\s:@]*:)?([^/\s]+)@")
+
+
+def passwords_in(addresses: Iterable[str]) -> list[str]:
+    found = [password for address in addresses for password in _LOGIN.findall(address)]
+    return [*found, *map(unquote, found)]
+
+
+def names_files(value: str) -> bool:
+    """Whether it is a path or a list of paths on this machine, which every command line would show."""
+    entries = [entry for entry in value.split(os.pathsep) if entry]
+    return all(map(os.path.isabs, entries)) and any(map(os.path.exists, entries))
+
+
+def spellings(value: str) -> set[str]:
+    """As it is, and as XML, JSON, Python and addresses write it."""
+    return {
+        value,
+        escape(value),
+        escape(value, {'"': "&quot;"}),
+        json.dumps(value)[1:-1],
+        repr(value)[1:-1],
+        quote(value, safe="", errors="surrogateescape"),
+    }
+
+
+class Secrets:
+    def __init__(self, values: Iterable[str]) -> None:
+        self.values = sorted({value for value in values if len(value) >= SHORTEST})
+        self.fragments: dict[int, set[bytes]] = {}  # by their length in bytes
+        lines = [line for value in self.values for line in value.splitlines() if len(line) >= SHORTEST]
+        for line in lines:
+            for text in spellings(line):
+                self._add(text.encode(errors="surrogateescape"), FRAGMENT)
+            self._add(line.encode("utf-16-le", "replace"), 2 * FRAGMENT)
+        everything = [fragment for fragments in self.fragments.values() for fragment in fragments]
+        self.beginnings = {fragment[:end] for fragment in everything for end in range(1, len(fragment))}
+
+    def _add(self, text: bytes, width: int) -> None:
+        width = min(width, len(text))
+        parts = (text[start : start + width] for start in range(len(text) - width + 1))
+        self.fragments.setdefault(width, set()).update(part for part in parts if part.strip())
+
+    def __bool__(self) -> bool:
+        return bool(self.values)
+
+    def mask(self, text: str) -> str:
+        blocks: list[bytes] = []
+        masked = Masked(self, blocks.append)
+        masked.write(text.encode(errors="replace"))
+        masked.close()
+        return b"".join(blocks).decode(errors="replace")
+
+    def mask_file(self, path: Path) -> None:
+        with replacing(path) as draft, path.open("rb") as original, draft.open("wb") as copy:
+            masked = Masked(self, copy.write)
+            while block := original.read(2**20):
+                masked.write(block)
+            masked.close()
+
+    def mask_test_results(self, path: Path) -> None:
+        """Only their texts, because a value may also be a word of XML."""
+        try:
+            document = ElementTree.parse(path)
+        except ElementTree.ParseError:
+            self.mask_file(path)
+            return
+        for element in document.iter():
+            element.text = element.text and self.mask(element.text)
+            element.attrib = {name: self.mask(value) for name, value in element.attrib.items()}
+        with replacing(path) as draft:
+            document.write(draft, "utf-8", xml_declaration=True)
+
+
+class Masked:
+    """Passes output on. It holds back only an end that could be the start of a secret."""
+
+    def __init__(self, secrets: Secrets, *sinks: Callable[[bytes], object]) -> None:
+        self._secrets = secrets
+        self._sinks = sinks
+        self._held = b""
+        self._held_marks = bytearray()  # 1 for each held byte that belongs to a secret
+        self._in_secret = False
+
+    def write(self, block: bytes) -> None:
+        if not self._secrets:
+            self._send(block)
+            return
+        text, marks = self._held + block, self._held_marks + bytearray(len(block))
+        for width, fragments in self._secrets.fragments.items():
+            for start in [at for at in range(len(text) - width + 1) if text[at : at + width] in fragments]:
+                marks[start : start + width] = b"\1" * width
+        starts = range(max(0, len(text) - 2 * FRAGMENT), len(text))
+        cut = next((start for start in starts if text[start:] in self._secrets.beginnings), len(text))
+        self._held, self._held_marks = text[cut:], marks[cut:]
+        self._send_marked(text[:cut], marks[:cut])
+
+    def close(self) -> None:
+        self._send_marked(self._held, self._held_marks)
+        self._held, self._held_marks = b"", bytearray()
+
+    def _send_marked(self, text: bytes, marks: bytearray) -> None:
+        parts = []
+        for run in re.finditer(rb"\x00+|\x01+", marks):
+            is_secret = bool(marks[run.start()])
+            if not is_secret:
+                parts.append(text[run.start() : run.end()])
+            elif not self._in_secret:
+                parts.append(b"***")
+            self._in_secret = is_secret
+        self._send(b"".join(parts))
+
+    def _send(self, block: bytes) -> None:
+        for sink in self._sinks:
+            sink(block)
