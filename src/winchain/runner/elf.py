@@ -44,7 +44,7 @@ class Patchelf:
             raise Unfit(f"could not change {binary.name}: {text}\nTo leave it as it is, set the option bundle = false")
 
     def set_search_path(self, binary: Path, entries: Iterable[str]) -> None:
-        self.change(binary, "--remove-rpath")  # this also wipes the old text
         joined = ":".join(dict.fromkeys(entries))
-        if joined:
-            self.change(binary, "--force-rpath", "--set-rpath", joined)
+        self.change(binary, "--force-rpath", "--set-rpath", joined)  # only this wipes the old text
+        if not joined:
+            self.change(binary, "--remove-rpath")
