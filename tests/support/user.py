@@ -129,6 +129,15 @@ class User:
             f'[project.p]\nrecipe = "cmake"\ntoolchain = "host"\nsource.path = "src"\n{project}'
         )
 
+    def with_plain_gcc(self, projects):
+        """The toolchain `plain` has the repository's GCC, CMake and Ninja for this machine, and no MKL."""
+        head, banner, lock = (REPOSITORY / "toolchains.toml").read_text("utf-8").partition("# ----")
+        if "plain" not in _LOCKS:
+            self.configure(f'{head.partition("[project.")[0]}[toolchain.plain]\nextends = "host"\nmkl = false\n{banner}{lock}')
+            self.lock()
+            _LOCKS["plain"] = self.text
+        return self.configure(_LOCKS["plain"].replace("# ----", f"{projects}\n# ----", 1))
+
     def cmake_lists(self, lists):
         self.write("src/CMakeLists.txt", f"cmake_minimum_required(VERSION 3.21)\n{textwrap.dedent(lists)}\n")
 

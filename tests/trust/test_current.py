@@ -35,9 +35,9 @@ def ran(report):
 
 
 @pytest.mark.gcc
-def test_a_passed_variable_rebuilds_and_a_renewed_token_does_not(two):
+def test_a_passed_variable_is_an_input_whatever_it_is_called(two):
     two.env["A_TOKEN"] = "a-new-token"
-    assert "configure" not in ran(two.json("test", "p"))
+    assert "configure" in ran(two.json("test", "p"))
     two.env["CFLAGS"] = "-DCODE=1"
     assert two.json("test", "p", code=1)["tests"] == {"passed": 1, "failed": 1, "skipped": 0}
 
@@ -79,10 +79,13 @@ def test_a_new_file_is_globbed_and_a_generated_one_goes_with_its_rule(user):
 
 
 @pytest.mark.gcc
-def test_only_skipped_tests_are_said_plainly_and_can_fail(user):
+def test_only_skipped_tests_fail_unless_the_user_accepts_that(user):
     skipped = "add_test(t ${CMAKE_COMMAND} -E false)\nset_tests_properties(t PROPERTIES SKIP_RETURN_CODE 1)"
     user.with_cmake(f"project(p NONE)\nenable_testing()\n{skipped}")
-    assert "No test ran. Every test was skipped (1)." in user.winchain("test", "p").err
+    assert "No test ran. Every test was skipped (1)." in user.winchain("test", "p", code=1).err
+    assert user.json("test", "p", "--allow-no-tests")["status"] == "skipped"
+    user.edit('source.path = "src"', 'source.path = "src"\nrequire-tests = false')
+    user.nox("-s", "test-p")
     user.nox("-s", "test-p", "--", "--require-tests", code=1)
 
 

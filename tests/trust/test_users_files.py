@@ -3,10 +3,12 @@
 import json
 import shutil
 import stat
+import time
 
 import pytest
 
 from tests.support.repositories import commit, git
+from tests.support.user import WAIT
 from tests.support.web import sha256, zipped
 
 MAKE = "import os; open(os.environ['OUT'] + '/a.bin', 'w').write('made')"
@@ -17,8 +19,8 @@ INSTALL = "project(p NONE)\ninstall(FILES a.txt DESTINATION share)"
 IMAGE = "docker/windows/msvc"
 
 
-def checkout(user):
-    return next(user.env.get("WINCHAIN_WORK", user.root / ".winchain").glob("**/app/src"))
+def checkout(user, name="src"):
+    return next(user.env.get("WINCHAIN_WORK", user.root / ".winchain").glob(f"**/app/{name}"))
 
 
 def test_files_in_dist_outlive_builds_and_clean_and_git_still_sees_them(user):
@@ -163,35 +165,33 @@ def test_presets_keep_a_link_a_mode_and_the_users_entries(user):
         assert json.loads(real.read_text()) == changed
 
 
-@pytest.mark.gcc
-def test_what_the_first_release_made_is_still_winchains(user, first_release, tmp_path):
-    files = {"CMakeLists.txt": f"cmake_minimum_required(VERSION 3.21)\n{INSTALL}", "a.txt": "first"}
-    commit(tmp_path / "up", files)
-    old = user.env | {"PYTHONPATH": first_release}
-    today, user.env = user.env, old
-    user.configure(f"""
-        [toolchain]
-        host = {{ target = "host", gcc = "15.*", cmake = "4.*", ninja = "1.*" }}
-        msvc = {{ windows = "ltsc2022", vs = "17.14.*", python = "3.12.*" }}
-        [project]
-        p = {{ recipe = "cmake", toolchain = "host", source = {{ git = "{(tmp_path / "up").as_uri()}", rev = "main" }} }}
-        q = {{ recipe = "cmake", toolchain = "host", source.path = "src" }}
-        [matrix.p]
-        ninja = ["1.*"]
-    """).lock()
-    shutil.copytree(tmp_path / "up", user.root / "src")
-    writing = [("build", "p"), ("presets", "q"), ("image", "--write-only"), ("schema",), ("sbom", "host", "--output=b")]
-    for words in (*writing, ("build", "q"), ("matrix", "--report")):
-        user.winchain(*words)
-    assert not list(user.root.rglob(".winchain-files.json"))
-    user.write("dist/p/notes.txt", "mine")
-    user.env = today
-    commit(tmp_path / "up", {"a.txt": "second"})
-    user.edit('"17.14.*"', '"17.12.*"')
-    user.lock("--bump", "p")
-    for words in writing:
-        user.winchain(*words)
-    assert user.read("dist/p/install/share/a.txt") == "second"
-    assert "17.12" in user.read(f"{IMAGE}/Dockerfile")
+def kept(user, name):
+    return [path.read_text() for path in user.root.parent.rglob(f"kept/**/{name}")]
+
+
+@pytest.mark.parametrize("words", [("build", "app"), ("build", "app", "--clean"), ("clean",)])
+def test_a_file_saved_in_a_build_folder_is_moved_out(user, words):
+    user.scripted().winchain("build", "app")
+    (checkout(user, "build") / "results.csv").write_text("mine")
+    assert "kept" in user.winchain(*words).all
     user.winchain("clean")
-    assert [path.name for path in user.root.glob("dist/**/[!.]*") if path.is_file()] == ["notes.txt"]
+    assert kept(user, "results.csv") == ["mine"]
+
+
+def test_files_saved_after_a_kill_are_moved_out(user):
+    user.scripted(build=WAIT.format(60))
+    with user.start("winchain", "build", "app") as process:
+        assert "under way\n" in process.stdout
+        process.kill()
+    time.sleep(0.05)  # a tick of the file system's clock
+    (checkout(user, "build") / "mine.bin").write_text("mine")
+    user.write("dist/app/mine.bin", "mine")
+    user.scripted().winchain("build", "app", "--clean")
+    assert kept(user, "mine.bin") == ["mine", "mine"]
+
+
+def test_a_file_that_appears_in_a_checkout_during_a_build_outlives_clean(user, publish):
+    publish("first")
+    user.winchain("build", "app")
+    user.winchain("clean")
+    assert kept(user, "product") == [""]

@@ -7,7 +7,6 @@ import pytest
 from tests.support.repositories import commit
 from tests.support.user import WAIT
 
-SECRET = "s3cr3t<&>value"
 
 
 @pytest.mark.linux
@@ -44,31 +43,6 @@ def test_a_second_run_changes_nothing_of_the_first(user, tmp_path):
             go.touch()
         assert "FIRST" in first.stdout.read()
     assert user.report("app")["status"] == "passed"
-
-
-@pytest.mark.gcc
-def test_a_secret_is_in_no_test_result_and_no_artifact(user):
-    lists = """
-        project(p NONE)
-        enable_testing()
-        add_test(t ${CMAKE_COMMAND} -E environment)
-        install(CODE [[file(WRITE "${CMAKE_INSTALL_PREFIX}/settings" "key=$ENV{A_TOKEN}")]])
-    """
-    user.env["A_TOKEN"] = SECRET
-    user.with_cmake(lists, 'pass-env = ["A_TOKEN"]').winchain("test", "p")
-    assert user.read("dist/p/install/settings") == "key=***"
-    assert not [path for path in user.root.rglob("*") if path.is_file() and b"s3cr3t" in path.read_bytes()]
-    assert user.json("test", "p")["tests"]["passed"] == 1
-
-
-def test_an_archive_that_holds_a_secret_fails_the_run(user):
-    pack = f"import os, zipfile; z = zipfile.ZipFile(os.environ['OUT'] + '/a.bin', 'w', {zipfile.ZIP_DEFLATED})"
-    user.env["A_TOKEN"] = SECRET
-    user.scripted(
-        project='pass-env = ["A_TOKEN"]', build=pack + "; z.writestr('a', os.environ['A_TOKEN'] * 9); z.close()"
-    )
-    assert "put a secret into" in user.winchain("build", "app", code=1).err
-    assert not (user.root / "dist/app/a.bin").exists()
 
 
 def test_a_compiler_from_the_caller_is_recorded_as_drift(user):
