@@ -1,4 +1,4 @@
-"""Large matrices, and a bump from the index: python -m benchmarks.locking."""
+"""Large matrices: python -m benchmarks.locking."""
 
 import json
 import tempfile
@@ -35,16 +35,4 @@ with tempfile.TemporaryDirectory() as folder:
     root = Path(folder)
     small, large = medians(matrix(root / "a", ["2026.*"]), matrix(root / "b", [*ONEAPI, "2026.2.0.*"]), rounds=3)
     report("1,000 cells / 100 cells", large / small, 12, f"{large:.2f} s / {small:.2f} s")
-    empty, user = User(root / "empty"), User(root / "full").like_repository()
-    empty.write("tasks.py", "from invoke import task\n\n@task\ndef nothing(context): pass\n")
-    user.lock("--bump", "oneapi", "--to", "2026.1.*", "--toolchain", "xpu")
-    user.edit('oneapi = "2026.1.*"', 'oneapi = ">=2026.0"')
-    user.lock()
-    baseline, bump = medians(
-        lambda: run([BIN / "invoke", "-l"], empty.root),
-        from_start(user, "lock", "--offline", "--bump", "oneapi", "--toolchain", "xpu"),
-    )
-    report(
-        "a bump in this repository's file / an empty invoke -l", bump / baseline, 3, f"{bump:.3f} s / {baseline:.3f} s"
-    )
 finish()

@@ -14,11 +14,11 @@ from benchmarks.measure import finish, in_turns, report_ratio, run
 from tests.support import tools
 from tests.support.sshd import Sshd
 from tests.support.user import User
-from winchain.components.component import Site
+from winchain.components.component import Machines
+from winchain.files.ledger import Private
+from winchain.files.manifests import Listing
 from winchain.lock.workspace import Workspace
-from winchain.runner.ledger import Private
-from winchain.runner.manifests import Listing
-from winchain.store import sources
+from winchain.sources import working_tree
 from winchain.targets.remote.target import Remote
 
 NOISE = random.Random(0).randbytes(10**7)
@@ -27,14 +27,16 @@ edits = itertools.count()
 
 
 def listing() -> Listing:
-    return Listing(source, sources.listing(source, user.root), memos / "source.json")
+    return Listing(
+        source, sorted(working_tree.not_ignored(source) or working_tree.whole(source)), memos / "source.json"
+    )
 
 
 def send() -> float:
     """All that a build does to get its source there: it connects, lists, hashes, sends, and has the host check."""
     started = time.perf_counter()
     with closing(Remote("lab1", host, user.root)) as remote, redirect_stdout(None):
-        remote.install([], pins, Site("linux-64"), True, memos, Private(memos))
+        remote.install([], pins, Machines("linux-64"), True, memos, Private(memos))
         remote.runner.send(listing, "copy", memos / "sent.json", afresh=False)
     return time.perf_counter() - started
 

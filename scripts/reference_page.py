@@ -1,19 +1,20 @@
-"""Writes docs/reference.md from the tasks' own help."""
+"""Writes docs/reference.md from the commands' own help."""
 
 from pathlib import Path
 
-from winchain.invoking import PURPOSES, command_of
-from winchain.standalone import flags, usage
+from winchain.cli.parser import PURPOSES
 
 
 def page() -> str:
     lines = ["# Tasks and flags", "", "Made by `scripts/reference_page.py`. [Commands](commands.md) has examples."]
-    for purpose, names in PURPOSES.items():
+    for purpose, commands in PURPOSES.items():
         lines += ["", f"## {purpose}"]
-        for name in names:
-            lines += ["", f"### {name}", "", f"`{usage(name)}`", "", command_of(name).work.__doc__ or ""]
+        for command in commands:
+            lines += ["", f"### {command.name}", "", f"`winchain {command.usage}`", "", command.summary]
             lines += ["", "| Flag | Meaning |", "|---|---|"]
-            lines += [f"| `{flag}` | {text} |" for flag, text in flags(name)]
+            for flag in command.flags():
+                value = "" if flag.nargs == 0 else "=VALUE"
+                lines.append(f"| `{flag.option_strings[0]}{value}` | {flag.help} |")
     return "\n".join(lines) + "\n"
 
 

@@ -18,7 +18,7 @@ from winchain.components.releases import INDEX, indexed, newest_of_each_series
 from winchain.config.pins import Pin
 from winchain.config.versions import order
 from winchain.errors import WinchainError
-from winchain.runner.files import read_state, write_json
+from winchain.files.disk import read_state, write_json
 
 # These have hundreds of patch releases. One that the index lacks is looked up when it is asked for.
 NEWEST_PATCHES_ONLY = {"vs", "git", "python", "sccache", "libuv"}

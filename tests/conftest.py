@@ -1,15 +1,13 @@
 import os
-import shutil
 import signal
 import ssl
-import subprocess
 import sys
 
 import pytest
 import trustme
 
 from tests.support import tools
-from tests.support.user import REPOSITORY, SHARED, User
+from tests.support.user import SHARED, User
 from tests.support.web import Site
 from tests.support.windows import Windows
 
@@ -95,15 +93,3 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def windows(tmp_path):
     return Windows(tmp_path / "windows")
-
-
-@pytest.fixture(scope="session")
-def first_release(tmp_path_factory):
-    """The package as it was when schema 1 was released: a value for PYTHONPATH."""
-    folder = tmp_path_factory.mktemp("first-release")
-    if not shutil.which("git") or subprocess.call(
-        ["git", "archive", "-o", folder / "a.zip", "88a90c2", "src", "toolchains.schema.json"], cwd=REPOSITORY
-    ):
-        pytest.skip("needs the repository's history")
-    shutil.unpack_archive(folder / "a.zip", folder)
-    return folder / "src"

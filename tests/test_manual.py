@@ -8,7 +8,7 @@ import shlex
 import pytest
 
 from tests.support.user import REPOSITORY
-from winchain.standalone import flags
+from winchain.cli.parser import COMMANDS
 
 PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")]
 
@@ -79,7 +79,7 @@ def follow(user, guide):
             user.write("toolchains.toml", user.text.replace(context, f"{context}\n{added}"))
         else:
             for _, task, *words in map(shlex.split, block.splitlines()):
-                known = {flag.removesuffix("=VALUE") for flag, _ in flags(task)}
+                known = {flag.option_strings[0] for flag in COMMANDS[task].flags()}
                 offline = ["--offline"] if "--offline" in known else []
                 if language == "sh":
                     user.winchain(task, *offline, *words)

@@ -37,10 +37,15 @@ class NotFound(Unreachable):
     """An address answered that it has no such thing."""
 
 
+class Refusal(Exception):
+    """The runner cannot carry out a plan on its machine. The message's last line is the way out."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The way out of a misspelt name."""
     known = sorted(set(choices))
-    if close := get_close_matches(word.lower().replace("_", "-"), known, n=1):
+    close = get_close_matches(word.lower().replace("_", "-"), known, n=1)
+    if close:
         return f'Did you mean "{close[0]}"?'
     if not known:
         return "None is defined."

@@ -4,20 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from winchain import words
-from winchain.checks import aftermath
+from winchain import terminal
+from winchain.checks import after_run
 from winchain.components import COMPONENTS, toolchain
 from winchain.config.model import Source, Toolchain
 from winchain.config.pins import Pin
 from winchain.errors import Refused, WinchainError
 from winchain.flags import Flags
-from winchain.lock import attaching, gaps
+from winchain.lock import gaps
 from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import planning
 from winchain.recipes.recipe import Work
 from winchain.reports import failures
 from winchain.runner import machine
 from winchain.runner.plan import Plan
+from winchain.sources import attaching
 from winchain.store import places, tools
 from winchain.targets.target import Target
 
@@ -50,7 +51,7 @@ def with_source(selection: Selection, folder: str | Path | None) -> Selection:
     if not Path(folder).is_dir():
         raise Refused(f"--source {folder} is not a folder.", "Correct the path.")
     if selection.project.patches:
-        words.warn("The project's patches are not applied to --source, which is yours.")
+        terminal.warn("The project's patches are not applied to --source, which is yours.")
     source = Source(selection.project.source.place, path=str(Path(folder).resolve()))
     return replace(selection, project=replace(selection.project, source=source, patches=()), source=None)
 
@@ -71,9 +72,9 @@ def check_platform(wanted: Toolchain, on: str, platform: str) -> None:
     if toolchain.runs_under_wine(wanted):
         fix = "Use --on wine, --on docker or --on HOST."
     elif "msvc" in wanted.wants and platform == machine.platform() == "linux-64":
-        fix = 'To build here, add wine = "10.*" to it and run `invoke lock`. Or use --on docker or --on HOST.'
+        fix = 'To build here, add wine = "10.*" to it and run `winchain lock`. Or use --on docker or --on HOST.'
     elif not any(COMPONENTS[name].windows_only for name in wanted.wants) and not platform.startswith("osx"):
-        fix = f'Add "{platform}" to its platforms, and run `invoke lock`.'
+        fix = f'Add "{platform}" to its platforms, and run `winchain lock`.'
     raise Refused(f"Toolchain {wanted.name} runs on {', '.join(platforms)}, and {on} is {platform}.", fix)
 
 
@@ -93,10 +94,10 @@ def plan(
     phase: str, workspace: Workspace, selection: Selection, target: Target, flags: Flags, command: Sequence[str] = ()
 ) -> Planned:
     """`command` is the user's, to run in place of the steps."""
-    aftermath.check_waivers(selection)
+    after_run.check_waivers(selection)
     failed = failures.recall(places.work(workspace.root, selection.name), target.name) if flags.rerun_failed else []
     if flags.rerun_failed and not failed:
-        words.say("No test is known to have failed, so all of them run.")
+        terminal.say("No test is known to have failed, so all of them run.")
     try:
         selection, platform = _settled(workspace, selection, target, flags)
     except WinchainError:  # a mistake in the project would be there on any target, so that is named first
@@ -108,13 +109,13 @@ def plan(
     notes = [*work.notes, *(str(note) for note in (work.unpinned, work.lacking) if note)]
     notes += [*gaps.in_pins(selection.pins, platform, not target.is_here).values(), *gaps.in_source(selection)]
     for note in notes:
-        words.warn(note)
+        terminal.warn(note)
     return Planned(selection, steps, work, notes, bool(failed))
 
 
 def _check_work(work: Work, flags: Flags) -> None:
     if flags.locked and work.unpinned:
-        raise Refused(f"--locked was given, and {work.unpinned}.", "Add that, and run `invoke lock`.")
+        raise Refused(f"--locked was given, and {work.unpinned}.", "Add that, and run `winchain lock`.")
     if work.lacking and not flags.dry_run:
         raise work.lacking
 

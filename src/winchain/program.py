@@ -7,9 +7,9 @@ import sys
 def main() -> None:
     try:
         try:
-            from winchain import standalone
+            from winchain.cli import main
 
-            standalone.run()
+            sys.exit(main.run())
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:

@@ -8,7 +8,7 @@ from pathlib import Path
 import nox
 
 from winchain.config import names, text
-from winchain.edge import explained
+from winchain.error_handling import explained
 from winchain.errors import WinchainError
 
 __all__ = ["register"]
@@ -41,9 +41,9 @@ def register(noxfile: str | Path) -> None:
 
 def _add(verb: str, name: str, root: Path, tags: Sequence[str] = ()) -> None:
     def body(session: nox.Session) -> None:
-        from winchain.cli import arguments  # listing the sessions needs none of it
+        from winchain.cli import nox_face  # listing the sessions needs none of it
 
-        status, reason = arguments.perform(verb, name, session.posargs, root, Path(session.invoked_from))
+        status, reason = nox_face.perform(verb, name, session.posargs, root, Path(session.invoked_from))
         if status == "cancelled":
             raise KeyboardInterrupt
         if status == "failed":

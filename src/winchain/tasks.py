@@ -1,6 +1,6 @@
 """The invoke face: `from winchain.tasks import *` in a tasks.py adds these tasks to the user's own."""
 
-from winchain.invoking import task as _task
+from winchain.cli.invoke_face import CommandTask
 
 __all__ = [
     "audit",
@@ -28,26 +28,26 @@ __all__ = [
     "winchain_run",
 ]
 
-audit = _task("audit")
-bisect = _task("bisect")
-build = _task("build")
-clean = _task("clean")
-configure = _task("configure")
-diagnose = _task("diagnose")
-doctor = _task("doctor")
-env = _task("env")
-image = _task("image")
-init = _task("init")
-jobs = _task("jobs")
-lock = _task("lock")
-matrix = _task("matrix")
-mirror = _task("mirror")
-outdated = _task("outdated")
-presets = _task("presets")
-prove = _task("prove")
-provision = _task("provision")
-sbom = _task("sbom")
-schema = _task("schema")
-shell = _task("shell")
-test = _task("test")
-winchain_run = _task("run")  # under the name `run`, a star import would hide invoke's own function
+audit = CommandTask("audit")
+bisect = CommandTask("bisect")
+build = CommandTask("build")
+clean = CommandTask("clean")
+configure = CommandTask("configure")
+diagnose = CommandTask("diagnose")
+doctor = CommandTask("doctor")
+env = CommandTask("env")
+image = CommandTask("image")
+init = CommandTask("init")
+jobs = CommandTask("jobs")
+lock = CommandTask("lock")
+matrix = CommandTask("matrix")
+mirror = CommandTask("mirror")
+outdated = CommandTask("outdated")
+presets = CommandTask("presets")
+prove = CommandTask("prove")
+provision = CommandTask("provision")
+sbom = CommandTask("sbom")
+schema = CommandTask("schema")
+shell = CommandTask("shell")
+test = CommandTask("test")
+winchain_run = CommandTask("run")  # under the name `run`, a star import would hide invoke's own function

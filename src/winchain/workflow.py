@@ -7,23 +7,23 @@ from contextlib import AbstractContextManager, closing, redirect_stdout, suppres
 from dataclasses import replace
 from pathlib import Path
 
-from winchain import preparing, targets, words
-from winchain.checks import aftermath, reproducing
+from winchain import preparing, targets, terminal
+from winchain.checks import after_run, reproducing
 from winchain.config import text
-from winchain.edge import explained
+from winchain.error_handling import explained
 from winchain.errors import Refused, WinchainError, suggest
+from winchain.files.ledger import listed
 from winchain.flags import Flags
-from winchain.lock import attaching, inputs, reads, sourcing
-from winchain.lock.inputs import Inputs
 from winchain.lock.workspace import Selection, Workspace
 from winchain.preparing import Planned
 from winchain.recipes import variants
 from winchain.reports import failures
 from winchain.reports.report import Report
-from winchain.runner.ledger import listed
 from winchain.runner.plan import PHASES, Result
-from winchain.store import places, results, snapshots
-from winchain.store.checkouts import Writes
+from winchain.sources import attaching, holding, inputs, reads, snapshots
+from winchain.sources.checkouts import Writes
+from winchain.sources.inputs import Inputs
+from winchain.store import places, results
 from winchain.store.results import Results
 from winchain.targets.target import Job, Target
 
@@ -80,7 +80,7 @@ def _run(
                 report = _with_failed_need(report, needed[-1])
             else:
                 report, result = _carry_out(report, workspace, planned, target, flags, kept, needed, subfolder)
-                report = aftermath.checked(report, result, planned.selection, planned.plan, root, kept, flags)
+                report = after_run.checked(report, result, planned.selection, planned.plan, root, kept, flags)
                 failures.remember(places.work(root, selection.name), report)
             report = replace(report, image=target.image, seconds=time.monotonic() - started)
             report.save(kept)
@@ -126,7 +126,7 @@ def _carry_out(
     attached = preparing.attach(planned, root, flags, subfolder)
     writes: Writes = "anything" if work.patches_itself else "new files"
     started = time.time()
-    with sourcing.held(
+    with holding.held(
         selection, root, flags, writes if target.is_here else "nothing", target.clones, work.needs_tags
     ) as source:
         is_cell = bool(selection.versions)
@@ -151,7 +151,7 @@ def _job(
     target: Target,
     flags: Flags,
     kept: Results,
-    source: sourcing.Held,
+    source: holding.HeldSource,
     attached: dict[str, Path],
     built_on: dict[str, str],
 ) -> Job:
@@ -171,7 +171,7 @@ def _about_left_out(job: Job, target: Target) -> list[str]:
         f"{target.name} builds without these files, which git ignores:{listed(Path(), job.luggage.left_out)}\n"
         "To send one, name it in the project's `inputs`."
     )
-    words.warn(note)
+    terminal.warn(note)
     return [note]
 
 
@@ -181,7 +181,7 @@ def _build_needs(workspace: Workspace, selection: Selection, flags: Flags, subfo
     reports: dict[str, Report] = {}
     for need in selection.needs():
         verb = "would be" if flags.dry_run else "is"
-        words.say(f"{selection.name} needs {need.project_name}, which {verb} built first.")
+        terminal.say(f"{selection.name} needs {need.project_name}, which {verb} built first.")
         if flags.dry_run:  # only for its mistakes, which do not depend on what it needs
             need = replace(need, needed={})
         report = _run("build", workspace, need, flags, subfolder, [reports[it.name] for it in need.needs()])
@@ -221,7 +221,7 @@ def record_refusal(
         with results.reserved(root, project, subfolder) as kept:
             if kept.entries or places.is_marked(kept.folder):
                 status = "refused" if isinstance(error, Refused) else "failed"
-                reason = words.without_secrets(str(error))
+                reason = terminal.without_secrets(str(error))
                 Report(project, phase, flags.on or "", status, reason, folder=str(kept.folder)).save(kept)
 
 
@@ -239,7 +239,7 @@ def shell(workspace: Workspace, selection: Selection, flags: Flags, command: Seq
         with (
             places.using_work(root),
             places.using_store(),
-            sourcing.held(planned.selection, root, flags, "nothing") as source,
+            holding.held(planned.selection, root, flags, "nothing") as source,
         ):
             kept, attached = Results(places.results(root, selection.name)), preparing.attach(planned, root, flags)
             job = replace(_job(workspace, planned, target, flags, kept, source, attached, {}), write=write)

@@ -82,7 +82,7 @@ def test_pairwise_holds_every_pair_in_fewer_cells(user):
 
 
 def test_changed_since(user):
-    user.scripted('vs = "17.*"').append('[matrix.app]\nvs = ["17.12.*", "17.14.*"]')
+    user.scripted('vs = "17.*"', "inputs = []").append('[matrix.app]\nvs = ["17.12.*", "17.14.*"]')
     user.lock()
     commit(user.root)
     user.write("notes.txt", "")

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import tools
 from winchain import tasks
-from winchain.invoking import MODULES
+from winchain.cli.parser import COMMANDS
 
 LISTS = """
 project(p C)
@@ -86,7 +86,7 @@ def test_flags_may_come_first_and_help_needs_no_name(user, face):
 
 
 def test_help_lists_every_task_by_purpose(user):
-    assert sorted(getattr(tasks, name).name for name in tasks.__all__) == sorted(MODULES)
+    assert sorted(getattr(tasks, name).name for name in tasks.__all__) == sorted(COMMANDS)
     text = user.winchain("--help").out
     assert "Build and test:\n  configure" in text
     assert "--pty" not in text
@@ -116,3 +116,21 @@ def test_the_shell_completes(user, shell, line, offers):
         argv, env = ["pwsh", "-NoProfile", "-Command", f"{script}\n{ask}"], tools.powershell()
     env = env | {"PATH": f"{sys.prefix}/bin:{env['PATH']}"}
     assert sorted(subprocess.check_output(argv, cwd=user.root, env=env, text=True).split()) == offers.split()
+
+
+def test_reports_and_documents_name_their_format(user):
+    user.scripted()
+    documents = [user.json("build", "app"), user.report("app"), user.json("lock"), user.json("build", "none", code=2)]
+    assert [document["format_version"] for document in documents] == [1] * 4
+    assert "format_version" not in user.json("sbom") | user.json("matrix", "--format", "github")
+
+
+@pytest.mark.parametrize("face", ["winchain", "invoke"])
+def test_a_message_names_the_program_that_was_typed(user, face):
+    assert f"Run `{face} lock`." in user.scripted('ninja = "1.*"').run(face, "build", "app", code=2).err
+
+
+def test_a_task_of_the_users_can_call_ours(user):
+    mine = "from invoke import task\n@task\ndef mine(context):\n    build(context, 'app', jobs=1, dry_run=True)\n"
+    user.scripted().write("tasks.py", user.read("tasks.py") + mine)
+    assert "Plan to build app" in user.invoke("mine").out

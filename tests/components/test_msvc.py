@@ -6,16 +6,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 import winchain.installing
+
 from tests.support import tools
 from tests.support.msvc import KIT, TINY, TOOLSET, Microsoft, pack, write_tree
 from tests.support.web import zipped
 from winchain.components import toolchain
 from winchain.errors import WinchainError
-from winchain.installing import descriptions
 from winchain.lock.workspace import Workspace
 from winchain.store import tools as store
+from winchain.targets.installing import descriptions
 
 COMPILER = "Tools.HostX64.TargetX64.base"
 UNPACKED = {*TINY, "VC/Auxiliary/Build/vcvarsall.bat", "VC/Auxiliary/Build/vcvars64.bat"} - {
@@ -44,7 +44,7 @@ def microsoft(mirror):
 
 def install_of(user):
     wanted, pins = Workspace.open(user.root).toolchain_pins("t")
-    site = toolchain.site(wanted, "win-64")
+    site = toolchain.machines(wanted, "win-64")
     return toolchain.installs(pins, site)[0], pins, site
 
 

@@ -6,15 +6,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 import winchain.installing
+
 from tests.support import tools
 from tests.support.web import sha256
 from winchain.components import toolchain, wine
-from winchain.installing import descriptions
+from winchain.errors import Refusal
 from winchain.lock.workspace import Workspace
-from winchain.runner import Refusal, wine_packages
+from winchain.runner import wine_packages
 from winchain.store import debian
+from winchain.targets.installing import descriptions
 
 VERSION = "1:10.0~repack-9"
 
@@ -76,7 +77,7 @@ def test_an_image_gets_them_from_the_mirror_and_from_the_archive(newcomer, mirro
     replaced_by_debian(mirror_of_debian, "wine64")
     wanted, pins = Workspace.open(newcomer.root).toolchain_pins("t")
     install = wine.packages(pins["wine"])
-    text = descriptions.of_install(install, pins, toolchain.site(wanted, "linux-64"))
+    text = descriptions.of_install(install, pins, toolchain.machines(wanted, "linux-64"))
     description = newcomer.write("wine.json", text.replace("https://", f"{mirror_of_debian.url}/"))
     script = Path(winchain.installing.__file__).with_name("install.ps1")
     argv = descriptions.command("pwsh", script, description, "-Root", tmp_path, "-RetrySeconds", "0")

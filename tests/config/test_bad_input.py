@@ -2,8 +2,6 @@ import re
 
 import pytest
 
-from winchain.lock.workspace import Workspace
-
 GOOD = """\
 schema = 1
 
@@ -84,7 +82,7 @@ def test_a_stale_lock_names_the_command(user):
     for words in (["lock", "--check"], ["build", "app", "--dry-run"]):
         message = user.refused(*words)
         assert 'wants cuda "12.9.1", and 12.8.1 is locked' in message
-        assert "Run `invoke lock`" in message
+        assert "Run `winchain lock`" in message
 
 
 @pytest.mark.parametrize(
@@ -109,13 +107,8 @@ def test_an_error_is_one_json_document_too(user):
     assert "no project" in user.configure(GOOD).json("build", "other", code=2)["error"]
 
 
-def test_a_build_reads_only_its_own_pins_and_still_sees_a_merge_conflict(user):
-    whole = Workspace.open(user.like_repository().root)
-    for name in whole.config.projects:
-        assert Workspace.open(user.root, only_for=name).select(name).pins == whole.select(name).pins
-    assert "xpu" not in Workspace.open(user.root, only_for="demo").lock.toolchains
-    user.edit("[lock.matrix.demo-host.cells]\n", "[lock.matrix.demo-host.cells]\n# a note\n")
-    user.winchain("build", "demo", "--dry-run")
+def test_a_merge_conflict_in_another_toolchains_pins_is_named(user):
+    user.like_repository()
     user.edit("[lock.toolchain.xpu.vs]\n", "[lock.toolchain.xpu.vs]\n=======\n")
     line = user.text.splitlines().index("=======") + 1
     assert f"toolchains.toml:{line}: not valid TOML" in user.refused("build", "demo")

@@ -90,7 +90,7 @@ exclude = [{{ arch = "arm64", build-type = "Debug" }}]
             'unknown axis "arc".\nAn axis is a component, arch, or an option of the recipe. Did you mean "arch"?',
         ),
         ('target = ["host"]', 'unknown axis "target"'),
-        ('arch = ["x86"]', '"x86" is not allowed'),
+        ('arch = ["mips"]', '"mips" is not allowed'),
         ('build-type = ["debug"]', 'Did you mean "Debug"?'),
         ('build-type = "Debug"', "is not a list"),
         ('arch = ["x64"]\nexclude = [{ arch = "arm64" }]', "is not on the axis arch"),

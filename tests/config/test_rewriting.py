@@ -81,7 +81,7 @@ def test_any_lock_and_bump_keeps_comments_and_is_idempotent(user, monkeypatch, d
 def test_the_schema_is_current_and_agrees_with_the_reader(user):
     user.configure("").winchain("schema")
     schema = json.loads((user.root / "toolchains.schema.json").read_text())
-    assert schema == json.loads((REPOSITORY / "toolchains.schema.json").read_text()), "run `invoke schema`"
+    assert schema == json.loads((REPOSITORY / "toolchains.schema.json").read_text()), "run `winchain schema`"
     validator = jsonschema.Draft7Validator(schema)
     validator.check_schema(schema)
     validator.validate(tomllib.loads((REPOSITORY / "toolchains.toml").read_text()))

@@ -28,7 +28,7 @@ def test_the_committed_folders_are_current_and_parse(user):
     for folder in (folders := list((REPOSITORY / "docker/windows").iterdir())):
         parser = DockerfileParser(fileobj=io.BytesIO((folder / "Dockerfile").read_bytes()))
         assert parser.baseimage.startswith("mcr.microsoft.com/windows/servercore:")
-        assert parser.labels["winchain.pin.vs"].startswith("1")
+        assert (parser.labels.get("winchain.pin.vs") or parser.labels["winchain.pin.msvc"]).startswith("1")
         for step in parser.structure:
             assert step["instruction"] in ("COMMENT", "FROM", "ARG", "WORKDIR", "COPY", "RUN", "LABEL")
             assert step["instruction"] != "RUN" or (folder / json.loads(step["value"])[-1]).is_file()

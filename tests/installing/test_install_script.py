@@ -8,16 +8,16 @@ import tarfile
 from pathlib import Path
 
 import pytest
-
 import winchain.installing
+
 from tests.support import tools
 from tests.support.web import Site, sha256, zipped
 from tests.support.windows import PYTHON, program
-from winchain.components.component import Site as Machine
+from winchain.components.component import Machines as Machine
 from winchain.config.pins import File
-from winchain.installing import descriptions
 from winchain.runner.plan import Probe
 from winchain.store.tools import Install
+from winchain.targets.installing import descriptions
 from winchain.targets.remote import with_powershell
 
 pytestmark = pytest.mark.linux
@@ -133,7 +133,7 @@ COMMANDS = """
     Remove-Item Select-Object Set-Location Start-Sleep Test-Path Where-Object
 """
 PARAMETERS = """
-    AssemblyName CommandType Compress Depth Destination Directory ErrorAction Filter Force Id List LiteralPath
+    AssemblyName CommandType Compress Depth Destination Directory ErrorAction Filter First Force Id List LiteralPath
     Milliseconds Name Path Recurse Seconds Skip Tail
 """
 SURVEY = r"""

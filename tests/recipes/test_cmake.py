@@ -73,8 +73,8 @@ def test_a_removed_variable_leaves_the_cache(small):
 
 @pytest.mark.linux
 def test_a_build_folder_is_never_reused_with_another_compiler(small):
-    small.winchain("configure", "small")
-    leftover = small.write(".winchain/small/build/old.o", "")
+    small.winchain("build", "small")
+    leftover = next(small.root.glob(".winchain/small/build/CMakeFiles/*.dir/*.o"))
     small.edit("test-timeout = 1", 'build-type = "Debug"')
     small.winchain("configure", "small")
     assert leftover.exists()

@@ -5,7 +5,8 @@ import pytest
 
 from tests.support import tools, upstream
 from winchain.lock.workspace import Workspace
-from winchain.recipes import paddle_rules, planning
+from winchain.recipes import planning
+from winchain.recipes.upstream import paddle_rules
 
 TARGETS = """
 add_custom_target(third_party ${CMAKE_COMMAND} -E touch third)

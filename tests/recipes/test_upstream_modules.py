@@ -14,7 +14,7 @@ from winchain.lock.workspace import Workspace
 from winchain.runner.execute import execute
 from winchain.runner.plan import Folders, Plan, Step
 from winchain.store import tools as store
-from winchain.toolchain.description import Site
+from winchain.toolchain.description import Machines
 
 pytestmark = pytest.mark.linux
 AS_MSVC = """
@@ -75,7 +75,7 @@ def test_apl_for_linux_is_installed_once_and_found_as_a_static_library(newcomer,
     newcomer.configure(f'{head}apl = {{ version = "26.07", url = "{archive.as_uri()}", sha256 = "{sha256}" }}').lock()
     cmake = tools.cmake()
     monkeypatch.setenv("WINCHAIN_CACHE", str(tmp_path / "store"))
-    pins, site = Workspace.open(newcomer.root).toolchain_pins("t")[1], Site("linux-aarch64", "arm64", "host")
+    pins, site = Workspace.open(newcomer.root).toolchain_pins("t")[1], Machines("linux-aarch64", "arm64", "host")
     folder = store.ensure(toolchain.installs(pins, site)[0], offline=True)
     newcomer.write("src/FindAPL.cmake", find_apl())
     newcomer.write("src/CheckCSourceRuns.cmake", CHECKS["CheckCSourceRuns"])
@@ -123,7 +123,7 @@ def test_mkl_and_its_openmp_are_found_in_intels_real_wheels(stand_in, project):
         stand_in, "MKL", upstream.from_torch_source("FindMKL.cmake"), MKL_LIBRARIES=libraries, MKL_OPENMP_TYPE="Intel"
     )
     folder = stand_in.install(project).tools["mkl"]
-    site = toolchain.site(stand_in.selection.toolchain, "win-64")
+    site = toolchain.machines(stand_in.selection.toolchain, "win-64")
     (install,) = toolchain.installs({"mkl": stand_in.selection.pins["mkl"]}, site)
     shutil.rmtree(folder)
     folder.symlink_to(store.ensure(install, offline=False))

@@ -106,7 +106,7 @@ def crossing(user, toolchain="portable"):
 
 
 def test_wine_can_be_turned_off(user):
-    report = crossing(user).json("test", "p")
+    report = crossing(user).json("test", "p", code=1)
     assert "cannot run on this machine, as WINCHAIN_WINE is off" in report["reason"]
     assert "EMULATOR" not in user.read("dist/p/logs/configure.log")
 
@@ -136,7 +136,7 @@ def test_a_lock_without_libwinpthread_stays_valid_and_a_bump_adds_it(user):
     user.file.write_text(re.sub(r'.*name = "libwinpthread".*\n', "", user.text))
     user.winchain("lock", "--check")
     step = user.json("test", "demo", "--dry-run", "--locked")["plan"]["steps"][-1]
-    assert "`invoke lock --bump gcc` adds" in step["skip"]
+    assert "`winchain lock --bump gcc` adds" in step["skip"]
     user.lock("--bump", "gcc", "--toolchain", "portable")
     assert [file["name"] for file in user.pins("portable")["gcc"]["files"]] == [file["name"] for file in whole["files"]]
 

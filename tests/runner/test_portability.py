@@ -6,13 +6,15 @@ import pytest
 
 from tests.support import tools
 from tests.support.windows import program
-from winchain.runner import Refusal, files, processes
-from winchain.runner.execute import Folders, execute
-from winchain.runner.plan import Plan, Step
+from winchain.errors import Refusal
+from winchain.files import disk
+from winchain.runner import processes
+from winchain.runner.execute import execute
+from winchain.runner.plan import Folders, Plan, Step
 from winchain.targets import shipping
 
 
-def test_the_shipped_runner_needs_only_the_standard_library_of_python_3_9(tmp_path):
+def test_the_shipped_runner_needs_only_python_3_9(tmp_path):
     name, content = shipping.runner()
     (tmp_path / name).write_bytes(content)
     prefix = tools.conda("python 3.9.*")
@@ -20,13 +22,13 @@ def test_the_shipped_runner_needs_only_the_standard_library_of_python_3_9(tmp_pa
     code = f"""
 import importlib, pkgutil, sys
 sys.path.insert(0, {name!r})
-import runner
-for module in pkgutil.iter_modules(runner.__path__):
-    if module.name != ("guard" if sys.platform == "win32" else "win32"):
-        print(importlib.import_module("runner." + module.name).__name__)
+import pefile, winchain
+for module in pkgutil.walk_packages(winchain.__path__, "winchain."):
+    if not module.name.endswith("guard" if sys.platform == "win32" else "win32"):
+        print(importlib.import_module(module.name).__name__.removeprefix("winchain."))
 """
     loaded = subprocess.check_output([python, "-I", "-S", "-c", code], cwd=tmp_path, text=True)
-    assert {"runner.execute", "runner.remote", "runner.msvc"} < set(loaded.split())
+    assert {"runner.execute", "runner.remote.main", "runner.msvc"} < set(loaded.split())
 
 
 @pytest.mark.parametrize("removed", ["tree", "tree/object"])
@@ -40,7 +42,7 @@ def test_read_only_files_are_removed_where_that_bit_protects_them(tmp_path, monk
     path.touch()
     path.chmod(stat.S_IREAD)
     monkeypatch.setattr(os, "unlink", as_on_windows)
-    files.remove(tmp_path / removed)
+    disk.remove(tmp_path / removed)
     assert not path.exists()
 
 

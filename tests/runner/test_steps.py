@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.support.windows import program
-from winchain.runner.logs import Masked
+from winchain.runner.masking import Masked, Secrets
 
 AWKWARD = [
     "two words",
@@ -89,7 +89,7 @@ def test_secrets_reach_no_output_and_no_file(user):
 
 def test_a_secret_split_between_blocks_is_masked():
     blocks = []
-    masked = Masked([b"secret"], blocks.append)
+    masked = Masked(Secrets(["secret"]), blocks.append)
     for byte in b"a secret, a sec":
         masked.write(bytes([byte]))
     masked.close()

@@ -8,8 +8,8 @@ import time
 from contextlib import ExitStack, contextmanager
 
 from tests.support import tools
-from winchain.installing import descriptions
 from winchain.store import downloads, places
+from winchain.targets.installing import descriptions
 
 PROGRAMS = ("dockerd", "docker", "docker-registry", "debootstrap", "unshare", "nsenter", "ip")
 BRIDGE = "192.0.2.1"  # reserved for examples, and known only inside the namespace

@@ -244,7 +244,12 @@ class Api(Handler):
     def inspect(self, name):
         container = self.find("containers", name)
         state = {"Running": self.running(container), "OOMKilled": container.oom}
-        return 200, {"Id": name, "State": state, "Config": {"Labels": container.labels, "Tty": False}}
+        return 200, {
+            "Id": name,
+            "Name": f"/{name}",
+            "State": state,
+            "Config": container.config | {"Labels": container.labels, "Tty": False},
+        }
 
     def spawn(self, container, argv, env=()):
         argv = [re.sub(r"^(C:)?/winchain", str(container.folder), word) for word in argv]

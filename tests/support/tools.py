@@ -42,7 +42,7 @@ def windows_wheel(requirement):
 def locked(name, component):
     """A component of one of this repository's toolchains, for this machine."""
     wanted, pins = Workspace.open(REPOSITORY).toolchain_pins(name)
-    (install,) = toolchain.installs({component: pins[component]}, toolchain.site(wanted, machine.platform()))
+    (install,) = toolchain.installs({component: pins[component]}, toolchain.machines(wanted, machine.platform()))
     return tools.ensure(install, offline=False)
 
 
@@ -68,7 +68,7 @@ def micromamba(platform):
 
 def need_gcc():
     if os.name == "nt" and not pins("portable")["gcc"].files_for("win-64"):
-        pytest.skip("the lock has no GCC for Windows; `invoke lock` adds it where the channel has one")
+        pytest.skip("the lock has no GCC for Windows; `winchain lock` adds it where the channel has one")
 
 
 def mingw(program):

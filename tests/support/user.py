@@ -115,7 +115,7 @@ class User:
         package = Path(
             shutil.copytree(REPOSITORY / "src/winchain", self.root.parent / "upgraded/winchain", dirs_exist_ok=True)
         )
-        with (package / "installing/install.ps1").open("a") as script:
+        with (package / "targets/installing/install.ps1").open("a") as script:
             script.write("# a later release\n")
         for module, line in changes.items():
             with next(package.rglob(f"{module}.py")).open("a") as code:
@@ -133,7 +133,9 @@ class User:
         """The toolchain `plain` has the repository's GCC, CMake and Ninja for this machine, and no MKL."""
         head, banner, lock = (REPOSITORY / "toolchains.toml").read_text("utf-8").partition("# ----")
         if "plain" not in _LOCKS:
-            self.configure(f'{head.partition("[project.")[0]}[toolchain.plain]\nextends = "host"\nmkl = false\n{banner}{lock}')
+            self.configure(
+                f'{head.partition("[project.")[0]}[toolchain.plain]\nextends = "host"\nmkl = false\n{banner}{lock}'
+            )
             self.lock()
             _LOCKS["plain"] = self.text
         return self.configure(_LOCKS["plain"].replace("# ----", f"{projects}\n# ----", 1))

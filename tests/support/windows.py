@@ -112,7 +112,7 @@ class Windows:
 def pretend_installed(root, name, platform, tools):
     """Folders for a toolchain's components, with this machine's Python and git, and empty files for other programs."""
     wanted, pins = Workspace.open(root).toolchain_pins(name)
-    installs = [it for it in toolchain.installs(pins, toolchain.site(wanted, platform)) if not it.shared]
+    installs = [it for it in toolchain.installs(pins, toolchain.machines(wanted, platform)) if not it.shared]
     folders = {it.name: tools / it.folder for it in installs}
     for folder in folders.values():
         (folder / "bin").mkdir(parents=True, exist_ok=True)

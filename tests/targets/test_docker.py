@@ -10,7 +10,7 @@ from tests.support import tools
 from tests.support.engine import Engine, hang_up, kill, starve
 from tests.support.repositories import commit
 from tests.support.user import WAIT
-from winchain.installing import descriptions
+from winchain.targets.installing import descriptions
 
 pytestmark = pytest.mark.linux
 LIST = "import os; print('has', sorted(os.listdir(os.environ['SOURCE'])), open(os.environ['SOURCE'] + '/a').read())"

@@ -125,7 +125,11 @@ CHANGES = [*TEXTS, *COME_AND_GO, *COME_AND_GO, *RULES, *RULES, "commit", "tag"]
 
 @pytest.mark.parametrize(
     ("seed", "count"),
-    [(0, 6), pytest.param(1, 32, marks=pytest.mark.long), *(pytest.param(n, 32, marks=pytest.mark.slow) for n in range(2, 8))],
+    [
+        (0, 6),
+        pytest.param(1, 32, marks=pytest.mark.long),
+        *(pytest.param(n, 32, marks=pytest.mark.slow) for n in range(2, 8)),
+    ],
 )
 def test_any_edits_give_what_a_clean_build_gives(user, tmp_path, seed, count):
     chance = random.Random(seed)

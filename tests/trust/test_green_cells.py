@@ -53,7 +53,7 @@ def test_each_input_outdates_a_cell_until_it_is_as_it_was(user):
     (user.root / "src/link").symlink_to(user.write("outside", "1"))
     user.write("helper.py", "")
     user.write("scripted.py", user.read("scripted.py") + "import helper\n")
-    commit(user.root, {".gitignore": "ignored\n__pycache__", "src/ignored": "1"})
+    commit(user.root, {".gitignore": "ignored\nproduct\n__pycache__", "src/ignored": "1"})
     user.winchain("matrix", "--run")
     for name in ("src/a", "src/ignored", "outside", "scripted.py", "helper.py"):
         before = user.read(name)

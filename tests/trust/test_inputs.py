@@ -9,7 +9,9 @@ from tests.support.projects import ONE_PROGRAM, USES_V
 from tests.support.repositories import commit, git
 
 pytestmark = pytest.mark.linux
-PROJECT = '[project.p]\nrecipe = "cmake"\ntoolchain = "plain"\nsource.path = "src"\n{}\n[matrix.p]\nbuild-type = ["Release"]'
+PROJECT = (
+    '[project.p]\nrecipe = "cmake"\ntoolchain = "plain"\nsource.path = "src"\n{}\n[matrix.p]\nbuild-type = ["Release"]'
+)
 BACKEND = """
 import pathlib, subprocess, zipfile
 def build_wheel(folder, *_, **__):

@@ -81,6 +81,6 @@ def test_a_deleted_pin_that_others_share_is_locked_again(user):
     locked = user.text
     assert "same-as" in locked
     user.edit(locked[locked.index("[lock.toolchain.t.ninja]") : locked.index("[lock.toolchain.u.ninja]")], "")
-    assert "Run `invoke lock`" in user.refused("lock", "--check")
+    assert "Run `winchain lock`" in user.refused("lock", "--check")
     user.lock()
     assert user.text == locked

@@ -54,7 +54,9 @@ def test_gccs_runtime_comes_with_the_gpl_and_its_exception(moved):
 
 
 def test_a_path_that_stays_fails_the_run_unless_it_is_waived(user):
-    with_libraries(user, more="configure_file(p.pc.in paths.h @ONLY)\ninstall(FILES ${CMAKE_BINARY_DIR}/paths.h TYPE INCLUDE)")
+    with_libraries(
+        user, more="configure_file(p.pc.in paths.h @ONLY)\ninstall(FILES ${CMAKE_BINARY_DIR}/paths.h TYPE INCLUDE)"
+    )
     assert "in install/include/paths.h" in user.winchain("build", "p", code=1).err
     user.edit('source.path = "src"', 'source.path = "src"\nwaive.builder-path = "only for us"')
     user.winchain("build", "p")
@@ -64,11 +66,16 @@ def test_a_path_that_stays_fails_the_run_unless_it_is_waived(user):
 def test_a_needed_projects_libraries_come_with_all_their_licences(user):
     user.write("src/LICENSE", "p's terms")
     user.write("app/m.c", "int shared(void);\nint main(void) { return shared(); }")
-    user.write("app/CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(app C)\nadd_executable(app m.c)\n"
-               "target_link_libraries(app shared)\ninstall(TARGETS app)")
+    user.write(
+        "app/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.21)\nproject(app C)\nadd_executable(app m.c)\n"
+        "target_link_libraries(app shared)\ninstall(TARGETS app)",
+    )
     with_libraries(user, '[project.app]\nrecipe = "cmake"\ntoolchain = "plain"\nsource.path = "app"\nneeds = ["p"]')
     files = user.json("build", "app")["sha256"]
-    assert {f"install/{name}" for name in ("lib/libshared.so", "licenses/p/LICENSE", "licenses/gcc/COPYING3")} <= set(files)
+    assert {f"install/{name}" for name in ("lib/libshared.so", "licenses/p/LICENSE", "licenses/gcc/COPYING3")} <= set(
+        files
+    )
     subprocess.run([user.root / "dist/app/install/bin/app"], check=True)
 
 

@@ -1,7 +1,6 @@
 """winchain deletes or overwrites only what it wrote itself, and nobody has changed since."""
 
 import json
-import shutil
 import stat
 import time
 

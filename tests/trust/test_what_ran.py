@@ -1,12 +1,9 @@
 """The report says what really ran, and holds no secret."""
 
-import zipfile
-
 import pytest
 
 from tests.support.repositories import commit
 from tests.support.user import WAIT
-
 
 
 @pytest.mark.linux

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from tests.support.windows import not_in_wine
-from winchain.runner import Refusal, msvc, processes
+from winchain.errors import Refusal
+from winchain.runner import msvc, processes
 from winchain.runner.environment import Shell
 
 pytestmark = pytest.mark.windows

@@ -12,7 +12,8 @@ import pytest
 from tests.runner.test_steps import FAMILY, assert_gone, pids_in
 from tests.support.web import zipped
 from tests.support.windows import not_in_wine
-from winchain.runner import files, manifests, transfer
+from winchain.files import disk, manifests
+from winchain.runner.remote import transfer
 from winchain.store import archives
 
 pytestmark = pytest.mark.windows
@@ -31,7 +32,7 @@ sys.exit(command.returncode)
 
 
 def test_a_file_that_is_held_for_a_moment_is_removed_and_replaced(tmp_path):
-    for change in (files.remove, lambda path: files.write_json(path, [])):
+    for change in (disk.remove, lambda path: disk.write_json(path, [])):
         (path := tmp_path / "held").write_text("old")
         threading.Timer(0.4, path.open().close).start()
         change(path)
@@ -58,9 +59,9 @@ def test_names_past_260_characters_are_unpacked_sent_and_removed(tmp_path, kind)
     listing = manifests.Listing(tmp_path / "from", manifests.everything(tmp_path / "from"), tmp_path / "memo")
     stream = io.BytesIO(b"".join(transfer.Changes(listing, {}).blocks(None)))
     transfer.apply(stream, transfer.head_of(stream), tmp_path / "to", print)
-    assert files.unlimited(tmp_path / "to" / name).read_text() == "text"
+    assert disk.unlimited(tmp_path / "to" / name).read_text() == "text"
     for folder in ("from", "to"):
-        files.remove(tmp_path / folder)
+        disk.remove(tmp_path / folder)
         assert not (tmp_path / folder).exists()
 
 

@@ -14,8 +14,8 @@ from tests.support import tools
 from tests.support.sshd import Sshd
 from tests.support.user import SCRIPT_RECIPE, WAIT
 from tests.support.wsman import WinRM
-from winchain.installing import descriptions
 from winchain.store import downloads
+from winchain.targets.installing import descriptions
 
 pytestmark = pytest.mark.wine
 # Wine hands standard error even to a detached process, and a job would keep that pipe open.

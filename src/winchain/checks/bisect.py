@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from winchain.components import COMPONENTS, toolchain
-from winchain.components.component import Reach
+from winchain.components.component import FeedPolicy
 from winchain.config.model import Toolchain, Want
 from winchain.config.versions import Range, order
 from winchain.errors import Failed, Refused, suggest
@@ -16,12 +16,12 @@ from winchain.lock.workspace import Selection, Workspace
 class Releases:
     """The project with one component at other versions, and all else as it is locked. Nothing is written."""
 
-    def __init__(self, workspace: Workspace, selection: Selection, name: str, reach: Reach) -> None:
+    def __init__(self, workspace: Workspace, selection: Selection, name: str, policy: FeedPolicy) -> None:
         ranged = [each for each in selection.pins if COMPONENTS[each].ranged]
         if name not in ranged:
             raise Refused(f'{selection.name} has no component "{name}" with releases.', suggest(name, ranged))
         self.selection, self.name = selection, name
-        self.resolver = resolver_for(workspace.lock, reach)
+        self.resolver = resolver_for(workspace.lock, policy)
 
     def _toolchain(self, text: str) -> Toolchain:
         wanted = self.selection.toolchain
@@ -78,7 +78,8 @@ def search(versions: list[str], verdicts: Mapping[str, str], test: Callable[[str
         return verdicts.get(version) or test(version)
 
     for version, wanted in ((versions[0], "good"), (versions[-1], "bad")):
-        if (found := verdict(version)) != wanted:
+        found = verdict(version)
+        if found != wanted:
             happened = {"good": "passes", "bad": "fails", "skip": "cannot be tried"}[found]
             raise Failed(f"{version} was given as {wanted}, and it {happened}.", "Check --good and --bad, and --phase.")
     low, high, skipped = 0, len(versions) - 1, set[int]()

@@ -9,13 +9,13 @@ from winchain.components.facts import Facts
 from winchain.config.pins import Pin
 from winchain.config.versions import order
 from winchain.errors import Refused
-from winchain.installing import descriptions
 from winchain.store import trees
 from winchain.store.tools import Install
-from winchain.toolchain.description import Site
-from winchain.words import size
+from winchain.targets.installing import descriptions
+from winchain.terminal import size
+from winchain.toolchain.description import Machines
 
-PROVISION = "Run `invoke provision`."
+PROVISION = "Run `winchain provision`."
 _DEVELOPER = r"HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\AppModelUnlock"
 
 
@@ -51,7 +51,7 @@ def _judge(
 def _component(install: Install, pin: Pin, facts: Facts) -> Finding:
     presence, grave = COMPONENTS[install.name].presence(pin, install, facts), install.kind == "installer"
     shown = ", ".join(dict.fromkeys(presence.found)) or "none"
-    fix = PROVISION if grave else "The first build unpacks it, and so does `invoke provision`."
+    fix = PROVISION if grave else "The first build unpacks it, and so does `winchain provision`."
     finding = _judge(install.name, presence.is_there, shown, presence.wanted, fix, grave)
     return finding if presence.is_there else replace(finding, install=install)
 
@@ -92,11 +92,13 @@ def _settings(facts: Facts) -> Iterator[Finding]:
 
 
 def examine(
-    facts: Facts, pins: Mapping[str, Pin], site: Site, installs: Sequence[Install], damaged: Sequence[str]
+    facts: Facts, pins: Mapping[str, Pin], machines: Machines, installs: Sequence[Install], damaged: Sequence[str]
 ) -> list[Finding]:
     """`damaged` are folders of tools that have lost a file."""
     findings = [
-        Finding(it.name, "fail", "damaged", pins[it.name].label, "The next build or `invoke provision` repairs it.", it)
+        Finding(
+            it.name, "fail", "damaged", pins[it.name].label, "The next build or `winchain provision` repairs it.", it
+        )
         if it.folder in damaged
         else _component(it, pins[it.name], facts)
         for it in installs
@@ -104,19 +106,19 @@ def examine(
     for install in installs:
         if install.tree:
             findings.append(_own_folder(install.name, install.tree))
-    for least in filter(None, (COMPONENTS[name].least_driver(pin, site) for name, pin in pins.items())):
+    for least in filter(None, (COMPONENTS[name].least_driver(pin, machines) for name, pin in pins.items())):
         good = bool(facts.driver) and order(facts.driver) >= order(least)
         fix = "Building needs no driver. For tests on the GPU, install NVIDIA's current one."
         findings.append(_judge("CUDA driver", good, facts.driver or "none", f"{least} or newer", fix, False))
     if facts.platform.startswith("win"):
         findings += _settings(facts)
-    needed = 1e9 * (5 + sum(COMPONENTS[it.install.name].disk for it in findings if it.install))
+    needed = 1e9 * (5 + sum(COMPONENTS[finding.install.name].disk for finding in findings if finding.install))
     fix = "Free some disk, or move winchain with WINCHAIN_CACHE or the host's root."
     findings.append(_judge("free disk", facts.free_disk >= needed, size(facts.free_disk), size(needed), fix))
     fix = "Large builds will run few jobs at once. Add memory."
     findings.append(_judge("memory", facts.memory >= 8e9, size(facts.memory), "8 GB", fix, False))
     findings.append(Finding("proxies", "ok", ", ".join(facts.proxies) or "none"))
-    if site.platform != facts.platform:  # under Wine
+    if machines.platform != facts.platform:  # under Wine
         return findings
     mode = "windows" if "windows" in pins else "linux" if "linux" in pins else ""
     fix = f"For --on docker, start Docker with {mode.title()} containers. Builds on the machine itself need none."

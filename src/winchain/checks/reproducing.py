@@ -7,15 +7,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from winchain import words
+from winchain import cleaning, terminal
 from winchain.config.model import Source
+from winchain.files import walking
+from winchain.files.disk import remove
+from winchain.files.ledger import listed
 from winchain.lock.workspace import Selection
 from winchain.reports.report import Report
-from winchain.runner import source_copy, walking
-from winchain.runner.files import remove
+from winchain.runner.actions import source_copy
 from winchain.runner.inputs import HISTORY
-from winchain.runner.ledger import listed
-from winchain.store import cleaning, places, snapshots, sources
+from winchain.sources import snapshots, working_tree
+from winchain.store import places
 from winchain.store.results import Results
 
 
@@ -28,7 +30,7 @@ def elsewhere(selection: Selection, root: Path, first: Report) -> Iterator[Selec
         scope = snapshots.Scope.of(selection.project, root)
         names = list(snapshots.look(scope, root).files)
         for read in (Path(name) for name in first.reads if name != HISTORY):
-            if read.is_relative_to(sources.surroundings(scope.folder, root).parent):
+            if read.is_relative_to(working_tree.surroundings(scope.folder, root).parent):
                 paths = walking.files_at(str(read), places.own_files(root))
                 names += [Path(os.path.relpath(path, scope.folder)).as_posix() for path in paths]
         copy = source_copy.make(scope.folder, names, work / "copy", work, os.environ)
@@ -64,7 +66,7 @@ def compared(first: Report, second: Report) -> Report:
         reason = "The build has no artifacts to compare.\nGive the project install() rules, or the option `artifacts`."
     else:
         Results(Path(second.folder)).discard()
-        words.say(f"Two builds in different folders gave the same {len(first.sha256):,} files.")
+        terminal.say(f"Two builds in different folders gave the same {len(first.sha256):,} files.")
         return first
     report = replace(first, status="failed", reason=reason)
     report.save()

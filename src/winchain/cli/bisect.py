@@ -2,32 +2,22 @@
 
 from dataclasses import replace
 
-from winchain import words, workflow
+from winchain import terminal, workflow
 from winchain.checks.bisect import Releases, search
-from winchain.cli import Outcome, build, command
-from winchain.components.component import Reach
+from winchain.cli import Outcome, build
+from winchain.components.component import FeedPolicy
 from winchain.config.pins import digest
 from winchain.config.versions import order
 from winchain.errors import Failed, Refused, suggest
+from winchain.files.disk import read_state, write_json
 from winchain.flags import Flags
-from winchain.lock import inputs
 from winchain.lock.resolver import Clash
 from winchain.lock.workspace import Workspace
-from winchain.runner.files import read_state, write_json
 from winchain.runner.plan import PHASES
+from winchain.sources import inputs
 from winchain.store import places
 
 
-@command(
-    "project component good bad phase on filter refresh clean offline accept-licenses json",
-    project="a project or a matrix cell",
-    component="the component to vary",
-    good="a release that works",
-    bad="a release that does not",
-    phase="configure, build or test",
-    refresh="also try the releases that only the vendor's live feed has",
-    clean="forget the results of earlier runs",
-)
 def bisect(
     project: str,
     component: str | None = None,
@@ -38,17 +28,16 @@ def bisect(
     *,
     flags: Flags,
 ) -> Outcome:
-    """Find the first release of a component that breaks a project."""
     if not (component and good and bad):
         raise Refused(
             "bisect needs --component, --good and --bad.",
-            f"invoke bisect {project} --component vs --good 17.8.* --bad 17.14.*",
+            f"For example: `winchain bisect {project} --component vs --good 17.8.* --bad 17.14.*`.",
         )
     if phase not in PHASES:
         raise Refused(f'There is no phase "{phase}".', suggest(phase, PHASES))
     workspace = Workspace.open()
     selection = workspace.select(project)
-    releases = Releases(workspace, selection, component, Reach(flags.offline, refresh))
+    releases = Releases(workspace, selection, component, FeedPolicy(flags.offline, refresh))
     versions = releases.between(good, bad)
     places.prepare(places.work_root(workspace.root))
     inputs.name_this_machine(workspace.root)
@@ -63,14 +52,14 @@ def bisect(
     )
     memo = places.work_root(workspace.root) / f"bisect-{question}.json"
     tried = {} if flags.clean else read_state(memo)
-    words.say(f"{len(versions)} releases of {component}" + (f"; {len(tried)} were tried before" if tried else ""))
+    terminal.say(f"{len(versions)} releases of {component}" + (f"; {len(tried)} were tried before" if tried else ""))
 
     def test(version: str) -> str:
-        words.say(f"\nTrying {component} {version}")
+        terminal.say(f"\nTrying {component} {version}")
         try:
             report = workflow.run_selection(phase, workspace, releases.at(version), replace(flags, clean=True))
         except (Clash, Refused) as error:
-            words.say(f"Skipped: {str(error).splitlines()[0]}")
+            terminal.say(f"Skipped: {str(error).splitlines()[0]}")
             return "skip"
         build.show(report)
         if report.status == "cancelled":
@@ -91,13 +80,13 @@ def bisect(
     upwards = order(answer.first_bad) > order(answer.last_good)
     allowed = f"{'<' if upwards else '>'}{answer.first_bad}"
     why = tried[answer.first_bad]["why"]
-    words.say(
+    terminal.say(
         f"\nThe first bad release is {component} {answer.first_bad}. The last good one is {answer.last_good}.\n{why}"
     )
     if answer.skipped:
-        words.say(f"These could not be tried, and one of them may be the first: {', '.join(answer.skipped)}")
+        terminal.say(f"These could not be tried, and one of them may be the first: {', '.join(answer.skipped)}")
     rule = f'{component} = "{allowed}"'
-    words.say(f"The rule that excludes it, for [toolchain.{selection.project.toolchain}]:\n  {rule}")
+    terminal.say(f"The rule that excludes it, for [toolchain.{selection.project.toolchain}]:\n  {rule}")
     return vars(answer) | {
         "why": why,
         "rule": rule,

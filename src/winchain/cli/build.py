@@ -5,21 +5,21 @@ import sys
 from pathlib import Path
 
 from winchain import targets, workflow
-from winchain.cli import SUBFOLDER, Command, Outcome, command, console, parallel, words_after_dashes
+from winchain.cli import SUBFOLDER, Outcome, console, parallel, words_after_dashes
 from winchain.errors import Refused
-from winchain.flags import HELP, Flags
+from winchain.flags import Flags
 from winchain.lock.workspace import Workspace
 from winchain.recipes import variants
 from winchain.reports import summary
 from winchain.reports.report import BAD, Report
 from winchain.store import results
-from winchain.words import duration, say, table, without_secrets
+from winchain.terminal import duration, for_user, say, table
 
 
 def show(report: Report) -> None:
     say(summary.dry_run(report) if report.plan else summary.summary(report))
     if report.reason:
-        print(f"{'error' if report.exit_code else 'skipped'}: {without_secrets(report.reason)}", file=sys.stderr)
+        print(f"{'error' if report.exit_code else 'skipped'}: {for_user(report.reason)}", file=sys.stderr)
     if report.exit_code:
         causes = (f"{it['line']}\n{it['explanation']}\n{it['fix']}" for it in report.findings[:1])
         console.annotate(
@@ -46,49 +46,46 @@ def _on_several(phase: str, project: str, workspace: Workspace, flags: Flags) ->
     reports = parallel.run_all(workspace, runs, flags, lambda _, host: host)
     rows = [
         (
-            it["on"],
-            it["status"],
-            duration(it.get("seconds", 0)),
-            it["reason"].partition("\n")[0] or it["folder"],
+            report["on"],
+            report["status"],
+            duration(report.get("seconds", 0)),
+            report["reason"].partition("\n")[0] or report["folder"],
         )
-        for it in reports
+        for report in reports
     ]
     say(f"\n{phase} {project}\n{table(rows, '  ')}")
-    bad = [it for it in reports if it["status"] in BAD or (it["status"] == "skipped" and it["tests_required"])]
+    bad = [
+        report
+        for report in reports
+        if report["status"] in BAD or (report["status"] == "skipped" and report["tests_required"])
+    ]
     for it in bad:
         console.annotate(f"{phase} {project} on {it['on']}", it["reason"])
     return {"runs": reports}, int(bool(bad))
 
 
-def _phase(phase: str, doc: str) -> Command:
-    def work(project: str, *, flags: Flags) -> Outcome:
-        return perform(phase, project, flags)
-
-    work.__doc__ = doc
-    return command(f"project {' '.join(HELP)}", many=("set",), project="a project or a matrix cell")(work)
+def configure(project: str, *, flags: Flags) -> Outcome:
+    return perform("configure", project, flags)
 
 
-configure = _phase("configure", "Configure a project.")
-build = _phase("build", "Configure and build a project.")
-test = _phase("test", "Build a project, and run its tests.")
+def build(project: str, *, flags: Flags) -> Outcome:
+    return perform("build", project, flags)
 
 
-_IN_ITS_ENVIRONMENT = "project on source offline allow-drift accept-licenses json set toolchain"
+def test(project: str, *, flags: Flags) -> Outcome:
+    return perform("test", project, flags)
 
 
-@command(_IN_ITS_ENVIRONMENT, many=("set",), project="a project or a matrix cell")
 def shell(project: str, *, flags: Flags) -> Outcome:
-    """Open a prompt in a project's source, with its environment active."""
     workspace = Workspace.open()
     return {}, workflow.shell(workspace, workspace.select(project), flags)
 
 
-@command(_IN_ITS_ENVIRONMENT, many=("set",), project="a project or a matrix cell")
 def run(project: str, *, flags: Flags) -> Outcome:
-    """Run the command after -- in a project's environment, and exit with its code."""
-    if not (argv := words_after_dashes()):
+    argv = words_after_dashes()
+    if not argv:
         raise Refused(
-            "There is no command to run.", f"Put it after --, as in: winchain run {project} -- cmake --version"
+            "There is no command to run.", f"Put it after --, as in `winchain run {project} -- cmake --version`."
         )
     if "," in (flags.on or ""):
         raise Refused("run gives one exit code, so it takes one target.", "Name one with --on.")

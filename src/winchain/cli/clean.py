@@ -2,11 +2,11 @@
 
 from contextlib import closing, nullcontext
 
-from winchain import targets, words
-from winchain.cli import Outcome, command
+from winchain import cleaning, targets, terminal
+from winchain.cli import Outcome
 from winchain.errors import Refused
 from winchain.lock.workspace import Workspace
-from winchain.store import cleaning, places
+from winchain.store import places
 
 
 def _local(workspace: Workspace, store: bool) -> list[str]:
@@ -16,11 +16,7 @@ def _local(workspace: Workspace, store: bool) -> list[str]:
     return list(map(str, removed))
 
 
-@command(
-    "on images store json", images="also winchain's images on the engine", store="also the downloads and unpacked tools"
-)
 def clean(on: str | None = None, images: bool = False, store: bool = False) -> Outcome:
-    """Remove the build folders, results and containers that winchain made."""
     workspace = Workspace.open()
     host = targets.host(on or "local", workspace)
     if on == "wine" and not host:  # it builds in this machine's own folders
@@ -36,8 +32,8 @@ def clean(on: str | None = None, images: bool = False, store: bool = False) -> O
         except Refused as error:
             if on or images:
                 raise
-            words.warn(f"Containers were left: {error.cause}")
+            terminal.warn(f"Containers were left: {error.cause}")
     if on in (None, "local"):
         removed += _local(workspace, store)
-    words.say("\n".join(f"Removed {each}" for each in removed) or "There was nothing to remove.")
+    terminal.say("\n".join(f"Removed {each}" for each in removed) or "There was nothing to remove.")
     return {"removed": removed}, 0

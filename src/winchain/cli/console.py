@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-from winchain.edge import explained
+from winchain.error_handling import explained
 from winchain.errors import WinchainError
 from winchain.reports.report import FORMAT_VERSION
-from winchain.words import without_secrets
+from winchain.terminal import for_user
 
 CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
 
@@ -42,7 +42,7 @@ def _stoppable() -> Iterator[None]:
 def annotate(title: str, message: str) -> None:
     """https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands"""
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        text = without_secrets(message).replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+        text = for_user(message).replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
         print(f"::error title={title}::{text}", file=sys.stderr)
 
 
@@ -70,9 +70,9 @@ def _outcome(work: Callable[[], tuple[object, int]], as_json: bool) -> tuple[obj
         with _stoppable(), redirect_stdout(sys.stderr if as_json else sys.stdout), explained():
             return work()
     except WinchainError as error:
-        print(f"error: {without_secrets(str(error))}", file=sys.stderr)
+        print(f"error: {for_user(str(error))}", file=sys.stderr)
         annotate("winchain", str(error))
-        return {"error": without_secrets(error.cause), "fix": error.fix}, error.exit_code
+        return {"error": for_user(error.cause), "fix": for_user(error.fix)}, error.exit_code
     except KeyboardInterrupt:
         print("Cancelled.", file=sys.stderr)
         return {"error": "Cancelled.", "fix": ""}, 130

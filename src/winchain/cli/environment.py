@@ -7,19 +7,20 @@ from dataclasses import replace
 from json import dumps
 
 from winchain import preparing
-from winchain.cli import Outcome, comfort, command
+from winchain.cli import Outcome, prompt_setup
 from winchain.cli.console import Verbatim
 from winchain.cli.shells import LINES
 from winchain.components import toolchain
 from winchain.errors import Refused, suggest
 from winchain.flags import Flags
-from winchain.lock import attaching, gaps
+from winchain.lock import gaps
 from winchain.lock.workspace import Workspace
 from winchain.recipes import planning
 from winchain.runner.environment import Shell
 from winchain.runner.execute import open_shell
 from winchain.runner.plan import Folders, Plan
-from winchain.store import places, sources, tools
+from winchain.sources import attaching
+from winchain.store import places, tools
 from winchain.targets import wine
 from winchain.targets.local import unpack_tools
 
@@ -50,7 +51,7 @@ def activated(workspace: Workspace, name: str, flags: Flags) -> Shell:
     unpack_tools(wanted, pins, flags, platform)
     work = places.work(root, name)
     places.prepare(work.parent)
-    provided = toolchain.provided(pins, toolchain.site(wanted, platform))
+    provided = toolchain.provided(pins, toolchain.machines(wanted, platform))
     setup, files, source = provided.environment, provided.files, work / "src"
     attached = {}
     if selection:
@@ -59,7 +60,8 @@ def activated(workspace: Workspace, name: str, flags: Flags) -> Shell:
             tools.ensure(helper, flags.offline)
         attached = attaching.folders(selection, root, wanted_work.helpers)
         setup, files = plan.environment, plan.files
-        source = sources.folder_of(path, root) if (path := selection.project.source.path) else source
+        path = selection.project.source.path
+        source = places.users_folder(path, root) if path else source
     plan = Plan(name, [], setup, files=files, allow_drift=flags.allow_drift)
     folders = Folders(source, work, root / "dist" / name, places.tools(), attached)
     if toolchain.runs_under_wine(wanted):
@@ -94,14 +96,6 @@ def _on_top(name: str, value: str) -> str:
     return os.pathsep.join(entries.values())
 
 
-@command(
-    "name shell offline allow-drift accept-licenses json venv profile",
-    maybe="name",
-    name="a project or a toolchain",
-    shell="cmd, powershell, bash, github or json",
-    venv="also activate a virtual environment with the locked Python packages",
-    profile="print nothing, and have every new PowerShell prompt activate it",
-)
 def env(
     name: str | None = None,
     shell: str | None = None,
@@ -111,7 +105,6 @@ def env(
     *,
     flags: Flags,
 ) -> Outcome:
-    """Print the activated environment."""
     shell = shell or ("powershell" if sys.platform == "win32" else "bash")
     if shell not in (choices := [*LINES, "json"]):
         raise Refused(f'There is no shell "{shell}".', suggest(shell, choices))
@@ -126,15 +119,17 @@ def env(
     with redirect_stdout(sys.stderr):  # standard output is about to be run as code
         active = activated(workspace, name, flags)
         if venv and toolchain.runs_under_wine(workspace.toolchain_pins(name)[0]):
-            raise Refused("--venv is not for a toolchain that runs under Wine.", "Leave it out, or use `invoke shell`.")
+            raise Refused(
+                "--venv is not for a toolchain that runs under Wine.", "Leave it out, or use `winchain shell`."
+            )
         if venv:
-            comfort.add_venv(active)
+            prompt_setup.add_venv(active)
     if profile:
-        return {"profile": comfort.add_to_profile(workspace.root, name, venv)}, 0
+        return {"profile": prompt_setup.add_to_profile(workspace.root, name, venv)}, 0
     added = additions(active)
     variables = {key: _on_top(key, value) for key, value in sorted(added.items())}
     if not json:
-        lines = [dumps(variables, indent=1)] if shell == "json" else [LINES[shell](*it) for it in variables.items()]
+        lines = [dumps(variables, indent=1)] if shell == "json" else [LINES[shell](*item) for item in variables.items()]
         lines = ["@chcp 65001 >nul", *lines] if shell == "cmd" and not "".join(lines).isascii() else lines
         end = "\r\n" if shell == "cmd" else "\n"
         sys.stdout.buffer.write("".join(line + end for line in lines if line).encode(errors="surrogateescape"))

@@ -2,32 +2,31 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from winchain import preparing, targets, words
+from winchain import preparing, targets, terminal
 from winchain.checks.doctor import Finding, examine
-from winchain.cli import ANY_TOOLCHAIN, Outcome, command, environment
+from winchain.cli import Outcome, environment
 from winchain.components import toolchain
 from winchain.components.facts import Facts
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin
 from winchain.errors import Failed, Refused, WinchainError
+from winchain.files.ledger import Private
 from winchain.flags import Flags
-from winchain.installing import descriptions, facts, licences, steps
 from winchain.lock import gaps
 from winchain.lock.workspace import Workspace
-from winchain.records import record
 from winchain.runner.execute import execute
-from winchain.runner.ledger import Private
 from winchain.runner.plan import Folders, Result
 from winchain.store import places, tools
 from winchain.store.tools import Install
 from winchain.targets import wine
+from winchain.targets.installing import descriptions, facts, licences, steps
 from winchain.targets.local import unpack_tools
 from winchain.targets.remote.target import Remote
 
 
-@record
+@dataclass(frozen=True)
 class _Machine:
     name: str
     facts: Facts
@@ -44,7 +43,7 @@ class _Machine:
 
     def installs(self, wanted: Toolchain, pins: Mapping[str, Pin]) -> list[Install]:
         if self.remote:
-            return toolchain.installs(pins, toolchain.site(wanted, self.facts.platform))
+            return toolchain.installs(pins, toolchain.machines(wanted, self.facts.platform))
         return toolchain.installs_here(wanted, pins, self.platform_for(wanted))
 
 
@@ -57,7 +56,9 @@ def _visit(workspace: Workspace, name: str) -> Iterator[_Machine]:
         with closing(Remote(name, host, workspace.root)) as remote:
             yield _Machine(name, remote.examine(), remote)
     else:
-        raise Refused(f"{name} is a Docker engine.", "`invoke image` makes what it needs. Name local or another host.")
+        raise Refused(
+            f"{name} is a Docker engine.", "`winchain image` makes what it needs. Name local or another host."
+        )
 
 
 def _toolchains(workspace: Workspace, name: str | None, machine: _Machine) -> list[tuple[Toolchain, Mapping[str, Pin]]]:
@@ -76,15 +77,13 @@ def _toolchains(workspace: Workspace, name: str | None, machine: _Machine) -> li
 
 
 def _examine(machine: _Machine, wanted: Toolchain, pins: Mapping[str, Pin]) -> list[Finding]:
-    site, installs = toolchain.site(wanted, machine.platform_for(wanted)), machine.installs(wanted, pins)
-    unpacked = [] if machine.remote else [it for it in installs if it.kind != "installer"]
+    machines, installs = toolchain.machines(wanted, machine.platform_for(wanted)), machine.installs(wanted, pins)
+    unpacked = [] if machine.remote else [install for install in installs if install.kind != "installer"]
     damaged = [it.folder for it in unpacked if it.folder in machine.facts.tools and not tools.is_intact(it)]
-    return examine(machine.facts, pins, site, installs, damaged)
+    return examine(machine.facts, pins, machines, installs, damaged)
 
 
-@command("toolchain on json", maybe="toolchain", toolchain=ANY_TOOLCHAIN)
 def doctor(toolchain: str | None = None, on: str | None = None) -> Outcome:
-    """Compare a machine with the lock, and change nothing."""
     workspace, hosts = Workspace.open(), targets.listed(on or "local")
     rows = []
     for host in hosts:
@@ -104,19 +103,11 @@ def doctor(toolchain: str | None = None, on: str | None = None) -> Outcome:
     columns = ["host", "check", "status", "found", "wanted", "fix"]
     if len(hosts) == 1:
         columns.remove("host")
-    words.say(words.table([columns, *([row[column] for column in columns] for row in rows)]))
+    terminal.say(terminal.table([columns, *([row[column] for column in columns] for row in rows)]))
     return {"checks": rows}, int(any(row["status"] == "fail" for row in rows))
 
 
-@command(
-    "toolchain on yes dry-run locked offline accept-licenses json profile",
-    maybe="toolchain",
-    toolchain=ANY_TOOLCHAIN,
-    yes="do not ask",
-    profile="also have every new PowerShell prompt activate the toolchain, with a virtual environment",
-)
 def provision(toolchain: str | None = None, yes: bool = False, profile: bool = False, *, flags: Flags) -> Outcome:
-    """Install a toolchain on a machine, and apply the settings that builds need."""
     workspace, hosts = Workspace.open(), targets.listed(flags.on or "local")
     if profile and hosts != ["local"]:
         raise Refused("--profile is for this machine.", "Log in to the host, and run `winchain env --profile` there.")
@@ -127,11 +118,11 @@ def provision(toolchain: str | None = None, yes: bool = False, profile: bool = F
                 outcomes.append({"host": host, "changes": _provision(workspace, toolchain, machine, flags, yes)})
                 if profile and not flags.dry_run:
                     ((wanted, pins),) = _toolchains(workspace, toolchain, machine)
-                    environment.env.work(toolchain or wanted.name, venv="python" in pins, profile=True, flags=flags)
+                    environment.env(toolchain or wanted.name, venv="python" in pins, profile=True, flags=flags)
         except WinchainError as error:
             if len(hosts) == 1:
                 raise
-            words.warn(f"{host}: {error}")
+            terminal.warn(f"{host}: {error}")
             outcomes.append({"host": host, "error": error.cause})
             worst = 1
     return {"hosts": outcomes}, worst
@@ -142,17 +133,17 @@ def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags:
     if len(chosen) != 1:
         raise Refused("Which toolchain should be installed?", f"Name one: {', '.join(it.name for it, _ in chosen)}.")
     ((wanted, pins),) = chosen
-    site = toolchain.site(wanted, machine.platform_for(wanted))
+    machines = toolchain.machines(wanted, machine.platform_for(wanted))
     findings = _examine(machine, wanted, pins)
-    todo = [it for it in findings if it.command] + [it for it in findings if it.install]
+    todo = [finding for finding in findings if finding.command] + [finding for finding in findings if finding.install]
     changes = [f"install {it.check} {it.wanted}" if it.install else f"set {it.check} to {it.wanted}" for it in todo]
     if not changes:
-        words.say(f"{machine.name} has all of toolchain {wanted.name}. Nothing to do.")
+        terminal.say(f"{machine.name} has all of toolchain {wanted.name}. Nothing to do.")
         return []
-    words.say(f"On {machine.name}, provision will:" + "".join(f"\n  {change}" for change in changes))
+    terminal.say(f"On {machine.name}, provision will:" + "".join(f"\n  {change}" for change in changes))
     if flags.dry_run:
         return changes
-    for full in (it for it in findings if it.check == "free disk" and it.status == "fail"):
+    for full in (finding for finding in findings if finding.check == "free disk" and finding.status == "fail"):
         raise Refused(f"{machine.name} has {full.found} free, and needs about {full.wanted}.", full.fix)
     system_wide = any(it.command or (it.install and it.install.kind == "installer") for it in todo)
     if system_wide and not machine.facts.elevated:
@@ -163,7 +154,7 @@ def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags:
     if not (yes or licences.ask("Go ahead?")):
         raise Refused("Nothing was changed.", "Answer yes, or pass --yes.")
     licences.require((it.install.name for it in todo if it.install), flags.accept_licenses)
-    pins = gaps.record_pins(workspace, wanted, pins, site.platform, flags.locked, flags.offline, with_image=False)
+    pins = gaps.record_pins(workspace, wanted, pins, machines.platform, flags.locked, flags.offline, with_image=False)
     result = _install(workspace, machine, wanted, pins, todo, flags)
     if any(step.exit_code == descriptions.RESTART for step in result.steps):
         raise Failed(
@@ -172,7 +163,7 @@ def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags:
         )
     if result.status != "passed":
         raise Failed(result.reason, "The output above says why. Run the same command to resume.")
-    words.say(f"{machine.name} has all of toolchain {wanted.name}.")
+    terminal.say(f"{machine.name} has all of toolchain {wanted.name}.")
     return changes
 
 
@@ -184,19 +175,25 @@ def _install(
     todo: list[Finding],
     flags: Flags,
 ) -> Result:
-    site = toolchain.site(wanted, machine.platform_for(wanted))
-    installs = [it for it in machine.installs(wanted, pins) if it.name in {finding.check for finding in todo}]
+    machines = toolchain.machines(wanted, machine.platform_for(wanted))
+    installs = [
+        install for install in machine.installs(wanted, pins) if install.name in {finding.check for finding in todo}
+    ]
     commands = [finding.command for finding in todo if finding.command]
     scratch = places.work_root(workspace.root) / f"provision@{machine.name}"
     places.prepare(scratch.parent)
     if machine.remote:
-        return machine.remote.install(installs, pins, site, flags.offline, scratch, Private(scratch / "out"), commands)
-    installs = [it for it in installs if it.kind == "installer"]  # the store unpacks the rest, and resumes downloads
+        return machine.remote.install(
+            installs, pins, machines, flags.offline, scratch, Private(scratch / "out"), commands
+        )
+    installs = [
+        install for install in installs if install.kind == "installer"
+    ]  # the store unpacks the rest, and resumes downloads
     variables = descriptions.addresses(installs, flags.offline, same_machine=True)
-    plan = steps.plan(installs, commands, pins, site, machine.facts)
+    plan = steps.plan(installs, commands, pins, machines, machine.facts)
     plan = replace(plan, steps=[replace(step, env=variables) for step in plan.steps])
     with places.using_store():
-        result = execute(plan, Folders(scratch, scratch, scratch / "out", places.tools()), words.to_screen)
+        result = execute(plan, Folders(scratch, scratch, scratch / "out", places.tools()), terminal.to_screen)
     if result.status == "passed":
-        unpack_tools(wanted, pins, flags, site.platform)
+        unpack_tools(wanted, pins, flags, machines.platform)
     return result

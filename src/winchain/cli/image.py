@@ -1,26 +1,17 @@
 """image: writes a toolchain's Dockerfile, and builds, pulls or pushes its image."""
 
 from pathlib import Path
-from typing import Any
 
-from winchain import targets, words
-from winchain.cli import ANY_TOOLCHAIN, Outcome, command
+from winchain import targets, terminal
+from winchain.cli import Outcome
 from winchain.config.names import IMAGE_BASES
 from winchain.errors import Failed, Refused
-from winchain.flags import IMAGE_HELP, Flags
-from winchain.images import context
+from winchain.flags import Flags
 from winchain.lock import gaps
 from winchain.lock.workspace import Workspace
+from winchain.targets.images import context
 
-_HELP: dict[str, Any] = IMAGE_HELP
 
-
-@command(
-    "toolchain on write-only push check locked offline accept-licenses json",
-    maybe="toolchain",
-    toolchain=ANY_TOOLCHAIN,
-    **_HELP,
-)
 def image(
     toolchain: str | None = None,
     write_only: bool = False,
@@ -30,7 +21,6 @@ def image(
     flags: Flags,
     root: Path | None = None,
 ) -> Outcome:
-    """Write a toolchain's Dockerfile, and build its image."""
     workspace = Workspace.open(root)
     if push and (write_only or check):
         raise Refused("--push needs a built image.", "Leave out --write-only and --check.")
@@ -40,8 +30,8 @@ def image(
         every = [each for each, it in workspace.config.toolchains.items() if set(IMAGE_BASES) & set(it.wants)]
         return _folders(workspace, [toolchain] if toolchain else every, flags, check)
     if not toolchain:
-        raise Refused("Which image should be built?", "Name a toolchain: invoke image TOOLCHAIN")
-    from winchain.images import build, engine  # the docker library is slow to load
+        raise Refused("Which image should be built?", "Name a toolchain: `winchain image TOOLCHAIN`.")
+    from winchain.targets.images import build, engine  # the docker library is slow to load
 
     wanted, pins = workspace.toolchain_pins(toolchain)
     platform = context.platform_of(wanted, pins)
@@ -59,7 +49,7 @@ def image(
     origin = built.ensure(flags)
     if push:
         built.push()
-    words.say(f"{built.name} ({origin}{', pushed' if push else ''})")
+    terminal.say(f"{built.name} ({origin}{', pushed' if push else ''})")
     return {"image": built.name, "origin": origin, "pushed": push}, 0
 
 
@@ -72,12 +62,12 @@ def _folders(workspace: Workspace, names: list[str], flags: Flags, check: bool) 
             gaps.record_pins(workspace, wanted, pins, described.platform, locked=True, offline=True)
         folder = context.folder_of(workspace.root, wanted.name, described)
         if check and not context.is_current(folder, described):
-            raise Failed(f"{folder} is stale.", "Run `invoke image --write-only`.")
+            raise Failed(f"{folder} is stale.", "Run `winchain image --write-only`.")
         if not check:
             context.write(folder, described)
             for gap in gaps.in_pins(pins, described.platform).values():
-                words.warn(f"{wanted.name}: {gap}; {gaps.LATER}")
-        words.say(f"{folder} is current.")
+                terminal.warn(f"{wanted.name}: {gap}; {gaps.LATER}")
+        terminal.say(f"{folder} is current.")
         folders.append(folder)
     made = (path.parent for path in workspace.root.glob("docker/*/*/install.ps1"))
     if check and len(names) > 1 and (left := [folder for folder in made if folder not in folders]):

@@ -8,16 +8,17 @@ import shutil
 import tomllib
 from pathlib import Path
 
-from winchain import words
-from winchain.cli import Outcome, command, large_projects, lock, schema
+from winchain import terminal
+from winchain.cli import Outcome, large_projects, lock, schema
 from winchain.components.toolchain import PORTABLE, platforms
 from winchain.config import names
 from winchain.config.text import NAME, Document
-from winchain.errors import Refused, WinchainError
+from winchain.errors import Refusal, Refused, WinchainError
+from winchain.files.disk import write_text
 from winchain.lock import gaps
 from winchain.lock.workspace import Workspace
-from winchain.runner import Refusal, machine, presets
-from winchain.runner.files import write_text
+from winchain.runner import machine
+from winchain.runner.actions import cmake_presets
 
 TEMPLATES = Path(__file__).with_name("templates")
 _CMAKE_PROJECT = r"^\s*project\s*\(\s*\"?([\w.-]+)"
@@ -49,16 +50,17 @@ def _python_project(root: Path) -> str:
 def _preset(root: Path) -> str:
     """The line that chooses one of the project's own, if it has any: the plainest, by its name."""
     try:
-        found = presets.read(root)
+        found = cmake_presets.read(root)
     except Refusal as error:
-        words.warn(str(error))
+        terminal.warn(str(error))
         return ""
-    if not (names := [name for name, it in found.items() if not it.get("hidden")]):
+    names = [name for name, it in found.items() if not it.get("hidden")]
+    if not names:
         return ""
     plain = ("default", "release", "dev", "ci")
     chosen = min(names, key=lambda name: (name not in plain, "release" not in name.lower()))
-    words.say(f"The project has CMake presets. It is built with {chosen}, which options.preset can change.")
-    others = f"  # it also has: {', '.join(json.dumps(it) for it in names if it != chosen)}" if names[1:] else ""
+    terminal.say(f"The project has CMake presets. It is built with {chosen}, which options.preset can change.")
+    others = f"  # it also has: {', '.join(json.dumps(name) for name in names if name != chosen)}" if names[1:] else ""
     return f"options.preset = {json.dumps(chosen, ensure_ascii=False)}{others}\n"
 
 
@@ -91,7 +93,7 @@ def _workflows(root: Path) -> list[str]:
     for template in sorted((TEMPLATES / "github").rglob("*.yml")):
         name = f".{template.relative_to(TEMPLATES).as_posix()}"
         if os.path.lexists(root / name):
-            words.say(f"{name} exists, and was left alone.")
+            terminal.say(f"{name} exists, and was left alone.")
         else:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(
@@ -105,24 +107,19 @@ def _check_for_ci() -> None:
     """What would stop the workflows in their first run."""
     workspace = Workspace.open()
     if not workspace.config.tables.ci.install:
-        words.warn(f'The workflows cannot install winchain yet. Add to {NAME}:\n  [ci]\n  install = "git+https://..."')
+        terminal.warn(
+            f'The workflows cannot install winchain yet. Add to {NAME}:\n  [ci]\n  install = "git+https://..."'
+        )
     for gap in gaps.in_toolchains(workspace, platforms):
-        words.warn(f"The workflows pass --locked, and {gap}. Run `winchain lock` while connected.")
+        terminal.warn(f"The workflows pass --locked, and {gap}. Run `winchain lock` while connected.")
 
 
-@command(
-    "example workflows offline json recipe",
-    recipe="write the set-up of a large project, such as pytorch-xpu, with the pins that winchain knows",
-    example="write the demo, in place of describing the project in this folder",
-    workflows="also write GitHub workflows; in a folder that has a toolchains.toml, only them",
-)
 def init(example: bool = False, workflows: bool = False, offline: bool = False, recipe: str | None = None) -> Outcome:
-    """Write toolchains.toml, noxfile.py and tasks.py, and lock."""
     root = Path.cwd()
     if example and recipe:
         raise Refused("--example and --recipe each write a whole set-up.", "Give one of them.")
     if workflows and (root / NAME).exists() and not (example or recipe):
-        words.say(f"Wrote {', '.join(written := _workflows(root)) or 'nothing'}.")
+        terminal.say(f"Wrote {', '.join(written := _workflows(root)) or 'nothing'}.")
         _check_for_ci()
         return {"written": written}, 0
     for taken in filter(os.path.lexists, [root / NAME, *([root / "demo"] if example else [])]):
@@ -141,21 +138,21 @@ def init(example: bool = False, workflows: bool = False, offline: bool = False, 
         schema.write(root)
         written.insert(1, schema.NAME)
     else:
-        words.say(f"{schema.NAME} exists, and was left alone.")
+        terminal.say(f"{schema.NAME} exists, and was left alone.")
     written += _workflows(root) if workflows else []
     for name in ("noxfile.py", "tasks.py"):
         lines = (TEMPLATES / f"{name}.txt").read_text("utf-8")
         if os.path.lexists(root / name):
-            words.say(f"{name} exists, and was left alone. Add these lines to it:\n\n{lines}")
+            terminal.say(f"{name} exists, and was left alone. Add these lines to it:\n\n{lines}")
         else:
             (root / name).write_text(lines, "utf-8", newline="\n")
             written.append(name)
-    words.say(f"Wrote {', '.join(written)}.")
+    terminal.say(f"Wrote {', '.join(written)}.")
     try:
-        lock.lock.work(offline=offline)
+        lock.lock(offline=offline)
     except WinchainError as error:
         raise type(error)(error.cause, f"{error.fix}\nThe files are written. Then run `winchain lock`.") from None
     if workflows:
         _check_for_ci()
-    words.say("`nox -l` lists the sessions.")
+    terminal.say("`nox -l` lists the sessions.")
     return {"written": written}, 0

@@ -3,21 +3,12 @@
 import sys
 from pathlib import Path
 
-from winchain import words
-from winchain.cli import Outcome, command, console
+from winchain import terminal
+from winchain.cli import Outcome, console
 from winchain.errors import Refused
 from winchain.lock.workspace import Workspace
 
 
-@command(
-    "path also project waive debug-build json",
-    many=("also", "waive"),
-    path="a binary, a wheel, a folder or a Python environment",
-    also="another path that is meant for the same process; may be repeated",
-    project="compare the binaries with this project's lock, and apply its waivers",
-    waive="RULE, or RULE:TEXT for the findings that mention TEXT; may be repeated",
-    debug_build="the binaries may use the debug runtime",
-)
 def audit(
     path: str,
     also: list[str] | None = None,
@@ -25,7 +16,6 @@ def audit(
     waive: list[str] | None = None,
     debug_build: bool = False,
 ) -> Outcome:
-    """Check Windows binaries for mixed runtimes, missing DLLs and the wrong compiler."""
     from winchain.checks.audit import binaries, rules  # pefile is slow to load
     from winchain.checks.audit.findings import Expected
     from winchain.checks.audit.lock import check_waivers, expected_of
@@ -43,25 +33,18 @@ def audit(
     found = [it for it in everything if isinstance(it, binaries.Binary)]
     rows = [(it.path, it.machine or "any", it.linker, it.compiler or "") for it in found]
     columns = ("path", "machine", "linker", "compiler")
-    words.say(words.table([("binary", *columns[1:]), *rows]) if rows else "No Windows binaries.")
+    terminal.say(terminal.table([("binary", *columns[1:]), *rows]) if rows else "No Windows binaries.")
     for finding in findings:
-        words.say(f"{finding.severity}: {finding.rule}: {finding.message}")
+        terminal.say(f"{finding.severity}: {finding.rule}: {finding.message}")
         if finding.severity == "error":
             console.annotate(finding.rule, finding.message)
     errors = sum(finding.severity == "error" for finding in findings)
-    words.say(f"{len(found)} binaries, {errors} errors.")
+    terminal.say(f"{len(found)} binaries, {errors} errors.")
     listed = [{key: getattr(it, key) for key in columns} | {"imports": list(it.imports)} for it in found]
     return {"binaries": listed, "findings": findings}, int(bool(errors))
 
 
-@command(
-    "log encoding json",
-    maybe="log",
-    log="a saved log, also as .gz or .zip (default: standard input)",
-    encoding="the log's encoding, such as utf-16 or gbk",
-)
 def diagnose(log: str | None = None, encoding: str | None = None) -> Outcome:
-    """Name the first real cause in a build log, and its fix."""
     from winchain.checks.diagnose import logs  # re2 is slow to load
 
     found = (
@@ -70,17 +53,17 @@ def diagnose(log: str | None = None, encoding: str | None = None) -> Outcome:
         else logs.of_stream(sys.stdin.buffer, "Standard input", encoding)
     )
     if found.member:
-        words.say(f"In {found.member}:")
+        terminal.say(f"In {found.member}:")
     for number, it in enumerate(found.findings):
         label = "Also" if number else "Cause" if it.sure else "Likely cause"
-        words.say(f"{label}: {it.cause}. {it.explanation}")
-        words.say(f"  line {it.line_number}: {it.line}\n  Fix: {it.fix}")
+        terminal.say(f"{label}: {it.cause}. {it.explanation}")
+        terminal.say(f"  line {it.line_number}: {it.line}\n  Fix: {it.fix}")
     error = found.first_error
     if not found.findings:
-        words.say("No known cause." if error else "No known cause, and no error.")
+        terminal.say("No known cause." if error else "No known cause, and no error.")
     # An error of another kind, well before the known cause, may be what really went wrong.
-    if error and all(error.line_number < it.line_number - 5 for it in found.findings):
-        words.say(
+    if error and all(error.line_number < finding.line_number - 5 for finding in found.findings):
+        terminal.say(
             f"First error, line {error.line_number}: {error.line}"
             + (f"\nIts command: {error.command}" if error.command else "")
         )

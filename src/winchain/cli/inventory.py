@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from json import dumps
 from pathlib import Path
 
-from winchain import words
-from winchain.cli import Outcome, command
+from winchain import terminal
+from winchain.cli import Outcome
 from winchain.cli.console import Verbatim
 from winchain.components import COMPONENTS, toolchain
 from winchain.config.model import Config, Toolchain
 from winchain.config.pins import File, Pin
 from winchain.errors import Refused, suggest
-from winchain.installing import descriptions
 from winchain.lock import gaps
 from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import repairing
@@ -19,6 +18,7 @@ from winchain.reports.sbom import SEAL
 from winchain.reports.sbom import sbom as bill
 from winchain.runner import machine
 from winchain.store.mirror import Mirror
+from winchain.targets.installing import descriptions
 
 
 def _add_repository(mirror: Mirror, address: str, commit: str, seen: set[object]) -> Iterator[str]:
@@ -33,7 +33,7 @@ def _add_toolchain(mirror: Mirror, wanted: Toolchain, pins: Mapping[str, Pin], s
     """Yields what a mirror cannot cover."""
     for platform in toolchain.platforms(wanted):
         yield from gaps.in_pins(pins, platform).values()
-        for install in toolchain.installs(pins, toolchain.site(wanted, platform)):
+        for install in toolchain.installs(pins, toolchain.machines(wanted, platform)):
             if install.tree:
                 yield f"{install.tree.folder}, your own copy of {install.name}"
             elif install.kind == "git" and all(install.arguments):
@@ -60,12 +60,18 @@ def _add_source(mirror: Mirror, selection: Selection, seen: set[object]) -> Iter
 
 
 def _repair_tools(selection: Selection) -> list[File]:
-    sites = [toolchain.site(selection.toolchain, platform) for platform in toolchain.platforms(selection.toolchain)]
+    all_machines = [
+        toolchain.machines(selection.toolchain, platform) for platform in toolchain.platforms(selection.toolchain)
+    ]
     if selection.project.recipe in ("cmake", "onednn"):
-        sites = [site for site in sites if not site.for_windows]
+        all_machines = [machines for machines in all_machines if not machines.for_windows]
     elif selection.project.recipe != "wheel":
         return []
-    return [file for site in sites for file in repairing.tool(site).files]
+    return [
+        file
+        for machines in all_machines
+        for file in repairing.tool(machines, selection.project.recipe == "wheel").files
+    ]
 
 
 def _unpackers(config: Config, toolchains: Sequence[tuple[Toolchain, Mapping[str, Pin]]]) -> Iterator[File]:
@@ -80,46 +86,37 @@ def _unpackers(config: Config, toolchains: Sequence[tuple[Toolchain, Mapping[str
             yield from (file for platform, file in descriptions.MICROMAMBA_PACKAGES.items() if platform in platforms)
 
 
-@command(
-    "folder project verify offline json",
-    many=("project",),
-    folder="where the copies go",
-    project="only what this project and its matrix need; may be repeated",
-    verify="only check what is there",
-)
 def mirror(folder: str, project: list[str] | None = None, verify: bool = False, offline: bool = False) -> Outcome:
-    """Copy everything that the lock names into a folder."""
     workspace = Workspace.open()
     config = workspace.config
     names = project or list(config.projects)
     selections = [workspace.select(name) for name in names]
     selections += [cell for name in names if name in config.matrices for cell in workspace.cells(name)]
-    selections += [need for it in selections for need in it.needs()]
-    toolchains = [(it.toolchain, it.pins) for it in selections]
+    selections += [need for selection in selections for need in selection.needs()]
+    toolchains = [(selection.toolchain, selection.pins) for selection in selections]
     toolchains += [] if project else map(workspace.toolchain_pins, config.toolchains)
     files = [file for _, pins in toolchains for pin in pins.values() for file in pin.files if file.sha256]
     copy, seen = Mirror(Path(folder).absolute(), offline, verify), set[object]()
     copy.add_files(
-        [*files, *_unpackers(config, toolchains), *(file for it in selections for file in _repair_tools(it))]
+        [
+            *files,
+            *_unpackers(config, toolchains),
+            *(file for selection in selections for file in _repair_tools(selection)),
+        ]
     )
     uncovered = [what for wanted, pins in toolchains for what in _add_toolchain(copy, wanted, pins, seen)]
-    uncovered = list(dict.fromkeys([*uncovered, *(what for it in selections for what in _add_source(copy, it, seen))]))
-    words.say(f"{copy.folder} holds {len(set(copy.held))} verified files and repositories.")
+    uncovered = list(
+        dict.fromkeys([*uncovered, *(what for selection in selections for what in _add_source(copy, selection, seen))])
+    )
+    terminal.say(f"{copy.folder} holds {len(set(copy.held))} verified files and repositories.")
     for title, entries in (("A mirror cannot cover", uncovered), ("It lacks", copy.missing)):
         if entries:
-            words.say(f"{title}:" + "".join(f"\n  {entry}" for entry in entries))
-    words.say(f"Use it with WINCHAIN_MIRROR={copy.folder} and --offline.")
+            terminal.say(f"{title}:" + "".join(f"\n  {entry}" for entry in entries))
+    terminal.say(f"Use it with WINCHAIN_MIRROR={copy.folder} and --offline.")
     return {"held": sorted(set(copy.held)), "uncovered": uncovered, "missing": copy.missing}, int(bool(copy.missing))
 
 
-@command(
-    "toolchain output json",
-    maybe="toolchain",
-    toolchain="a toolchain, a project or a matrix cell",
-    output="write to this file",
-)
 def sbom(toolchain: str | None = None, output: str | None = None, json: bool = False) -> Outcome:
-    """Write a toolchain's bill of materials, as CycloneDX."""
     workspace = Workspace.open()
     if not toolchain and len(workspace.config.toolchains) != 1:
         raise Refused("Which toolchain should be listed?", suggest("", workspace.config.toolchains))

@@ -5,22 +5,20 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from winchain import targets, words
-from winchain.checks import aftermath
-from winchain.cli import Outcome, build, command, prove
+from winchain import targets, terminal
+from winchain.checks import after_run
+from winchain.cli import Outcome, build, prove
 from winchain.errors import Refused, WinchainError, suggest
+from winchain.files.ledger import Private
 from winchain.lock.workspace import Workspace
 from winchain.reports.report import Report
-from winchain.runner.ledger import Private
 from winchain.store import places, results
 from winchain.targets.remote.target import Remote
 
 _FIELDS = ("id", "project", "state", "started", "owner")
 
 
-@command("on attach cancel json", attach="follow this job, and fetch its results", cancel="end this job")
 def jobs(on: str | None = None, attach: str | None = None, cancel: str | None = None) -> Outcome:
-    """List, attach to or cancel the builds on hosts."""
     workspace = Workspace.open()
     hosts = {name: host for name, host in workspace.config.hosts.items() if not host.docker}
     names = targets.listed(on) if on else list(hosts)
@@ -35,16 +33,17 @@ def jobs(on: str | None = None, attach: str | None = None, cancel: str | None = 
             except WinchainError as error:
                 if len(names) == 1:
                     raise
-                words.warn(str(error))
+                terminal.warn(str(error))
                 found, code = [], 1
             for job in (job for job in found if job["id"] in (attach, cancel)):
                 return _attach(workspace, target, job) if attach else _cancel(target, job)
         listed += [{"host": name} | {key: job[key] for key in _FIELDS} for job in found]
-    if wanted := attach or cancel:
+    wanted = attach or cancel
+    if wanted:
         raise Refused(f'There is no job "{wanted}".', suggest(wanted, [job["id"] for job in listed]))
     shown = (it | {"started": time.strftime("%F %R", time.localtime(it["started"]))} for it in listed)
     rows = [list(it.values()) for it in shown]
-    words.say(words.table([("host", "job", *_FIELDS[1:]), *rows]) if rows else "No jobs.")
+    terminal.say(terminal.table([("host", "job", *_FIELDS[1:]), *rows]) if rows else "No jobs.")
     return {"jobs": listed}, code
 
 
@@ -73,7 +72,7 @@ def _attach(workspace: Workspace, target: Remote, job: dict[str, Any]) -> Outcom
     with results.reserved(workspace.root, name) as kept:
         places.prepare(kept.folder)
         report = Report(name, job["phase"], target.name, "", folder=str(kept.folder))
-        report = aftermath.concluded(
+        report = after_run.concluded(
             report.with_result(target.attach(job["id"], scratch, kept)), job["artifacts"], kept
         )
         (scratch / f"{name}.pending").unlink(missing_ok=True)

@@ -17,7 +17,8 @@ def _table(title: str, values: dict[str, Any]) -> str:
 
     def inline(value: Any) -> Any:
         if isinstance(value, dict):
-            (table := tomlkit.inline_table()).update({key: inline(it) for key, it in value.items()})
+            table = tomlkit.inline_table()
+            table.update({key: inline(it) for key, it in value.items()})
             return table
         item: Any = tomlkit.item(value)
         return item.multiline(len(value) > 4) if isinstance(value, list) else item

@@ -5,24 +5,22 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from winchain import targets, words
-from winchain.ci import cells, formats, kubernetes
-from winchain.ci.cells import Cell
-from winchain.cli import Outcome, command, console, parallel
+from winchain import targets, terminal
+from winchain.cli import Outcome, console, parallel
 from winchain.cli.image import image
 from winchain.config.model import Config
-from winchain.errors import Refused, suggest
+from winchain.errors import Refusal, Refused, suggest
 from winchain.flags import Flags
 from winchain.lock.matrix import combinations
 from winchain.lock.workspace import Workspace
-from winchain.records import record
 from winchain.reports import grid, page
+from winchain.reports.job_lists import cells, formats, kubernetes
+from winchain.reports.job_lists.cells import Cell
 from winchain.reports.report import BAD, NO_TESTS_FIX, Report
-from winchain.runner import Refusal
 from winchain.store import places, results
 
 FORMATS: dict[str, Callable[[Sequence[Cell], Config, bool], dict[str, Any]]] = {
@@ -33,7 +31,7 @@ FORMATS: dict[str, Callable[[Sequence[Cell], Config, bool], dict[str, Any]]] = {
 }
 
 
-@record
+@dataclass(frozen=True)
 class Choice:
     project: str | None
     changed_since: str | None
@@ -49,21 +47,6 @@ class Choice:
         return [cell for cell in chosen if cell.name in self.only or not self.only]
 
 
-@command(
-    "project format changed-since pairwise images run failed report on jobs locked offline accept-licenses json"
-    " require-tests cell allow-no-tests",
-    many=("cell",),
-    cell="only this cell; may be repeated",
-    maybe="project",
-    project="only this project's matrix",
-    format="json, github, azure, gitlab or kubernetes",
-    changed_since="only the cells whose inputs differ from this git revision",
-    pairwise="only enough cells to cover every pair of versions",
-    images="one entry per distinct image, in place of the cells",
-    run="test the cells on the hosts and engines, and report",
-    failed="like --run, for the cells that have not passed",
-    report="merge the cells' results in dist/",
-)
 def matrix(
     project: str | None = None,
     format: str | None = None,
@@ -78,7 +61,6 @@ def matrix(
     *,
     flags: Flags,
 ) -> Outcome:
-    """List, run or report the cells of the matrices."""
     choice = Choice(project, changed_since, pairwise, images, cell or ())
     if format not in (None, "json") and (run or failed or report):
         raise Refused("--format lists jobs for another system to run.", "Leave out --run, --failed and --report.")
@@ -115,15 +97,16 @@ def _listing(workspace: Workspace, choice: Choice) -> Outcome:
     ]
     rows = [(it["session"], _versions(it), "") for it in include]
     rows += [(f"({it['project']}: left out)", _versions(it), it["reason"]) for it in excluded]
-    words.say(words.table(rows) if rows else _why_none(workspace, choice))
+    terminal.say(terminal.table(rows) if rows else _why_none(workspace, choice))
     return {"include": include, "excluded": excluded}, 0
 
 
 def _for_system(workspace: Workspace, name: str, choice: Choice, as_json: bool) -> Outcome:
     if name not in FORMATS:
         raise Refused(f'There is no format "{name}".', suggest(name, ["json", *FORMATS]))
-    if not (chosen := choice.of(workspace)):
-        words.warn(_why_none(workspace, choice))
+    chosen = choice.of(workspace)
+    if not chosen:
+        terminal.warn(_why_none(workspace, choice))
     document = FORMATS[name](chosen, workspace.config, choice.images)
     if not as_json and name in ("github", "azure"):
         print(json.dumps(document))  # one line, to go into a variable
@@ -158,11 +141,11 @@ def _run(workspace: Workspace, choice: Choice, flags: Flags, only_failed: bool) 
     chosen = choice.of(workspace)
     if choice.images:
         push = bool(workspace.config.tables.images.registry)
-        return {"images": [image.work(it.name, flags=flags, push=push)[0] for it in cells.distinct_images(chosen)]}, 0
+        return {"images": [image(it.name, flags=flags, push=push)[0] for it in cells.distinct_images(chosen)]}, 0
     todo = chosen
     if only_failed:
-        outcomes = [it for each in _grids(workspace, choice) for it in each.outcomes]
-        done = {it.name for it in outcomes if _is_green(it, workspace, flags)}
+        outcomes = [outcome for each in _grids(workspace, choice) for outcome in each.outcomes]
+        done = {outcome.name for outcome in outcomes if _is_green(outcome, workspace, flags)}
         todo = [it for it in chosen if it.name not in done]
     runs = [parallel.Run("test", it.name, _hosts(workspace, it, flags.on)) for it in todo]
     reports = parallel.run_all(workspace, runs, replace(flags, on=None), lambda it, host: f"{it.project} on {host}")
@@ -171,7 +154,7 @@ def _run(workspace: Workspace, choice: Choice, flags: Flags, only_failed: bool) 
             with suppress(Refusal), results.reserved(workspace.root, cell.name) as kept:
                 Report(**outcome, folder=str(kept.folder)).save()
     document, code = _report(Workspace.open(), choice, chosen, flags)
-    return document, code or int(any(it["status"] in BAD for it in reports))
+    return document, code or int(any(report["status"] in BAD for report in reports))
 
 
 def _grids(workspace: Workspace, choice: Choice) -> list[grid.Grid]:
@@ -190,33 +173,38 @@ def _is_green(outcome: grid.Outcome, workspace: Workspace, flags: Flags) -> bool
 def _report(workspace: Workspace, choice: Choice, chosen: Sequence[Cell], flags: Flags) -> Outcome:
     """Each chosen cell has to be green, and no other may have failed."""
     grids, wanted = _grids(workspace, choice), {cell.name for cell in chosen}
-    outcomes = [it for each in grids for it in each.outcomes]
-    red = [it for it in outcomes if it.status in BAD or (it.name in wanted and not _is_green(it, workspace, flags))]
+    outcomes = [outcome for each in grids for outcome in each.outcomes]
+    red = [
+        outcome
+        for outcome in outcomes
+        if outcome.status in BAD or (outcome.name in wanted and not _is_green(outcome, workspace, flags))
+    ]
     results.Results(folder := places.results(workspace.root, "matrix")).write("index.html", page.page(grids))
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+    summary = os.environ.get("GITHUB_STEP_SUMMARY")
+    if summary:
         with Path(summary).open("a", encoding="utf-8") as stream:
             stream.write(grid.as_markdown(grids))
-    words.say(f"{grid.as_text(grids)}\n\n{folder / 'index.html'}")
+    terminal.say(f"{grid.as_text(grids)}\n\n{folder / 'index.html'}")
     for it in red:
         console.annotate(it.name, "\n".join(it.explanation) or it.status)
     if red:
         counts = ", ".join(f"{count} {status}" for status, count in Counter(it.status for it in red).items())
-        words.say(f"Not every cell has passed: {counts}. `invoke matrix --failed` runs those.")
+        terminal.say(f"Not every cell has passed: {counts}. `winchain matrix --failed` runs those.")
         skipped = [it for it in red if it.status == "skipped"]
         for it in skipped:
-            words.say(f"{it.name}: {it.reason.splitlines()[0]}")
+            terminal.say(f"{it.name}: {it.reason.splitlines()[0]}")
         if skipped:
-            words.say(NO_TESTS_FIX)
+            terminal.say(NO_TESTS_FIX)
     elif not chosen:
-        words.say(_why_none(workspace, choice))
+        terminal.say(_why_none(workspace, choice))
     rows = [
         {
-            "cell": it.name,
-            "versions": it.axes,
-            "status": it.status,
-            "seconds": it.report.get("seconds"),
-            "cause": it.finding.get("cause"),
+            "cell": outcome.name,
+            "versions": outcome.axes,
+            "status": outcome.status,
+            "seconds": outcome.report.get("seconds"),
+            "cause": outcome.finding.get("cause"),
         }
-        for it in outcomes
+        for outcome in outcomes
     ]
     return {"cells": rows, "page": str(folder / "index.html")}, int(bool(red))

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,11 @@ from winchain.cli import SUBFOLDER
 from winchain.errors import WinchainError
 from winchain.flags import Flags
 from winchain.lock.workspace import Workspace
-from winchain.records import record
 from winchain.runner.processes import Child
-from winchain.words import to_screen
+from winchain.terminal import to_screen
 
 
-@record
+@dataclass(frozen=True)
 class Run:
     phase: str
     project: str
@@ -51,7 +50,8 @@ def _passwords(workspace: Workspace, names: Sequence[str]) -> dict[str, str]:
     """Asked for here, one after the other, because the processes have no terminal."""
     found = {}
     for name in names:
-        if (host := targets.host(name, workspace)) and host.winrm:
+        host = targets.host(name, workspace)
+        if host and host.winrm:
             from winchain.targets.remote import winrm_login as login  # pywinrm is slow to load
 
             if login.needs_password(host) and host.user:
@@ -78,7 +78,8 @@ def run_all(
     try:
         while waiting or going:
             for number, run in list(waiting.items()):
-                if host := next((host for host in run.hosts if host in free), None):
+                host = next((host for host in run.hosts if host in free), None)
+                if host:
                     free.remove(host)
                     del waiting[number]
                     going[number] = _start(workspace.root, run, replace(flags, on=host), env)

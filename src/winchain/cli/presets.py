@@ -4,20 +4,20 @@ import os
 from pathlib import Path
 from typing import Any
 
-from winchain import preparing, words
-from winchain.cli import Outcome, command, environment
+from winchain import preparing, terminal
+from winchain.cleaning import IDE_BUILD
+from winchain.cli import Outcome, environment
 from winchain.components import toolchain
 from winchain.components.cmake import PROGRAM
 from winchain.errors import Refused
 from winchain.flags import Flags
-from winchain.lock import sourcing
 from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import cmake, planning, reproducible
 from winchain.recipes.recipe import Work
 from winchain.runner import machine
 from winchain.runner.environment import Shell
+from winchain.sources import holding
 from winchain.store import entries, places
-from winchain.store.cleaning import IDE_BUILD
 
 PREFIX = "winchain-"
 Lists = dict[str, list[entries.Entry]]
@@ -34,7 +34,7 @@ def _write(workspace: Workspace, project: str, flags: Flags) -> list[Path]:
     shell = environment.activated(workspace, project, flags)
     selection = Workspace.open(workspace.root).select(project)
     work = planning.plan(selection, machine.platform(), "configure")[1]
-    with places.using_work(workspace.root), sourcing.held(selection, workspace.root, flags, "anything") as source:
+    with places.using_work(workspace.root), holding.held(selection, workspace.root, flags, "anything") as source:
         assert source.folder
         files = _files(selection, work, shell, places.work(workspace.root, project))
         merges = [
@@ -111,9 +111,7 @@ def _uses_cmake(workspace: Workspace, name: str) -> bool:
     return planning.plan(selection, platform, "configure")[1].cmake is not None
 
 
-@command("project offline allow-drift accept-licenses json", maybe="project", project="only this project")
 def presets(project: str | None = None, *, flags: Flags) -> Outcome:
-    """Write CMakeUserPresets.json and launch settings for Visual Studio and VS Code."""
     workspace, platform = Workspace.open(), machine.platform()
     config = workspace.config
     here = (  # without a name: each project whose source is a folder, and whose toolchain runs here
@@ -123,7 +121,7 @@ def presets(project: str | None = None, *, flags: Flags) -> Outcome:
     )
     names = [name for name in ([project] if project else here) if _uses_cmake(workspace, name)]
     if not names:
-        raise Refused("There is no CMake project to write presets for.", "Name one: invoke presets PROJECT")
+        raise Refused("There is no CMake project to write presets for.", "Name one: `winchain presets PROJECT`.")
     written = dict.fromkeys(str(path) for name in names for path in _write(workspace, name, flags))
-    words.say("\n".join(f"Wrote {path}" for path in written))
+    terminal.say("\n".join(f"Wrote {path}" for path in written))
     return {"written": list(written), "presets": [PREFIX + name for name in names]}, 0

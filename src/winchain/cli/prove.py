@@ -4,28 +4,27 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
-from winchain import targets, words, workflow
-from winchain.cli import Outcome, command, console
+from winchain import targets, terminal, workflow
+from winchain.cli import Outcome, console
 from winchain.config.model import Project, Source
 from winchain.errors import WinchainError
+from winchain.files.disk import last_line
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import proving
-from winchain.records import record
 from winchain.reports.report import Report
-from winchain.runner.files import last_line
 from winchain.runner.plan import StepResult
 from winchain.store import places
 
 PREFIX = "prove."  # no project's name has a dot
 
 
-@record
+@dataclass(frozen=True)
 class Row:
     on: str
     name: str
@@ -41,7 +40,8 @@ def _selection(workspace: Workspace, name: str) -> Selection:
     wanted, pins = workspace.toolchain_pins(name)
     name = PREFIX + wanted.name
     places.prepare(places.work_root(workspace.root))
-    (empty := places.work(workspace.root, name) / "nothing").mkdir(parents=True, exist_ok=True)
+    empty = places.work(workspace.root, name) / "nothing"
+    empty.mkdir(parents=True, exist_ok=True)
     project = Project(wanted.place, f"{proving.__name__}:RECIPE", wanted.name, Source(wanted.place, path=str(empty)))
     return Selection(name, name, project, wanted, pins, None, {})
 
@@ -66,7 +66,7 @@ def _row(report: Report, name: str, steps: list[StepResult]) -> Row:
 
 def _rows(report: Report) -> Iterator[Row]:
     for difference in report.drift:
-        yield Row(report.on, "toolchain", "failed", difference, fix="Run `invoke provision`.")
+        yield Row(report.on, "toolchain", "failed", difference, fix="Run `winchain provision`.")
     proofs = [step for step in report.steps if step.name.startswith("prove-")]
     for name, steps in groupby(proofs, lambda step: step.name.removeprefix("prove-").rpartition("-")[0]):
         yield _row(report, name, list(steps))
@@ -84,12 +84,7 @@ def _run(workspace: Workspace, selection: Selection, flags: Flags, subfolder: st
     return list(_rows(report))
 
 
-@command(
-    "toolchain on locked offline accept-licenses json",
-    toolchain="a toolchain, or a project or matrix cell for its toolchain",
-)
 def prove(toolchain: str, *, flags: Flags) -> Outcome:
-    """Compile and run a tiny program for each part of a toolchain."""
     workspace = Workspace.open()
     selection = _selection(workspace, toolchain)
     hosts = targets.listed(flags.on or "") or [targets.default(selection)]
@@ -103,10 +98,11 @@ def prove(toolchain: str, *, flags: Flags) -> Outcome:
                 raise
             rows.append(Row(host, "toolchain", "failed", error.cause, fix=error.fix))
     lines = [(row.on, row.name, "built, not run" if row.status == "built" else row.status, row.detail) for row in rows]
-    words.say(f"\nToolchain {selection.toolchain.name} on {', '.join(hosts)}")
-    words.say(words.table((line if several else line[1:] for line in lines), "  "))
-    for row in (failed := [row for row in rows if row.status == "failed"]):
+    terminal.say(f"\nToolchain {selection.toolchain.name} on {', '.join(hosts)}")
+    terminal.say(terminal.table((line if several else line[1:] for line in lines), "  "))
+    failed = [row for row in rows if row.status == "failed"]
+    for row in failed:
         log = row.log and f"Log: {row.log.removeprefix(str(Path.cwd()) + os.sep)}"
-        words.say(f"\n{row.name} failed on {row.on}." + "".join(f"\n  {line}" for line in (row.fix, log) if line))
+        terminal.say(f"\n{row.name} failed on {row.on}." + "".join(f"\n  {line}" for line in (row.fix, log) if line))
         console.annotate(f"prove {row.name}", row.detail)
     return {"toolchain": selection.toolchain.name, "proofs": rows}, int(bool(failed))

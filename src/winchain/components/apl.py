@@ -9,7 +9,7 @@ from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.runner.plan import Probe, Unpacked
 from winchain.store.tools import Install
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 # The address and the installer's flags on Linux are as in Spack's package armpl-gcc.
 _FOR_LINUX = (
@@ -37,8 +37,8 @@ class Apl(Vendor):
             return replace(release, files=(File(url=_FOR_LINUX.format(release.version)),))
         return release
 
-    def install(self, pin: Pin, site: Site) -> Install:
-        if not site.on_windows:
+    def install(self, pin: Pin, machines: Machines) -> Install:
+        if not machines.on_windows:
             return Install(self.name, pin.version, "archives", pin.files)
         return Install(
             self.name,
@@ -51,8 +51,8 @@ class Apl(Vendor):
             probes=(_probe(pin, "@{apl}/armpl_*"),),
         )
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
-        if site.on_windows:
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
+        if machines.on_windows:
             return Setup(
                 env={"ARMPL_DIR": "@{armpl}"},
                 paths={"PATH": ["@{armpl}/bin"]},
@@ -69,7 +69,7 @@ class Apl(Vendor):
             blas=["APL"],
         )
 
-    def proofs(self, pin: Pin, site: Site) -> list[Proof]:
-        root, library = ("@{armpl}", "armpl_lp64.dll.lib") if site.on_windows else ("@{apl}", "libarmpl_lp64.a")
+    def proofs(self, pin: Pin, machines: Machines) -> list[Proof]:
+        root, library = ("@{armpl}", "armpl_lp64.dll.lib") if machines.on_windows else ("@{apl}", "libarmpl_lp64.a")
         libraries = [f"{root}/lib/{library}"]
         return [Proof("apl", "apl.cpp", series(pin.version), includes=[f"{root}/include"], libraries=libraries)]

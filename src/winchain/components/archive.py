@@ -1,18 +1,17 @@
 """A vendor's archive that a toolchain describes for itself: `archives.NAME = { version, url, ... }`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Annotated, ClassVar
 
 from winchain.components import cmake
-from winchain.components.component import Component, Reach, Request
+from winchain.components.component import Component, FeedPolicy, Request
 from winchain.config.pins import File, Pin, Word
 from winchain.config.text import Place
 from winchain.config.typed import Address, Sha256, Shape, Variable
-from winchain.records import record
 from winchain.runner.plan import Runtime, Unpacked
 from winchain.store.tools import Install
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 Inside = Annotated[
     str,
@@ -20,7 +19,7 @@ Inside = Annotated[
 ]
 
 
-@record
+@dataclass(frozen=True)
 class Settings:
     place: Place
     version: Word
@@ -50,21 +49,21 @@ class Archive(Component):
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         settings = request.settings
         file = File(url=settings.url, sha256=settings.sha256 and settings.sha256.lower())
         return [Pin(settings.version, request.inputs, files=(file,))]
 
-    def settings_at(self, site: Site) -> Settings:
-        settings: Settings = site.settings[self.name]
+    def settings_at(self, machines: Machines) -> Settings:
+        settings: Settings = machines.settings[self.name]
         return settings
 
-    def install(self, pin: Pin, site: Site) -> Install:
-        packed = _is_7z(pin) or not self.settings_at(site).unpack
+    def install(self, pin: Pin, machines: Machines) -> Install:
+        packed = _is_7z(pin) or not self.settings_at(machines).unpack
         return Install(self.name, pin.version, "files" if packed else "archives", pin.files)
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
-        settings = self.settings_at(site)
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
+        settings = self.settings_at(machines)
         root = f"@{{{self.name}}}"
 
         def inside(folder: str) -> str:
@@ -72,7 +71,7 @@ class Archive(Component):
 
         command: tuple[str, ...] = ()
         if _is_7z(pin) and settings.unpack:  # Python reads no 7z, and nor does the tar of Windows Server 2022
-            if "cmake" not in site.settings:
+            if "cmake" not in machines.settings:
                 raise settings.place.refuse("CMake unpacks a .7z file.", 'Add cmake = "4.*" to the toolchain.')
             command = (cmake.PROGRAM, "-E", "tar", "xf", f"{root}/{pin.files[0].filename}")
         named = [_plain(folder) for folder in (*settings.path, *settings.env.values())]
@@ -81,7 +80,9 @@ class Archive(Component):
             env={variable: inside(folder) for variable, folder in settings.env.items()},
             paths={"PATH": path, "CMAKE_PREFIX_PATH": [root]},
             runtimes=[
-                Runtime(self.name, path if site.for_windows else [f"{root}/lib"], [f"{root}/[Ll][Ii][Cc]*"], large=True)
+                Runtime(
+                    self.name, path if machines.for_windows else [f"{root}/lib"], [f"{root}/[Ll][Ii][Cc]*"], large=True
+                )
             ],
             unpacked=Unpacked(self.name, named, command),
         )

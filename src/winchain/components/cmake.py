@@ -5,7 +5,7 @@ from dataclasses import replace
 from winchain.components.packages import Wheels
 from winchain.config.pins import Pin
 from winchain.store.tools import Install
-from winchain.toolchain.description import Site
+from winchain.toolchain.description import Machines
 
 PROGRAM = "@{cmake}/cmake/data/bin/cmake@{exe}"
 
@@ -15,8 +15,8 @@ class CMake(Wheels):
     notes = "https://cmake.org/cmake/help/latest/release/index.html"
     banner = r"version ([\d.]+)"
 
-    def programs(self, pin: Pin, site: Site) -> str:
+    def programs(self, pin: Pin, machines: Machines) -> str:
         return PROGRAM.rpartition("/")[0]
 
-    def install(self, pin: Pin, site: Site) -> Install:
-        return replace(super().install(pin, site), companions=("@{cmake}/cmake/data/bin/ctest@{exe}",))
+    def install(self, pin: Pin, machines: Machines) -> Install:
+        return replace(super().install(pin, machines), companions=("@{cmake}/cmake/data/bin/ctest@{exe}",))

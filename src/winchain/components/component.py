@@ -9,13 +9,12 @@ from winchain.components.facts import Facts
 from winchain.config.pins import File, Pin
 from winchain.config.text import Place
 from winchain.config.versions import Range
-from winchain.records import record
-from winchain.runner.manifests import sha256_of
+from winchain.files.manifests import sha256_of
 from winchain.store.tools import Install
-from winchain.toolchain.description import Compiler, Setup, Site
+from winchain.toolchain.description import Compiler, Machines, Setup
 
 
-@record
+@dataclass(frozen=True)
 class Versioned:
     """The settings of a component that has only a version."""
 
@@ -41,8 +40,8 @@ class Request:
         return all(platform.startswith("linux") for platform in self.platforms)
 
 
-@record
-class Reach:
+@dataclass(frozen=True)
+class FeedPolicy:
     """How far to go for releases."""
 
     offline: bool = False
@@ -50,7 +49,7 @@ class Reach:
     live: tuple[str, ...] = ()  # read these components' feeds, and use the index if one is out of reach
 
 
-@record
+@dataclass(frozen=True)
 class Presence:
     """A component on a machine."""
 
@@ -59,7 +58,7 @@ class Presence:
     is_there: bool
 
 
-@record
+@dataclass(frozen=True)
 class Proof:
     """A tiny program in proofs/ that shows that a component works, and has the locked version."""
 
@@ -97,7 +96,7 @@ class Component:
     reference: str = ""  # a plug-in's "module:NAME"
     rules: Sequence[Mapping[str, Any]] = ()  # a plug-in's rows, like those of rules.toml
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         """The releases in the request's range, in any order. Their files may still be missing."""
         raise NotImplementedError
 
@@ -130,11 +129,11 @@ class Component:
             return f"files for {platform}"
         return next((f"the SHA-256 of {file.filename}" for file in files if not file.sha256), None)
 
-    def fill(self, pin: Pin, request: Request, platform: str, reach: Reach) -> Pin:
+    def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
         """The pin without that gap."""
 
         def hashed(file: File) -> File:
-            (path,) = store.downloads.fetch([file], reach.offline)
+            (path,) = store.downloads.fetch([file], policy.offline)
             return replace(file, sha256=sha256_of(path), size=path.stat().st_size)
 
         mine = pin.files_for(platform)
@@ -144,13 +143,13 @@ class Component:
         """Adds files that a build can do without. They are no gap, so a pin that lacks them gets them by a bump."""
         return pin
 
-    def install(self, pin: Pin, site: Site) -> Install | None:
+    def install(self, pin: Pin, machines: Machines) -> Install | None:
         return None
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
         return Setup()
 
-    def proofs(self, pin: Pin, site: Site) -> Sequence[Proof]:
+    def proofs(self, pin: Pin, machines: Machines) -> Sequence[Proof]:
         return ()
 
     def presence(self, pin: Pin, install: Install, facts: Facts) -> Presence:
@@ -158,6 +157,6 @@ class Component:
         versions = [stem.removeprefix(f"{self.name}-") for stem in stems if stem.startswith(f"{self.name}-")]
         return Presence(versions, pin.label, install.folder in facts.tools)
 
-    def least_driver(self, pin: Pin, site: Site) -> str | None:
+    def least_driver(self, pin: Pin, machines: Machines) -> str | None:
         """The oldest GPU driver that runs what it builds."""
         return None

@@ -1,20 +1,19 @@
 """The CUDA toolkit, with no installer and no driver: NVIDIA's archives on Windows, and its packages on Linux."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from winchain.components import cuda_packages, gcc
 from winchain.components.component import Presence, Proof, Request
-from winchain.components.dual import Dual
 from winchain.components.facts import Facts
 from winchain.components.feeds import Redist
 from winchain.components.releases import Private
+from winchain.components.windows_or_linux import WindowsOrLinux
 from winchain.config.pins import File, Pin
 from winchain.config.versions import order, series, within
-from winchain.records import record
 from winchain.runner.plan import Probe, Runtime
 from winchain.store.tools import Install
-from winchain.toolchain.description import Compiler, Setup, Site
+from winchain.toolchain.description import Compiler, Machines, Setup
 
 Library = Literal["cublas", "cufft", "curand", "cusolver", "cusparse", "nvjpeg"]
 NVCC = Compiler("nvcc", "nvcc", "nvcc")
@@ -36,7 +35,7 @@ _WAIVERS = {
 }
 
 
-@record
+@dataclass(frozen=True)
 class Settings(Private):
     libraries: tuple[Library, ...] = get_args(Library)
 
@@ -54,12 +53,12 @@ def _nvcc_version(pin: Pin) -> str:
     return next(versions, None) or series(pin.version)
 
 
-def _probe(pin: Pin, site: Site) -> Probe:
-    nvcc = "@{cuda}/bin/nvcc.exe" if site.on_windows else "@{cuda}/bin/nvcc"
+def _probe(pin: Pin, machines: Machines) -> Probe:
+    nvcc = "@{cuda}/bin/nvcc.exe" if machines.on_windows else "@{cuda}/bin/nvcc"
     return Probe("nvcc", _nvcc_version(pin), r", V([\d.]+)", (nvcc, "--version"))
 
 
-class Cuda(Dual):
+class Cuda(WindowsOrLinux):
     name = "cuda"
     notes = "https://docs.nvidia.com/cuda/archive/{}/cuda-toolkit-release-notes/index.html"
     settings = Settings
@@ -83,28 +82,28 @@ class Cuda(Dual):
     def linux_files(self, pin: Pin, request: Request) -> tuple[File, ...]:
         return cuda_packages.solve(pin.version, _left_out(request))
 
-    def install(self, pin: Pin, site: Site) -> Install:
-        probes = (_probe(pin, site),)
-        if site.on_windows:
+    def install(self, pin: Pin, machines: Machines) -> Install:
+        probes = (_probe(pin, machines),)
+        if machines.on_windows:
             return Install(self.name, pin.version, "archives", pin.files, _RENAMES, probes=probes)
         return Install(self.name, pin.version, "conda", pin.files, probes=probes)
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
-        setup = _on_windows(pin) if site.on_windows else _on_linux(site)
-        waived = dict.fromkeys(flag for rule, flag in _WAIVERS.items() if rule in site.waived)
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
+        setup = _on_windows(pin) if machines.on_windows else _on_linux(machines)
+        waived = dict.fromkeys(flag for rule, flag in _WAIVERS.items() if rule in machines.waived)
         env = {"NVCC_APPEND_FLAGS": " ".join(waived)} if waived else {}
         return replace(
-            setup, env={**setup.env, **env}, probes=[_probe(pin, site)], cuda=replace(NVCC, version=pin.version)
+            setup, env={**setup.env, **env}, probes=[_probe(pin, machines)], cuda=replace(NVCC, version=pin.version)
         )
 
     def presence(self, pin: Pin, install: Install, facts: Facts) -> Presence:
         own = super().presence(pin, install, facts)
         return replace(own, found=[*own.found, *(f"{version} (not winchain's)" for version in facts.other_cuda)])
 
-    def least_driver(self, pin: Pin, site: Site) -> str | None:
-        return (_WINDOWS_DRIVERS if site.on_windows else _LINUX_DRIVERS).get(order(pin.version).major)
+    def least_driver(self, pin: Pin, machines: Machines) -> str | None:
+        return (_WINDOWS_DRIVERS if machines.on_windows else _LINUX_DRIVERS).get(order(pin.version).major)
 
-    def proofs(self, pin: Pin, site: Site) -> list[Proof]:
+    def proofs(self, pin: Pin, machines: Machines) -> list[Proof]:
         # With machine code for every GPU, it also runs on a driver that is too old for this release's PTX.
         flags = ["-arch=all-major"] if within(pin.version, ">=11.5") else []
         return [Proof("cuda", "cuda.cu", _nvcc_version(pin), NVCC, flags, gpu="cuda")]
@@ -126,8 +125,8 @@ def _on_windows(pin: Pin) -> Setup:
     )
 
 
-def _on_linux(site: Site) -> Setup:
-    host = f"@{{gcc}}/bin/{gcc.triple(site)}-g++"  # nvcc would take the system's gcc
+def _on_linux(machines: Machines) -> Setup:
+    host = f"@{{gcc}}/bin/{gcc.triple(machines)}-g++"  # nvcc would take the system's gcc
     return Setup(
         env={
             "CUDA_PATH": "@{cuda}",

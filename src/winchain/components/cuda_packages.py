@@ -9,11 +9,11 @@ from collections.abc import Set
 from functools import cache
 
 from winchain import store
-from winchain.components.dual import CHANNEL, LINUX
 from winchain.components.releases import indexed
+from winchain.components.windows_or_linux import CHANNEL, LINUX
 from winchain.config.pins import File
 from winchain.config.versions import series
-from winchain.words import warn
+from winchain.terminal import warn
 
 NVCC = "cuda-nvcc-impl"
 _RUNTIME = "cuda-cudart-dev"
@@ -44,7 +44,7 @@ def _parts() -> dict[str, dict[str, str]]:
             for name, wanted in build.depends.items():
                 parts[build.version][NVCC if name == "cuda-nvcc" else name] = wanted.removesuffix(".*").lstrip("=")
     for pin in indexed("cuda"):
-        parts[pin.version] |= {_PACKAGES[it.name]: it.version or "" for it in pin.files if it.name in _PACKAGES}
+        parts[pin.version] |= {_PACKAGES[file.name]: file.version or "" for file in pin.files if file.name in _PACKAGES}
     return parts
 
 
@@ -65,6 +65,7 @@ def solve(release: str, left_out: Set[str]) -> tuple[File, ...]:
     }
     wanted[_DRIVER_STUBS] = parts[_RUNTIME]
     specs = [f"{package} =={version}" for package, version in wanted.items() if version in _offered(package)]
-    if lacking := [package for package, version in wanted.items() if version not in _offered(package)]:
+    lacking = [package for package, version in wanted.items() if version not in _offered(package)]
+    if lacking:
         warn(f"cuda {release} comes without {', '.join(lacking)}: {CHANNEL} lacks them for that release.")
     return store.channels.solve(CHANNEL, [*specs, f"cuda-version {series(release)}.*"], LINUX)

@@ -5,16 +5,16 @@ import re
 from winchain import store
 from winchain.components.component import Proof, Request
 from winchain.components.cuda import NVCC
-from winchain.components.dual import CHANNEL, LINUX, Dual
 from winchain.components.feeds import Redist
+from winchain.components.windows_or_linux import CHANNEL, LINUX, WindowsOrLinux
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.runner.plan import Probe, Runtime
 from winchain.store.tools import Install
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 
-class Cudnn(Dual):
+class Cudnn(WindowsOrLinux):
     name = "cudnn"
     notes = "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/release-notes.html"
     licence = "NVIDIA's License Agreement for Software Development Kits, with its cuDNN supplement"
@@ -38,16 +38,16 @@ class Cudnn(Dual):
         specs = [f"cudnn {pin.version}.*", f"cuda-version {self.facts(pin)['cudnn-cuda']}.*"]
         return tuple(file for file in store.channels.solve(CHANNEL, specs, LINUX) if "cudnn" in (file.name or ""))
 
-    def install(self, pin: Pin, site: Site) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> Install:
         header = "@{cudnn}/include/cudnn_version.h"
         probes = (Probe("cudnn", series(pin.version, 1), r"define CUDNN_MAJOR (\d+)", file=header),)
-        if site.on_windows:
+        if machines.on_windows:
             return Install(self.name, pin.version, "archives", pin.files, (("^[^/]+/", ""),), probes=probes)
         return Install(self.name, pin.version, "conda", pin.files, probes=probes)
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
         env, paths = {"CUDNN_ROOT": "@{cudnn}"}, {"CMAKE_PREFIX_PATH": ["@{cudnn}"]}
-        folders = ["@{cudnn}/bin", "@{cudnn}/bin/x64"] if site.on_windows else ["@{cudnn}/lib"]
+        folders = ["@{cudnn}/bin", "@{cudnn}/bin/x64"] if machines.on_windows else ["@{cudnn}/lib"]
         runtimes = [
             Runtime(
                 self.name,
@@ -57,11 +57,11 @@ class Cudnn(Dual):
                 loads={"cudnn*": "cudnn*", "libcudnn*": "libcudnn*.so.?"},
             )
         ]
-        if site.on_windows:
+        if machines.on_windows:
             return Setup(env, {"PATH": folders, **paths}, runtimes=runtimes)
         return Setup(env, {"LIBRARY_PATH": folders, **paths}, run_paths=folders, runtimes=runtimes)
 
-    def proofs(self, pin: Pin, site: Site) -> list[Proof]:
-        library = "@{glob}@{cudnn}/lib/**/cudnn.lib" if site.on_windows else "@{cudnn}/lib/libcudnn.so"
+    def proofs(self, pin: Pin, machines: Machines) -> list[Proof]:
+        library = "@{glob}@{cudnn}/lib/**/cudnn.lib" if machines.on_windows else "@{cudnn}/lib/libcudnn.so"
         includes = ["@{cudnn}/include"]
         return [Proof("cudnn", "cudnn.cu", pin.version, NVCC, includes=includes, libraries=[library], gpu="cuda")]

@@ -1,12 +1,12 @@
 """What is known of a machine."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from winchain.records import record
 from winchain.runner.msvc import Instance
 
 
-@record
+@dataclass(frozen=True)
 class Facts:
     platform: str
     root: str

@@ -12,7 +12,6 @@ from winchain import store
 from winchain.config.pins import File, Pin
 from winchain.config.versions import within
 from winchain.errors import NotFound, Unreachable
-from winchain.records import record
 
 _VERSION = r"\d+(?:\.\d+)+"
 _ARCHITECTURES = {"x64": "win-64", "arm64": "win-arm64"}
@@ -50,7 +49,8 @@ def checked_file(url: str, sha256: str, **facts: Any) -> File:
 def _listed(url: str, pattern: str, access: Access) -> list[str]:
     """The versions that a folder's page names."""
     with understanding(url):
-        if not (found := re.findall(pattern, access.page(url).text)):
+        found = re.findall(pattern, access.page(url).text)
+        if not found:
             raise ValueError("it lists no release")
     return sorted(set(found))
 
@@ -68,7 +68,7 @@ def _github_folder(url: str, access: Access) -> list[str]:
     raise Unreachable(f"{url} goes on for more than {MAX_PAGES} pages.", "Check the mirror.")
 
 
-@record
+@dataclass(frozen=True)
 class Winget:
     """microsoft/winget-pkgs. `packages` maps each package to the range of versions that it holds."""
 
@@ -113,7 +113,7 @@ class Winget:
         return [Pin(version, edition=self.edition, files=chosen)] if chosen else []
 
 
-@record
+@dataclass(frozen=True)
 class Redist:
     """NVIDIA's redistrib_<version>.json. `parts` are the archives that a build needs."""
 
@@ -145,7 +145,7 @@ class Redist:
         return [Pin(version, variant=variant, files=tuple(files)) for variant, files in variants.items()]
 
 
-@record
+@dataclass(frozen=True)
 class Listing:
     """A folder of v<version>/ folders that publishes no hashes. They are recorded on first download."""
 

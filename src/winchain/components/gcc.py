@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 from winchain import store
-from winchain.components.component import Proof, Reach, Request
+from winchain.components.component import FeedPolicy, Proof, Request
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
 from winchain.config.versions import series
 from winchain.errors import WinchainError
 from winchain.runner.plan import Check, Probe, Runtime
-from winchain.store.tools import Install
-from winchain.toolchain.description import BinaryTools, Compiler, Linker, Setup, Site
+from winchain.toolchain.description import BinaryTools, Compiler, Linker, Machines, Setup
 
 _THREADS = "libwinpthread"
 # Its specs file names that folder without quotes.
@@ -21,14 +20,14 @@ _PLAIN_FOLDER = Check(
 )
 
 
-def triple(site: Site) -> str:
-    if site.for_windows:
+def triple(machines: Machines) -> str:
+    if machines.for_windows:
         return "x86_64-w64-mingw32"
-    return f"{'x86_64' if site.platform == 'linux-64' else 'aarch64'}-conda-linux-gnu"
+    return f"{'x86_64' if machines.platform == 'linux-64' else 'aarch64'}-conda-linux-gnu"
 
 
-def _prefix(site: Site) -> str:
-    return "@{gcc}/Library" if site.on_windows else "@{gcc}"
+def _prefix(machines: Machines) -> str:
+    return "@{gcc}/Library" if machines.on_windows else "@{gcc}"
 
 
 def _has_runtime(pin: Pin) -> bool:
@@ -46,8 +45,8 @@ class Gcc(Conda):
     def package(self, request: Request, platform: str) -> str:
         return f"gxx_impl_{'win-64' if request.target == 'windows' else platform}"
 
-    def fill(self, pin: Pin, request: Request, platform: str, reach: Reach) -> Pin:
-        filled = super().fill(pin, request, platform, reach)
+    def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
+        filled = super().fill(pin, request, platform, policy)
         return self.with_extras(filled, request) if platform == "linux-64" else filled
 
     def with_extras(self, pin: Pin, request: Request) -> Pin:
@@ -63,24 +62,21 @@ class Gcc(Conda):
         extras = [replace(file, platform="linux-64") for file in found if file.name == _THREADS]
         return replace(pin, files=tuple(sorted([*pin.files, *extras], key=lambda file: file.platform or "")))
 
-    def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
-        argv = (f"{_prefix(site)}/bin/{triple(site)}-g++@{{exe}}", "-dumpfullversion")
+    def probes(self, pin: Pin, machines: Machines) -> tuple[Probe, ...]:
+        argv = (f"{_prefix(machines)}/bin/{triple(machines)}-g++@{{exe}}", "-dumpfullversion")
         return (Probe("gcc", pin.version, r"(\d+\.\d+\.\d+)", argv),)
-
-    def install(self, pin: Pin, site: Site) -> Install:
-        return replace(super().install(pin, site), revision=1)  # with its packages' licences
 
     def release_notes(self, pin: Pin) -> str:
         return f"https://gcc.gnu.org/gcc-{series(pin.version, 1)}/changes.html"
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
-        prefix, tool = _prefix(site), triple(site)
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
+        prefix, tool = _prefix(machines), triple(machines)
         # Names, not paths: CMake splits CC at its first space.
         compiler = Compiler(f"{tool}-gcc", f"{tool}-g++", "gnu", pin.version)
         env = compiler.env | {"PKG_CONFIG_LIBDIR": "@{null}"}  # pkg-config would offer this machine's libraries
         path = [f"{prefix}/bin"]
         resource_compiler = None
-        if site.for_windows:
+        if machines.for_windows:
             link_flags = ["-Wl,--no-insert-timestamp,--disable-auto-image-base"]  # that is a hash of the output's path
             path.append(f"{prefix}/{tool}/lib")  # libgomp-1.dll and the other runtimes
             resource_compiler = f"{prefix}/bin/{tool}-windres@{{exe}}"
@@ -89,7 +85,7 @@ class Gcc(Conda):
             # The compiler's own libstdc++ and libgomp are newer than the system's. Its linker looks for a
             # library's dependencies only inside its sysroot, so it must not insist on finding them.
             link_flags = ["-Wl,--allow-shlib-undefined"]
-        libraries = [f"{prefix}/{tool}/lib", "@{gcc}/Library/bin"] if site.for_windows else [f"{prefix}/lib"]
+        libraries = [f"{prefix}/{tool}/lib", "@{gcc}/Library/bin"] if machines.for_windows else [f"{prefix}/lib"]
         sysroot = f"{prefix}/{tool}/sysroot/usr"
         # Its own packages hold only the exception to the GPL, and not the GPL.
         licences = [f"{prefix}/share/licenses/gcc/*", "@{gcc}/licenses/binutils_impl_*/COPYING3"]
@@ -101,20 +97,20 @@ class Gcc(Conda):
                 "CMAKE_INCLUDE_PATH": [f"{sysroot}/include"],
                 "CMAKE_LIBRARY_PATH": [f"{sysroot}/lib"],
             },
-            probes=self.probes(pin, site),
+            probes=self.probes(pin, machines),
             runtimes=[Runtime(self.name, libraries, licences)],
             places={"binutils": f"{prefix}/{tool}/bin"},
             wine_lacks=""
             if _has_runtime(pin)
-            else f"For Wine, the lock lacks {_THREADS}, which `invoke lock --bump gcc` adds.",
+            else f"For Wine, the lock lacks {_THREADS}, which `winchain lock --bump gcc` adds.",
             link_flags=link_flags,
-            run_paths=[] if site.for_windows else libraries,
-            checks=[] if site.for_windows else [_PLAIN_FOLDER],
+            run_paths=[] if machines.for_windows else libraries,
+            checks=[] if machines.for_windows else [_PLAIN_FOLDER],
             cxx=compiler,
-            abi="mingw" if site.for_windows else "linux",
+            abi="mingw" if machines.for_windows else "linux",
             binary_tools=BinaryTools(f"{tool}-ar", f"{tool}-ld", resource_compiler, f"{tool}-strip"),
             linker=Linker(linkers, f"GCC with ld {', '.join(sorted(linkers))}"),
         )
 
-    def proofs(self, pin: Pin, site: Site) -> list[Proof]:
+    def proofs(self, pin: Pin, machines: Machines) -> list[Proof]:
         return [Proof("c++", "cxx.cpp", pin.version), Proof("openmp", "openmp.cpp", pin.version, flags=["-fopenmp"])]

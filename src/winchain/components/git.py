@@ -6,7 +6,7 @@ from winchain.components.feeds import Winget
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
 from winchain.store.tools import Install
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 
 class Git(Conda):
@@ -16,13 +16,13 @@ class Git(Conda):
     feed_platforms = ("win-64", "win-arm64")
     banner = r"version (\d+\.\d+\.\d+)"
 
-    def programs(self, pin: Pin, site: Site) -> str:
-        return "@{git}/cmd" if site.on_windows else "@{git}/bin"
+    def programs(self, pin: Pin, machines: Machines) -> str:
+        return "@{git}/cmd" if machines.on_windows else "@{git}/bin"
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
         long_paths = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.longpaths", "GIT_CONFIG_VALUE_0": "true"}
-        return replace(super().setup(pin, site), env=long_paths)
+        return replace(super().setup(pin, machines), env=long_paths)
 
-    def install(self, pin: Pin, site: Site) -> Install:
-        long_paths = (self.programs(pin, site) + "/git@{exe}", "config", "--system", "core.longpaths", "true")
-        return replace(super().install(pin, site), commands=(long_paths,) if site.on_windows else ())
+    def install(self, pin: Pin, machines: Machines) -> Install:
+        long_paths = (self.programs(pin, machines) + "/git@{exe}", "config", "--system", "core.longpaths", "true")
+        return replace(super().install(pin, machines), commands=(long_paths,) if machines.on_windows else ())

@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from winchain import store
-from winchain.components.component import Reach, Request
+from winchain.components.component import FeedPolicy, Request
 from winchain.components.packages import Channel, Packaged
 from winchain.config.extending import package_of
 from winchain.config.pins import File, Pin
 from winchain.config.typed import Shape
 from winchain.errors import Refused
-from winchain.records import record
 from winchain.runner.plan import Check, Runtime
 from winchain.store.tools import Install
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 Spec = Annotated[str, Shape(r"\w[\w.-]*( *[<>=!~ ][\w.,*|<>=!~ ]*)?", 'a package and its range, such as "fmt>=11"')]
 _CXX_FIX = (
@@ -24,7 +23,7 @@ _CXX_FIX = (
 )
 
 
-@record
+@dataclass(frozen=True)
 class Settings:
     packages: tuple[Spec, ...]
     channel: Channel = "conda-forge"
@@ -34,7 +33,7 @@ def _names(settings: Settings) -> list[str]:
     return list(map(package_of, settings.packages))
 
 
-def prefix(name: str, root: str, site: Site, licences: Sequence[str] = ()) -> Setup:
+def prefix(name: str, root: str, machines: Machines, licences: Sequence[str] = ()) -> Setup:
     """Makes a folder with include, lib and bin known to CMake, pkg-config, the compiler and the tests."""
     include, lib = f"{root}/include", f"{root}/lib"
     paths = {
@@ -43,13 +42,13 @@ def prefix(name: str, root: str, site: Site, licences: Sequence[str] = ()) -> Se
         "CPATH": [include],
         "LIBRARY_PATH": [lib],
     }
-    paths |= {"INCLUDE": [include], "LIB": [lib]} if site.on_windows else {}
+    paths |= {"INCLUDE": [include], "LIB": [lib]} if machines.on_windows else {}
     return Setup(
         paths=paths,
         last_on_path=[f"{root}/bin"],
-        link_flags=[f'"-L{lib}"'] if site.cross else [],  # a cross compiler does not read LIBRARY_PATH
-        run_paths=[] if site.for_windows else [lib],
-        runtimes=[Runtime(name, [f"{root}/bin"] if site.for_windows else [lib, f"{lib}64"], licences)],
+        link_flags=[f'"-L{lib}"'] if machines.cross else [],  # a cross compiler does not read LIBRARY_PATH
+        run_paths=[] if machines.for_windows else [lib],
+        runtimes=[Runtime(name, [f"{root}/bin"] if machines.for_windows else [lib, f"{lib}64"], licences)],
     )
 
 
@@ -60,12 +59,12 @@ class Libraries(Packaged):
     ranged = False
     follows_target = True
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         if not request.settings.packages:
             raise request.place.refuse("the list is empty.", 'Name a package, as in ["zlib"], or remove the key.')
         return [Pin("unsolved", request.inputs)]
 
-    def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:
+    def files(self, version: str, request: Request, platform: str, policy: FeedPolicy) -> tuple[File, ...]:
         settings, windows = request.settings, "win-arm64" if request.arch == "arm64" else "win-64"
         target = windows if request.target == "windows" or platform.startswith("win") else platform
         try:
@@ -78,19 +77,19 @@ class Libraries(Packaged):
             found = tool if target == platform else (*found, *tool)
         return tuple(replace(file, platform=platform) for file in found if file.name != "ucrt")  # Windows has its own
 
-    def fill(self, pin: Pin, request: Request, platform: str, reach: Reach) -> Pin:
+    def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
         """Its version names the libraries that were asked for."""
-        filled = super().fill(pin, request, platform, reach)
+        filled = super().fill(pin, request, platform, policy)
         versions = {file.name: file.version for file in reversed(filled.files)}
         return replace(filled, version="+".join(f"{name}-{versions[name]}" for name in _names(request.settings)))
 
-    def install(self, pin: Pin, site: Site) -> Install:
-        return Install(self.name, pin.version, "conda", pin.files_for(site.platform), for_windows=site.cross)
+    def install(self, pin: Pin, machines: Machines) -> Install:
+        return Install(self.name, pin.version, "conda", pin.files_for(machines.platform), for_windows=machines.cross)
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
-        setup = prefix(self.name, "@{libraries}/Library" if site.for_windows else "@{libraries}", site)
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
+        setup = prefix(self.name, "@{libraries}/Library" if machines.for_windows else "@{libraries}", machines)
         setup = replace(setup, last_on_path=[*setup.last_on_path, "@{libraries}/bin"])  # a cross build's pkg-config
-        if not (site.for_windows and "gcc" in site.settings):
+        if not (machines.for_windows and "gcc" in machines.settings):
             return setup
-        names = " ".join(_names(site.settings[self.name]))
+        names = " ".join(_names(machines.settings[self.name]))
         return replace(setup, checks=[Check("msvc-cxx", "@{libraries}", _CXX_FIX, pattern=names, warns=True)])

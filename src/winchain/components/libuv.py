@@ -6,7 +6,7 @@ from winchain.config.pins import Pin
 from winchain.config.versions import series
 from winchain.runner.plan import Probe
 from winchain.store.tools import Install
-from winchain.toolchain.description import Site
+from winchain.toolchain.description import Machines
 
 
 class Libuv(Vendor):
@@ -15,7 +15,7 @@ class Libuv(Vendor):
     dll_names = "uv.dll"
     feed = Listing("https://dist.libuv.org/dist/", "v{version}/libuv-v{version}.tar.gz")
 
-    def install(self, pin: Pin, site: Site) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> Install:
         header = "@{libuv}/include/uv/version.h"
         probe = Probe("libuv", series(pin.version, 1), r"define UV_VERSION_MAJOR (\d+)", file=header)
         return Install(self.name, pin.version, "archives", pin.files, (("^[^/]+/", ""),), probes=(probe,))

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated
 
-from winchain.components.component import Component, Reach, Request
+from winchain.components.component import Component, FeedPolicy, Request
 from winchain.config.pins import Pin
 from winchain.config.typed import Shape
-from winchain.records import record
 
 Image = Annotated[
     str,
@@ -15,7 +15,7 @@ Image = Annotated[
 ]
 
 
-@record
+@dataclass(frozen=True)
 class Settings:
     image: Image
 
@@ -28,7 +28,7 @@ class Linux(Component):
     not_mirrored = "the base image {}: push the built image to a registry"
     disk = 1
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         name, _, digest = request.settings.image.partition("@")
         return [Pin(re.sub(r"[:/]", "-", name), request.inputs, digest=digest or None)]
 

@@ -1,14 +1,13 @@
 """Intel's MKL, from Intel's own wheels."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from winchain.components.component import Proof, Reach, Request, Versioned
+from winchain.components.component import FeedPolicy, Proof, Request, Versioned
 from winchain.components.packages import Wheels
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
-from winchain.records import record
 from winchain.runner.plan import Probe, Runtime
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 # It picks its threading and its kernels when it starts.
 _PARTS = ["mkl_core.*", "mkl_sequential.*", "mkl_intel_thread.*", "mkl_def.*", "mkl_mc*", "mkl_avx*", "mkl_vml_*"]
@@ -23,13 +22,13 @@ _LICENCES = [
 ]
 
 
-@record
+@dataclass(frozen=True)
 class Settings(Versioned):
     static: bool = False
 
 
-def _root(site: Site) -> str:
-    return "@{mkl}/Library" if site.for_windows else "@{mkl}"
+def _root(machines: Machines) -> str:
+    return "@{mkl}/Library" if machines.for_windows else "@{mkl}"
 
 
 class Mkl(Wheels):
@@ -46,35 +45,37 @@ class Mkl(Wheels):
     def wheel_platform(self, request: Request, platform: str) -> str:
         return "win-64" if request.target == "windows" else platform
 
-    def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:
-        files = super().files(version, request, platform, reach)
+    def files(self, version: str, request: Request, platform: str, policy: FeedPolicy) -> tuple[File, ...]:
+        files = super().files(version, request, platform, policy)
         return tuple(replace(file, platform=None) for file in files) if request.target == "windows" else files
 
-    def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
-        header = f"{_root(site)}/include/mkl_version.h"
+    def probes(self, pin: Pin, machines: Machines) -> tuple[Probe, ...]:
+        header = f"{_root(machines)}/include/mkl_version.h"
         return (Probe("mkl", series(pin.version, 1), r"define __INTEL_MKL__ +(\d+)", file=header),)
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
-        root = _root(site)
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
+        root = _root(machines)
         paths = {"CMAKE_PREFIX_PATH": [root]}
-        if site.on_windows:
+        if machines.on_windows:
             paths |= {"PATH": [f"{root}/bin"], "LIB": [f"{root}/lib"], "INCLUDE": [f"{root}/include"]}
-        folder = f"{root}/bin" if site.for_windows else f"{root}/lib"
+        folder = f"{root}/bin" if machines.for_windows else f"{root}/lib"
         runtime = Runtime(self.name, [folder], _LICENCES, large=True, loads=LOADS)
         run_paths = []
-        if not site.for_windows:
+        if not machines.for_windows:
             paths["LIBRARY_PATH"] = run_paths = [folder]
         return Setup(env={"MKLROOT": root}, paths=paths, run_paths=run_paths, runtimes=[runtime], blas=["MKL"])
 
-    def proofs(self, pin: Pin, site: Site) -> list[Proof]:
-        root = _root(site)
+    def proofs(self, pin: Pin, machines: Machines) -> list[Proof]:
+        root = _root(machines)
         if any(file.name == "mkl-static" for file in pin.files):
             layers = ("mkl_intel_lp64", "mkl_sequential", "mkl_core")
             # GNU ld reads an archive once, and these need each other.
-            names = [f"{name}.lib" for name in layers] if site.for_windows else [f"lib{name}.a" for name in layers * 3]
+            names = (
+                [f"{name}.lib" for name in layers] if machines.for_windows else [f"lib{name}.a" for name in layers * 3]
+            )
             libraries = [f"{root}/lib/{name}" for name in names]
         else:  # the Linux wheels have no libmkl_rt.so without a number
-            libraries = [f"{root}/lib/mkl_rt.lib" if site.for_windows else f"@{{glob}}{root}/lib/libmkl_rt.so.*"]
-        flags = [] if site.for_windows else [f"-Wl,-rpath,{root}/lib"]
+            libraries = [f"{root}/lib/mkl_rt.lib" if machines.for_windows else f"@{{glob}}{root}/lib/libmkl_rt.so.*"]
+        flags = [] if machines.for_windows else [f"-Wl,-rpath,{root}/lib"]
         # The wheels count their patches apart from the library's.
         return [Proof("mkl", "mkl.cpp", series(pin.version), None, flags, [f"{root}/include"], libraries)]

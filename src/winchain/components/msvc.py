@@ -2,23 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 from winchain.components import msvc_layout, msvc_packages, releases, visual_cxx
-from winchain.components.component import Component, Proof, Reach, Request
+from winchain.components.component import Component, FeedPolicy, Proof, Request
 from winchain.components.feeds import Access
 from winchain.config.pins import Pin
 from winchain.config.text import Place
 from winchain.config.typed import PathText, Shape
 from winchain.config.versions import order, series
 from winchain.errors import Unreachable
-from winchain.records import record
 from winchain.runner.plan import Runtime
-from winchain.store import sources, trees
+from winchain.store import places, trees
 from winchain.store.tools import Install
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 _USUAL_SDK = "26100"
 _TREE = ("VC", "Windows Kits")
@@ -29,7 +28,7 @@ terms for Distributable Code in the licence of Visual Studio: {visual_cxx.LICENC
 """
 
 
-@record
+@dataclass(frozen=True)
 class Settings:
     place: Place
     version: str = "*"
@@ -38,7 +37,7 @@ class Settings:
 
     @property
     def tree(self) -> Path | None:
-        return sources.folder_of(self.folder, self.place.document.path.parent) if self.folder else None
+        return places.users_folder(self.folder, self.place.document.path.parent) if self.folder else None
 
 
 def _suits(sdk: str, wanted: str) -> bool:
@@ -49,16 +48,16 @@ def _suits(sdk: str, wanted: str) -> bool:
     return sdk == f"10.0.{build}.{revision}"
 
 
-def _sdk_packages(request: Request, reach: Reach, locked: Sequence[Pin]) -> Pin:
+def _sdk_packages(request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> Pin:
     """The newest SDK that suits. NuGet is asked in a bump, and for an SDK that nothing here knows."""
     wanted = request.settings.sdk or _USUAL_SDK
     at_hand = [*releases.indexed("windows-sdk"), *locked]
     files = [file for pin in at_hand for file in pin.files if file.filename.endswith(".nupkg")]
     versions = [file.version for file in files if file.version and _suits(file.version, wanted)]
-    if reach.refresh or not versions or ("msvc" in reach.live and not reach.offline):
-        has_fallback = bool(versions) and not reach.refresh
+    if policy.refresh or not versions or ("msvc" in policy.live and not policy.offline):
+        has_fallback = bool(versions) and not policy.refresh
         try:
-            listed = msvc_packages.sdk_versions(Access(reach.offline, quick=has_fallback))
+            listed = msvc_packages.sdk_versions(Access(policy.offline, quick=has_fallback))
             versions += [version for version in listed if _suits(version, wanted)]
         except Unreachable as error:
             if not has_fallback:
@@ -133,13 +132,13 @@ class Msvc(Component):
         """A tree may have changed, and kept its version."""
         return not request.settings.folder
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         if request.settings.folder:
             return _from_tree(request, request.settings.tree)
-        sdk = _sdk_packages(request, reach, locked)
+        sdk = _sdk_packages(request, policy, locked)
         comparable = [pin for pin in locked if pin.inputs == request.inputs]  # others lack this target's packages
         found = []
-        for release in releases.known(self.name, self.feed, request, reach, comparable):
+        for release in releases.known(self.name, self.feed, request, policy, comparable):
             files = msvc_packages.needed(release, request.platforms, request.arch)
             if files and release.version in request.range:
                 found.append(Pin(release.version, request.inputs, sdk=sdk.version, files=(*files, *sdk.files)))
@@ -152,30 +151,34 @@ class Msvc(Component):
     def gap(self, pin: Pin, platform: str) -> str | None:
         return None if pin.digest else super().gap(pin, platform)
 
-    def install(self, pin: Pin, site: Site) -> Install:
-        essentials = msvc_layout.essentials(f"{series(pin.version)}.*", pin.sdk or "", site.processor, site.arch)
+    def install(self, pin: Pin, machines: Machines) -> Install:
+        essentials = msvc_layout.essentials(
+            f"{series(pin.version)}.*", pin.sdk or "", machines.processor, machines.arch
+        )
         install = Install(self.name, pin.version, "archives", holds=tuple(essentials), made=msvc_layout.SCRIPTS)
-        tree = site.settings[self.name].tree
+        tree = machines.settings[self.name].tree
         if not tree:
-            return replace(install, files=pin.files_for(site.platform), renames=msvc_layout.from_packages(pin))
+            return replace(install, files=pin.files_for(machines.platform), renames=msvc_layout.from_packages(pin))
         return replace(install, tree=trees.Tree(tree, _TREE, pin.digest or ""), renames=msvc_layout.from_folder(pin))
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
-        redistributables = visual_cxx.redistributables(msvc_layout.ROOT, site.arch)
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
+        redistributables = visual_cxx.redistributables(msvc_layout.ROOT, machines.arch)
         runtimes = [Runtime(self.name, redistributables, ["@{files}/msvc/NOTICE.txt"])]
-        if pin.digest and "python" in site.settings and site.arch == site.processor:
+        if pin.digest and "python" in machines.settings and machines.arch == machines.processor:
             # Many trees have no VC/Redist. Python comes with the same DLLs, and with their licence.
             runtimes.append(Runtime(self.name, ["@{python}"], names=_RUNTIME_DLLS))
-        libraries = [] if site.other_processor else [*redistributables, *msvc_layout.debug_runtimes(pin, site.arch)]
+        libraries = (
+            [] if machines.other_processor else [*redistributables, *msvc_layout.debug_runtimes(pin, machines.arch)]
+        )
         return replace(
             visual_cxx.setup(series(pin.version)),
             places=msvc_layout.places(pin),
-            base_env=msvc_layout.variables(pin, site),
-            base_paths=msvc_layout.paths(pin, site),
+            base_env=msvc_layout.variables(pin, machines),
+            base_paths=msvc_layout.paths(pin, machines),
             first_on_path=[f"@{{glob}}{folder}" for folder in libraries],
             runtimes=runtimes,
             files={"msvc/NOTICE.txt": _NOTICE},
         )
 
-    def proofs(self, pin: Pin, site: Site) -> list[Proof]:
+    def proofs(self, pin: Pin, machines: Machines) -> list[Proof]:
         return visual_cxx.proofs(series(pin.version))

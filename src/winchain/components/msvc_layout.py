@@ -6,7 +6,7 @@ from winchain.config.pins import Pin
 from winchain.config.versions import order, series
 from winchain.runner.plan import VS_YEARS
 from winchain.store.archives import Renames
-from winchain.toolchain.description import Site
+from winchain.toolchain.description import Machines
 
 ROOT = "@{msvc}"
 TOOLSET = "@{msvc-toolset}"
@@ -72,8 +72,8 @@ def places(pin: Pin) -> dict[str, str]:
     return {"msvc-toolset": f"{ROOT}/VC/Tools/MSVC/{series(pin.version)}.*"}
 
 
-def paths(pin: Pin, site: Site) -> dict[str, list[str]]:
-    kit, host, target = kit_version(pin.sdk or ""), site.processor, site.arch
+def paths(pin: Pin, machines: Machines) -> dict[str, list[str]]:
+    kit, host, target = kit_version(pin.sdk or ""), machines.processor, machines.arch
     compilers = [f"{TOOLSET}/bin/Host{host}/{each}" for each in dict.fromkeys([target, host])]
     headers = [f"{_KIT}/Include/{kit}/{part}" for part in ("ucrt", "um", "shared", "winrt", "cppwinrt")]
     libraries = [f"{_KIT}/Lib/{kit}/{part}/{target}" for part in ("ucrt", "um")]
@@ -90,7 +90,7 @@ def debug_runtimes(pin: Pin, target: str) -> list[str]:
     return [f"{ROOT}/VC/Redist/MSVC/*/debug_nonredist/{target}/*", f"{_KIT}/bin/{kit}/{target}/ucrt"]
 
 
-def variables(pin: Pin, site: Site) -> dict[str, str]:
+def variables(pin: Pin, machines: Machines) -> dict[str, str]:
     """Those by which CMake, setuptools, Meson, Clang and oneAPI know a developer prompt."""
     kit, release = kit_version(pin.sdk or ""), studio(series(pin.version))
     major = series(release, 1)
@@ -105,6 +105,6 @@ def variables(pin: Pin, site: Site) -> dict[str, str]:
         "WindowsSDKLibVersion": f"{kit}/",
         "UniversalCRTSdkDir": f"{_KIT}/",
         "UCRTVersion": kit,
-        "VSCMD_ARG_HOST_ARCH": site.processor,
-        "VSCMD_ARG_TGT_ARCH": site.arch,
+        "VSCMD_ARG_HOST_ARCH": machines.processor,
+        "VSCMD_ARG_TGT_ARCH": machines.arch,
     }

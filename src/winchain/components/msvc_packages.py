@@ -77,7 +77,11 @@ def _default_runtimes(packages: Mapping[str, Any]) -> Iterator[File]:
 
 def _releases_in(manifest: Mapping[str, Any]) -> Iterator[Pin]:
     """A release has the version of its compiler's package. That changes with each fix, while its folder's does not."""
-    english = (it for it in manifest["packages"] if it.get("language", "neutral").lower() in ("neutral", "en-us"))
+    english = (
+        package
+        for package in manifest["packages"]
+        if package.get("language", "neutral").lower() in ("neutral", "en-us")
+    )
     packages = {it["id"].lower(): it for it in english}
     wanted = _names_in_use()
     toolsets: dict[str, dict[str | None, File]] = {}
@@ -130,4 +134,6 @@ def sdk_versions(access: Access) -> list[str]:
     """Without previews. https://learn.microsoft.com/nuget/api/package-base-address-resource"""
     address = f"{_NUGET}/{_SDK}/index.json"
     with understanding(address):
-        return [it for it in access.page(address).json()["versions"] if re.fullmatch(r"10\.0\.\d+\.\d+", it)]
+        return [
+            version for version in access.page(address).json()["versions"] if re.fullmatch(r"10\.0\.\d+\.\d+", version)
+        ]

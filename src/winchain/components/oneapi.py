@@ -1,21 +1,20 @@
 """Intel's oneAPI: the full toolkit or Deep Learning Essentials on Windows, and its compiler on Linux."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from winchain import store
 from winchain.components import gcc, mkl
 from winchain.components.component import Presence, Proof, Request
-from winchain.components.dual import CHANNEL, LINUX, Dual
 from winchain.components.facts import Facts
 from winchain.components.feeds import Winget
 from winchain.components.releases import Private
+from winchain.components.windows_or_linux import CHANNEL, LINUX, WindowsOrLinux
 from winchain.config.pins import File, Pin, Word
 from winchain.config.versions import order, series
-from winchain.records import record
 from winchain.runner.plan import Probe, Runtime
 from winchain.store.tools import Install
-from winchain.toolchain.description import Compiler, Setup, Site
+from winchain.toolchain.description import Compiler, Machines, Setup
 
 # Intel's installer keeps all versions side by side in one folder.
 _ROOT = "@{program-files-x86}/Intel/oneAPI"
@@ -24,27 +23,27 @@ _PACKAGE = "dpcpp_impl_linux-64"
 _FIRST_ON_LINUX = "2024"
 
 
-@record
+@dataclass(frozen=True)
 class Settings(Private):
     edition: Literal["toolkit", "deep-learning-essentials"] = "toolkit"
     components: tuple[Word, ...] = ()
 
 
-def _compiler(site: Site) -> Compiler:
+def _compiler(machines: Machines) -> Compiler:
     """CMake takes only icx on Windows: https://gitlab.kitware.com/cmake/cmake/-/merge_requests/8041"""
-    return Compiler("icx", "icx", "msvc") if site.on_windows else Compiler("icx", "icpx", "gnu")
+    return Compiler("icx", "icx", "msvc") if machines.on_windows else Compiler("icx", "icpx", "gnu")
 
 
-def _compiler_version(pin: Pin, site: Site) -> str:
+def _compiler_version(pin: Pin, machines: Machines) -> str:
     """A toolkit counts its patches apart from its compiler's."""
-    return series(pin.version) if site.on_windows else pin.version
+    return series(pin.version) if machines.on_windows else pin.version
 
 
-class OneApi(Dual):
+class OneApi(WindowsOrLinux):
     name = "oneapi"
     notes = "https://www.intel.com/content/www/us/en/developer/articles/release-notes/intel-oneapi-toolkit-release-notes.html"
     settings = Settings
-    windows_settings = (*Dual.windows_settings, "edition", "components")
+    windows_settings = (*WindowsOrLinux.windows_settings, "edition", "components")
     compiler = True
     chosen_first = True
     licence = "Intel's End User License Agreement for Developer Tools"
@@ -72,8 +71,8 @@ class OneApi(Dual):
         specs = [f"{_PACKAGE} =={pin.version}", f"intel-opencl-rt =={pin.version}", "tbb-devel", "llvm-openmp"]
         return store.channels.solve(CHANNEL, specs, LINUX)
 
-    def install(self, pin: Pin, site: Site) -> Install:
-        if not site.on_windows:
+    def install(self, pin: Pin, machines: Machines) -> Install:
+        if not machines.on_windows:
             probe = Probe("oneapi", pin.version, _BANNER, ("@{oneapi}/bin/icpx", "--version"))
             return Install(self.name, pin.version, "conda", pin.files, probes=(probe,))
         years = (2019, 2022, 2026) if order(pin.version).major >= 2026 else (2019, 2022)
@@ -93,10 +92,10 @@ class OneApi(Dual):
             shared=True,
         )
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
-        compiler = replace(_compiler(site), version=pin.version)
-        probe = Probe("oneapi", _compiler_version(pin, site), _BANNER, (compiler.cxx, "--version"))
-        return replace(_on_windows(pin) if site.on_windows else _on_linux(site), probes=[probe], sycl=compiler)
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
+        compiler = replace(_compiler(machines), version=pin.version)
+        probe = Probe("oneapi", _compiler_version(pin, machines), _BANNER, (compiler.cxx, "--version"))
+        return replace(_on_windows(pin) if machines.on_windows else _on_linux(machines), probes=[probe], sycl=compiler)
 
     def presence(self, pin: Pin, install: Install, facts: Facts) -> Presence:
         if not install.shared:
@@ -104,9 +103,9 @@ class OneApi(Dual):
         found = [version for version in facts.oneapi if version != "latest"]
         return Presence(found, pin.label, series(pin.version) in found)
 
-    def proofs(self, pin: Pin, site: Site) -> list[Proof]:
-        version, compiler = _compiler_version(pin, site), _compiler(site)
-        openmp = "/Qiopenmp" if site.on_windows else "-fiopenmp"
+    def proofs(self, pin: Pin, machines: Machines) -> list[Proof]:
+        version, compiler = _compiler_version(pin, machines), _compiler(machines)
+        openmp = "/Qiopenmp" if machines.on_windows else "-fiopenmp"
         return [
             Proof("sycl", "sycl.cpp", version, compiler, ["-fsycl"]),
             Proof("oneapi-openmp", "openmp.cpp", version, compiler, [openmp]),
@@ -129,9 +128,9 @@ def _on_windows(pin: Pin) -> Setup:
     return Setup(places={"oneapi": _ROOT}, scripts=scripts, runtimes=runtimes)
 
 
-def _on_linux(site: Site) -> Setup:
+def _on_linux(machines: Machines) -> Setup:
     """ICXCFG and ICPXCFG name a file of default flags. Those point the compiler at the locked GCC, for any caller."""
-    triple = gcc.triple(site)
+    triple = gcc.triple(machines)
     sysroot = f"@{{gcc}}/{triple}/sysroot"
     flags = [
         "--gcc-toolchain=@{gcc}",

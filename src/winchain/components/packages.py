@@ -1,20 +1,19 @@
 """Components that come from a conda channel or the package index, with their dependencies."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 from winchain import store
 from winchain.components import releases
-from winchain.components.component import Component, Reach, Request, Versioned
+from winchain.components.component import Component, FeedPolicy, Request, Versioned
 from winchain.config.pins import File, Pin
 from winchain.config.typed import Shape
 from winchain.config.versions import order, series
-from winchain.records import record
 from winchain.runner import machine
 from winchain.runner.plan import Probe
 from winchain.store.tools import Install
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 
 class Packaged(Component):
@@ -23,43 +22,43 @@ class Packaged(Component):
     banner: ClassVar[str] = ""  # finds the version in what its program says to --version
     banner_parts: ClassVar[int] = 3  # how many of the package's numbers that has
 
-    def versions(self, request: Request, platform: str, reach: Reach, locked: Sequence[Pin]) -> set[str]:
+    def versions(self, request: Request, platform: str, policy: FeedPolicy, locked: Sequence[Pin]) -> set[str]:
         raise NotImplementedError
 
-    def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:
+    def files(self, version: str, request: Request, platform: str, policy: FeedPolicy) -> tuple[File, ...]:
         raise NotImplementedError
 
-    def programs(self, pin: Pin, site: Site) -> str:
+    def programs(self, pin: Pin, machines: Machines) -> str:
         """The folder that goes on PATH, for a tool with a `banner`."""
         raise NotImplementedError
 
-    def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
-        argv = (f"{self.programs(pin, site)}/{self.name}@{{exe}}", "--version")
+    def probes(self, pin: Pin, machines: Machines) -> tuple[Probe, ...]:
+        argv = (f"{self.programs(pin, machines)}/{self.name}@{{exe}}", "--version")
         return (Probe(self.name, series(pin.version, self.banner_parts), self.banner, argv),)
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
-        return Setup(paths={"PATH": [self.programs(pin, site)]}) if self.banner else Setup()
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
+        return Setup(paths={"PATH": [self.programs(pin, machines)]}) if self.banner else Setup()
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         """The versions that the most platforms have in common, this machine's first."""
         common: set[str] = set()
         for platform in sorted(request.platforms, key=lambda name: name != machine.platform()):
-            offered = self.versions(request, platform, reach, locked)
+            offered = self.versions(request, platform, policy, locked)
             offered = {version for version in offered if order(version).release != (0,) and version in request.range}
             common = (common & offered) or common or offered
         return [Pin(version, request.inputs) for version in common]
 
-    def fill(self, pin: Pin, request: Request, platform: str, reach: Reach) -> Pin:
+    def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
         if pin.files_for(platform):
-            return super().fill(pin, request, platform, reach)
-        files = (*pin.files, *self.files(pin.version, request, platform, reach))
+            return super().fill(pin, request, platform, policy)
+        files = (*pin.files, *self.files(pin.version, request, platform, policy))
         return replace(pin, files=tuple(sorted(files, key=lambda file: file.platform or "")))
 
 
 Channel = Annotated[str, Shape(r"\w[\w.-]*(/\w[\w.-]*)*", "a channel's name, not its address")]
 
 
-@record
+@dataclass(frozen=True)
 class FromChannel(Versioned):
     channel: Channel = "conda-forge"
 
@@ -83,29 +82,29 @@ class Conda(Packaged):
     def spec(self, request: Request, platform: str, version: str) -> str:
         return f"{self.package(request, platform)} =={version}"
 
-    def versions(self, request: Request, platform: str, reach: Reach, locked: Sequence[Pin]) -> set[str]:
+    def versions(self, request: Request, platform: str, policy: FeedPolicy, locked: Sequence[Pin]) -> set[str]:
         if platform in self.feed_platforms:
-            known = releases.known(self.name, self.feed, request, reach, locked)
+            known = releases.known(self.name, self.feed, request, policy, locked)
             return {pin.version for pin in known if pin.files_for(platform)}
         builds = store.channels.builds(request.settings.channel, self.package(request, platform), platform)
         return {build.version for build in builds if self.suits(request, build.name)}
 
-    def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:
+    def files(self, version: str, request: Request, platform: str, policy: FeedPolicy) -> tuple[File, ...]:
         if platform in self.feed_platforms:
-            known = releases.known(self.name, self.feed, request, reach, ())
+            known = releases.known(self.name, self.feed, request, policy, ())
             found = [pin.files_for(platform) for pin in known if pin.version == version]
             if not any(found):
                 raise request.place.refuse(
                     f"no build of {self.name} {version} for {platform} is known.",
-                    "Choose another version, or run `invoke lock --refresh`.",
+                    "Choose another version, or run `winchain lock --refresh`.",
                 )
             return found[0]
         specs = [self.spec(request, platform, version), *self.extras]
         return store.channels.solve(request.settings.channel, specs, platform)
 
-    def install(self, pin: Pin, site: Site) -> Install:
-        files, probes = pin.files_for(site.platform), self.probes(pin, site)
-        if site.platform in self.feed_platforms:
+    def install(self, pin: Pin, machines: Machines) -> Install:
+        files, probes = pin.files_for(machines.platform), self.probes(pin, machines)
+        if machines.platform in self.feed_platforms:
             return Install(self.name, pin.version, "archives", files, self.renames, probes=probes)
         return Install(self.name, pin.version, "conda", files, probes=probes)
 
@@ -119,14 +118,14 @@ class Wheels(Packaged):
     def wheel_platform(self, request: Request, platform: str) -> str:
         return platform
 
-    def versions(self, request: Request, platform: str, reach: Reach, locked: Sequence[Pin]) -> set[str]:
+    def versions(self, request: Request, platform: str, policy: FeedPolicy, locked: Sequence[Pin]) -> set[str]:
         return store.indexes.versions(self.requirements(request)[0], self.wheel_platform(request, platform))
 
-    def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:
+    def files(self, version: str, request: Request, platform: str, policy: FeedPolicy) -> tuple[File, ...]:
         wanted = [f"{name}=={version}" for name in self.requirements(request)]
         return store.indexes.solve(wanted, self.wheel_platform(request, platform), "3.12")
 
-    def install(self, pin: Pin, site: Site) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> Install:
         renames = ((r"^[^/]+\.data/(data/)?", ""),)
-        files = pin.files_for(site.platform)
-        return Install(self.name, pin.version, "archives", files, renames, probes=self.probes(pin, site))
+        files = pin.files_for(machines.platform)
+        return Install(self.name, pin.version, "archives", files, renames, probes=self.probes(pin, machines))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from winchain.components import BUILT_IN, COMPONENTS, archive, toolchain
-from winchain.components.component import Reach, Request, Versioned
+from winchain.components.component import FeedPolicy, Request, Versioned
 from winchain.config import imports, typed
 from winchain.config.model import Config
 from winchain.config.pins import File, Pin
@@ -13,7 +13,7 @@ from winchain.config.text import Place
 from winchain.config.versions import Range
 from winchain.errors import suggest
 from winchain.runner.plan import Probe
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 
 @dataclass(frozen=True)
@@ -71,21 +71,21 @@ class Plugged(archive.Archive):
                         f'"{text}" in its needs is not a range.', 'Write it like ">=12.4".'
                     ) from None
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         return [
             Pin(it.version, request.inputs, files=(File(url=it.url, sha256=it.sha256 and it.sha256.lower()),))
             for it in map(self._described, self.plugin.releases())
             if it.version in request.range
         ]
 
-    def settings_at(self, site: Site) -> archive.Settings:
+    def settings_at(self, machines: Machines) -> archive.Settings:
         return self._described(Release("0", "file:///"))
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
-        command = () if site.cross else self.plugin.version_command
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
+        command = () if machines.cross else self.plugin.version_command
         pattern = rf"({re.escape(pin.version)}(?:\.\d+)*|\d+(?:\.\d+)+)"
         return replace(
-            super().setup(pin, site), probes=[Probe(self.name, pin.version, pattern, command)] if command else []
+            super().setup(pin, machines), probes=[Probe(self.name, pin.version, pattern, command)] if command else []
         )
 
 
@@ -103,13 +103,14 @@ def register(config: Config) -> None:
         if name not in ("arch", "build-type")
     ]
     found = {name: (it, Place(config.document) / "components" / name) for name, it in config.tables.components.items()}
-    if unknown := {name: want.place for name, want in wants if name not in (*BUILT_IN, *found)}:
+    unknown = {name: want.place for name, want in wants if name not in (*BUILT_IN, *found)}
+    if unknown:
         installed = imports.entry_points("components")
         found |= {name: (installed[name], place) for name, place in unknown.items() if name in installed}
     plugins = []
     for name, (reference, place) in sorted(found.items()):
         toolchain.check_free(name, place)
         plugins.append(Plugged(name, reference, place))
-    COMPONENTS.update({it.name: it for it in plugins})
+    COMPONENTS.update({plugin.name: plugin for plugin in plugins})
     for it in plugins:
         it.check()

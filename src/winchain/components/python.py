@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from winchain.components.component import Proof, Reach, Request
+from winchain.components.component import FeedPolicy, Proof, Request
 from winchain.components.feeds import Winget
 from winchain.components.packages import Conda, FromChannel
 from winchain.config.pins import Pin
 from winchain.config.versions import series
-from winchain.records import record
 from winchain.runner.plan import Probe
 from winchain.store.tools import Install
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 # https://docs.python.org/3/using/windows.html#installing-without-ui
 _QUIET = "/quiet InstallAllUsers=0 AssociateFiles=0 Shortcuts=0 Include_launcher=0 Include_test=0 Include_doc=0"
@@ -22,9 +21,9 @@ _QUIET = "/quiet InstallAllUsers=0 AssociateFiles=0 Shortcuts=0 Include_launcher
 _FREE_THREADED = "free-threaded"
 
 
-def interpreter(site: Site) -> str:
+def interpreter(machines: Machines) -> str:
     """Its path inside the component's folder."""
-    return "python.exe" if site.on_windows else "bin/python"
+    return "python.exe" if machines.on_windows else "bin/python"
 
 
 def abi_version(pin: Pin) -> str:
@@ -32,7 +31,7 @@ def abi_version(pin: Pin) -> str:
     return series(pin.version) + ("t" if pin.variant == _FREE_THREADED else "")
 
 
-@record
+@dataclass(frozen=True)
 class Settings(FromChannel):
     free_threaded: bool = False
 
@@ -59,45 +58,45 @@ class Python(Conda):
             f" *_cp{series(version).replace('.', '')}t" if request.settings.free_threaded else ""
         )
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         if not request.settings.free_threaded:
-            return super().candidates(request, reach, locked)
+            return super().candidates(request, policy, locked)
         if not set(self.feed_platforms).isdisjoint(request.platforms):
             raise request.place.refuse("winchain has no free-threaded Python for Windows on Arm.", "Use the usual one.")
-        return [replace(pin, variant=_FREE_THREADED) for pin in super().candidates(request, reach, locked)]
+        return [replace(pin, variant=_FREE_THREADED) for pin in super().candidates(request, policy, locked)]
 
-    def probes(self, pin: Pin, site: Site) -> tuple[Probe, ...]:
-        return (Probe("python", pin.version, r"Python (\S+)", (f"@{{python}}/{interpreter(site)}", "-V")),)
+    def probes(self, pin: Pin, machines: Machines) -> tuple[Probe, ...]:
+        return (Probe("python", pin.version, r"Python (\S+)", (f"@{{python}}/{interpreter(machines)}", "-V")),)
 
-    def install(self, pin: Pin, site: Site) -> Install:
-        if site.platform not in self.feed_platforms:
-            return super().install(pin, site)
+    def install(self, pin: Pin, machines: Machines) -> Install:
+        if machines.platform not in self.feed_platforms:
+            return super().install(pin, machines)
         return Install(
             self.name,
             pin.version,
             "installer",
-            pin.files_for(site.platform),
+            pin.files_for(machines.platform),
             arguments=(*_QUIET.split(), "TargetDir=@{python}"),
             logs=("@{temp}/Python*.log",),
             displaces=rf"^Python {series(pin.version)}\.\d+ \(ARM64\)",
-            probes=self.probes(pin, site),
+            probes=self.probes(pin, machines),
         )
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
-        folders = ["", "/Library/bin", "/Scripts"] if site.on_windows else ["/bin"]
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
+        folders = ["", "/Library/bin", "/Scripts"] if machines.on_windows else ["/bin"]
         return Setup(paths={"PATH": ["@{python}" + folder for folder in folders]})
 
-    def proofs(self, pin: Pin, site: Site) -> list[Proof]:
+    def proofs(self, pin: Pin, machines: Machines) -> list[Proof]:
         release, flags = abi_version(pin), ["-DPy_GIL_DISABLED=1"] if pin.variant else []
         proof = Proof("python-extension", "extension.cpp", pin.version, flags=flags, extension=True)
-        if site.cross or (site.on_windows and site.arch != site.processor):
+        if machines.cross or (machines.on_windows and machines.arch != machines.processor):
             return [
                 replace(
                     proof,
                     impossible="The toolchain's Python runs on this machine, but the compiler builds for another.",
                 )
             ]
-        if site.on_windows:
+        if machines.on_windows:
             library = f"@{{python}}/libs/python{release.replace('.', '')}.lib"
             return [replace(proof, includes=["@{python}/include"], libraries=[library])]
         return [replace(proof, includes=[f"@{{python}}/include/python{release}"])]

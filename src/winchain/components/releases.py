@@ -3,19 +3,18 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import ClassVar, Protocol
 
-from winchain.components.component import Component, Reach, Request, Versioned
+from winchain.components.component import Component, FeedPolicy, Request, Versioned
 from winchain.components.feeds import Access
 from winchain.config.pins import File, Pin
 from winchain.config.typed import Address, Sha256
 from winchain.config.versions import order, series
 from winchain.errors import Failed, NotFound, Unreachable
-from winchain.records import record
-from winchain.words import warn
+from winchain.terminal import warn
 
 INDEX = Path(__file__).with_name("index")
 
@@ -47,7 +46,7 @@ def warn_of_index(name: str, cause: str) -> None:
     )
 
 
-def known(name: str, feed: Feed, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+def known(name: str, feed: Feed, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
     """The index, with the feed's releases where `reach` asks for them, or for an exact version that the index lacks."""
     pins = list(indexed(name))
     locked = [
@@ -58,19 +57,20 @@ def known(name: str, feed: Feed, request: Request, reach: Reach, locked: Sequenc
 
     def at_hand(version: str) -> bool:
         spellings = (it for pin in [*pins, *locked] for it in (pin.version, series(pin.version, 3)))
-        return any(order(version) in (order(it), order(it.partition("+")[0])) for it in spellings)
+        return any(order(version) in (order(spelling), order(spelling.partition("+")[0])) for spelling in spellings)
 
     def listed(access: Access) -> list[str]:
         return [v for v in feed.versions(access) if v in request.range or series(v, 3) in request.range]
 
-    if reach.refresh:
-        offered = listed(access := Access(reach.offline))
+    if policy.refresh:
+        access = Access(policy.offline)
+        offered = listed(access)
         again = {pin.version for pin in locked} & set(offered)
         for version in sorted(again | {v for v in newest_of_each_series(offered) if not at_hand(v)}):
             live += feed.release(version, access)
     elif exact and not at_hand(exact):
         try:
-            live += feed.release(exact, Access(reach.offline))
+            live += feed.release(exact, Access(policy.offline))
         except NotFound:
             pass
         except Unreachable as error:
@@ -79,10 +79,11 @@ def known(name: str, feed: Feed, request: Request, reach: Reach, locked: Sequenc
                 f"{name} {exact} is not in winchain's index, and its look-up failed: {error.cause}",
                 f"{error.fix} Or choose from the index: {', '.join(newest)}.",
             ) from None
-    elif name in reach.live and not reach.offline and not exact:
+    elif name in policy.live and not policy.offline and not exact:
         oldest = min((order(pin.version) for pin in locked), default=order("0"))
         try:
-            for version in newest_of_each_series(listed(access := Access(quick=True))):
+            access = Access(quick=True)
+            for version in newest_of_each_series(listed(access)):
                 if order(version) > oldest and not at_hand(version):
                     with suppress(NotFound):  # listed, but not published for Windows
                         live += feed.release(version, access)
@@ -93,13 +94,13 @@ def known(name: str, feed: Feed, request: Request, reach: Reach, locked: Sequenc
         if hashes.get(file.url, file.sha256) != file.sha256:
             raise Failed(
                 f"The SHA-256 of {file.url} changed from {hashes[file.url]} to {file.sha256}.",
-                "Find out why. To accept the new file, delete its pin and run `invoke lock --refresh`.",
+                "Find out why. To accept the new file, delete its pin and run `winchain lock --refresh`.",
             )
     fresh = {(pin.version, pin.edition) for pin in live}
     return live + [pin for pin in pins if (pin.version, pin.edition) not in fresh]
 
 
-@record
+@dataclass(frozen=True)
 class Private(Versioned):
     """The settings of a component whose file the user may supply."""
 
@@ -121,7 +122,7 @@ class Vendor(Component):
         """The release with the user's settings, or None if it cannot meet them."""
         return release
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         settings = request.settings
         if settings.url:
             if not request.range.exact:
@@ -131,6 +132,6 @@ class Vendor(Component):
         elif settings.sha256:
             raise request.place.refuse("sha256 goes with url.", "Add the url, or remove the hash.")
         else:
-            releases = known(self.name, self.feed, request, reach, locked)
+            releases = known(self.name, self.feed, request, policy, locked)
         adapted = (self.adapt(release, request) for release in releases if self.allows(request, release))
         return [replace(pin, inputs=request.inputs) for pin in adapted if pin]

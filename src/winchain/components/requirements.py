@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from winchain import store
-from winchain.components.component import Reach, Request
+from winchain.components.component import FeedPolicy, Request
 from winchain.components.packages import Packaged
 from winchain.config.pins import File, Pin
 from winchain.config.typed import Shape
-from winchain.records import record
 from winchain.store.tools import Install
-from winchain.toolchain.description import Site
+from winchain.toolchain.description import Machines
 
 Requirement = Annotated[str, Shape(r"\w[\w.-]*(\[[\w., -]*\])?( *[<>=!~(;][^@\r\n]*)?", "a package and its range")]
 
 
-@record
+@dataclass(frozen=True)
 class Settings:
     packages: tuple[Requirement, ...]
 
@@ -40,14 +39,14 @@ class Requirements(Packaged):
             facts["torch-cuda"] = f"{named[1]}.{named[2]}" if named else runtimes[0] if runtimes else "0"
         return facts
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         if not request.python or not request.settings.packages:
             raise request.place.refuse("it needs a python, and a package.", 'Add python = "3.12.*", or remove it.')
         return [Pin(f"py{request.python}", request.inputs)]
 
-    def files(self, version: str, request: Request, platform: str, reach: Reach) -> tuple[File, ...]:
+    def files(self, version: str, request: Request, platform: str, policy: FeedPolicy) -> tuple[File, ...]:
         return store.indexes.solve(request.settings.packages, platform, request.python)
 
-    def install(self, pin: Pin, site: Site) -> Install:
-        files = tuple(replace(file, platform=None) for file in pin.files_for(site.platform))
+    def install(self, pin: Pin, machines: Machines) -> Install:
+        files = tuple(replace(file, platform=None) for file in pin.files_for(machines.platform))
         return Install(self.name, pin.version, "files", files)

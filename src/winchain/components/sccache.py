@@ -6,7 +6,7 @@ from winchain.components.feeds import Winget
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
 from winchain.config.versions import within
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 # The variables of sccache's back ends: https://github.com/mozilla/sccache/blob/main/docs/Configuration.md
 _BACK_ENDS = ("SCCACHE_*", "AWS_*", "ACTIONS_RESULTS_URL", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_CACHE_*")
@@ -20,16 +20,16 @@ class Sccache(Conda):
     renames = (("^[^/]+/", ""),)
     banner = r"sccache (\S+)"
 
-    def programs(self, pin: Pin, site: Site) -> str:
-        return "@{sccache}" if site.on_windows else "@{sccache}/bin"
+    def programs(self, pin: Pin, machines: Machines) -> str:
+        return "@{sccache}" if machines.on_windows else "@{sccache}/bin"
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
         env = {f"CMAKE_{language}_COMPILER_LAUNCHER": "sccache" for language in ("C", "CXX", "CUDA")}
         env["SCCACHE_IDLE_TIMEOUT"] = "0"
         # Parallel runs of nvcc race for their temporary files on Windows (pytorch/pytorch#25393).
         # Since mozilla/sccache#2247 and #2300, each has a folder of its own.
-        if site.on_windows and within(pin.version, "<0.9.1"):
+        if machines.on_windows and within(pin.version, "<0.9.1"):
             del env["CMAKE_CUDA_COMPILER_LAUNCHER"]
         if within(pin.version, "<0.15"):  # without SCCACHE_BASEDIRS, only this keeps headers' paths out of the keys
             env["SCCACHE_DIRECT"] = "false"
-        return replace(super().setup(pin, site), env=env, pass_env=_BACK_ENDS, compiler_cache=True)
+        return replace(super().setup(pin, machines), env=env, pass_env=_BACK_ENDS, compiler_cache=True)

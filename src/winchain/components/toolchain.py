@@ -16,7 +16,7 @@ from winchain.errors import suggest
 from winchain.runner import machine
 from winchain.runner.plan import PLACEHOLDERS, Environment
 from winchain.store.tools import Install
-from winchain.toolchain.description import Provided, Setup, Site
+from winchain.toolchain.description import Machines, Provided, Setup
 
 PORTABLE = ("linux-64", "win-64")
 _FACTS = ("system", "recipe", "project")  # that rules ask about
@@ -28,7 +28,8 @@ def platforms(toolchain: Toolchain) -> tuple[str, ...]:
     if toolchain.platforms:
         return tuple(sorted(set(toolchain.platforms)))
     named = [COMPONENTS[name] for name in toolchain.wants]
-    if not (bound := [it for it in named if it.windows_only]):
+    bound = [it for it in named if it.windows_only]
+    if not bound:
         return PORTABLE
     # Whoever waived the need for Visual Studio uses a vendor's Windows libraries with MinGW.
     mingw = any(rule.endswith("-needs-vs") for rule in toolchain.waive)
@@ -55,21 +56,22 @@ def platform_here(toolchain: Toolchain) -> str:
 
 
 def _check_platforms(component: Component, want: Want, toolchain: Toolchain) -> None:
-    machines = platforms(toolchain)
-    if not component.windows_only or all(platform.startswith("win") for platform in machines):
+    runs_on = platforms(toolchain)
+    if not component.windows_only or all(platform.startswith("win") for platform in runs_on):
         return
-    if not (linux := component.linux_platform):
+    linux = component.linux_platform
+    if not linux:
         raise want.place.refuse(f"{component.name} runs only on Windows.", "Remove the toolchain's other platforms.")
-    if (machines, toolchain.target) != ((linux,), "host"):
+    if (runs_on, toolchain.target) != ((linux,), "host"):
         raise want.place.refuse(
             f"{component.name} runs on Windows, or on {linux} to build for that machine.",
             f'Remove the toolchain\'s other platforms, or write target = "host" and platforms = ["{linux}"].',
         )
 
 
-def site(toolchain: Toolchain, platform: str) -> Site:
+def machines(toolchain: Toolchain, platform: str) -> Machines:
     settings = {name: request.settings for name, request in requests(toolchain).items()}
-    return Site(platform, toolchain.arch, toolchain.target, frozenset(toolchain.waive), settings)
+    return Machines(platform, toolchain.arch, toolchain.target, frozenset(toolchain.waive), settings)
 
 
 def as_table(name: str, want: Want) -> dict[str, object]:
@@ -78,7 +80,7 @@ def as_table(name: str, want: Want) -> dict[str, object]:
 
 def check_free(name: str, place: Place) -> None:
     """For the name of an archive or a plug-in."""
-    facts = [*_FACTS, *(it for each in COMPONENTS.values() for it in each.more_facts)]
+    facts = [*_FACTS, *(fact for each in COMPONENTS.values() for fact in each.more_facts)]
     taken = {*COMPONENTS, *PLACEHOLDERS, *facts, *typed.keys_of(ToolchainKeys), *_INSTALLERS_OWN}
     if name in taken or name.endswith("-url"):
         raise place.refuse(f'"{name}" already has a meaning.', "Choose another name.")
@@ -96,7 +98,7 @@ def requests(toolchain: Toolchain) -> dict[str, Request]:
     """The toolchain's components, checked, in the order of installation."""
     for name, want in toolchain.wants.items():
         check_name(name, want)
-    machines = platforms(toolchain)
+    runs_on = platforms(toolchain)
     found = {}
     for name in in_order(toolchain.wants):
         component, want = COMPONENTS[name], toolchain.wants[name]
@@ -112,8 +114,8 @@ def requests(toolchain: Toolchain) -> dict[str, Request]:
             ) from None
         # Only what the user wrote goes in, so a setting that a later winchain adds makes no lock stale.
         written = {key: value for key, value in table.items() if key != "version" or not component.ranged}
-        inputs = digest(written, toolchain.arch, toolchain.target if component.follows_target else "", machines)
-        found[name] = Request(name, want.place, wanted, settings, inputs, toolchain.arch, toolchain.target, machines)
+        inputs = digest(written, toolchain.arch, toolchain.target if component.follows_target else "", runs_on)
+        found[name] = Request(name, want.place, wanted, settings, inputs, toolchain.arch, toolchain.target, runs_on)
     return found
 
 
@@ -129,20 +131,20 @@ def fits(request: Request, pin: Pin) -> bool:
     return pin.inputs == request.inputs and COMPONENTS[request.name].allows(request, pin)
 
 
-def installs(pins: Mapping[str, Pin], where: Site) -> list[Install]:
+def installs(pins: Mapping[str, Pin], where: Machines) -> list[Install]:
     wanted = (COMPONENTS[name].install(pins[name], where) for name in in_order(pins))
     return [replace(it, for_windows=True) if where.on_windows else it for it in wanted if it]
 
 
 def installs_here(toolchain: Toolchain, pins: Mapping[str, Pin], platform: str) -> list[Install]:
     """With the Wine that it takes for this machine to be that platform."""
-    needed = installs(pins, site(toolchain, platform))
+    needed = installs(pins, machines(toolchain, platform))
     if platform != machine.platform():
         needed.append(wine.packages(pins["wine"]))
     return needed
 
 
-def provided(pins: Mapping[str, Pin], where: Site, more: Sequence[Setup] = ()) -> Provided:
+def provided(pins: Mapping[str, Pin], where: Machines, more: Sequence[Setup] = ()) -> Provided:
     setups = [*(COMPONENTS[name].setup(pins[name], where) for name in in_order(pins)), *more]
 
     def first(part: str) -> Any:
@@ -161,14 +163,17 @@ def provided(pins: Mapping[str, Pin], where: Site, more: Sequence[Setup] = ()) -
     for setup in sorted(latest_first, key=lambda setup: bool(setup.unpacked)):
         for variable, entries in setup.paths.items():
             paths.setdefault(variable, []).extend(entries)
-    if path := [*every("first_on_path"), *paths.get("PATH", ()), *every("last_on_path")]:
+    path = [*every("first_on_path"), *paths.get("PATH", ()), *every("last_on_path")]
+    if path:
         paths["PATH"] = path
     link_flags = [flag for setup in latest_first for flag in setup.link_flags]
     run_paths = list(dict.fromkeys(folder for setup in latest_first for folder in setup.run_paths))
     link_flags += [f'"-Wl,-rpath,{folder},-rpath-link,{folder}"' for folder in run_paths]
     link_flags += ["-Wl,-rpath,@{padding}"] if run_paths else []
-    own = [it for it in installs(pins, where) if not it.shared]
-    runtimes = sorted((it for setup in latest_first for it in setup.runtimes), key=lambda runtime: runtime.large)
+    own = [install for install in installs(pins, where) if not install.shared]
+    runtimes = sorted(
+        (runtime for setup in latest_first for runtime in setup.runtimes), key=lambda runtime: runtime.large
+    )
     merged = Environment(
         runtimes=runtimes,
         tools={it.name: it.folder for it in own},

@@ -1,21 +1,20 @@
 """vcpkg at one commit, which fixes the version of every port."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
-from winchain.components.component import Component, Reach, Request
+from winchain.components.component import Component, FeedPolicy, Request
 from winchain.config.pins import Pin
 from winchain.config.typed import Shape
-from winchain.records import record
 from winchain.store import git
 from winchain.store.tools import Install
-from winchain.toolchain.description import Setup, Site
+from winchain.toolchain.description import Machines, Setup
 
 REPOSITORY = "https://github.com/microsoft/vcpkg"
 
 
-@record
+@dataclass(frozen=True)
 class Settings:
     version: Annotated[str, Shape(r"[0-9a-f]{7,40}|\d{4}\.[\d.-]+", "a commit, or a tag such as 2025.06.13")]
 
@@ -27,19 +26,19 @@ class Vcpkg(Component):
     ranged = False
     not_mirrored = "what vcpkg's ports download: use X_VCPKG_ASSET_SOURCES"
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         version = request.settings.version
         return [Pin(version, request.inputs, commit=version if git.is_commit(version) else None)]
 
     def gap(self, pin: Pin, platform: str) -> str | None:
         return None if pin.commit else "its full commit"
 
-    def fill(self, pin: Pin, request: Request, platform: str, reach: Reach) -> Pin:
+    def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
         find = git.resolve if "." in pin.version else git.expand
-        return replace(pin, commit=find(REPOSITORY, pin.version, reach.offline))
+        return replace(pin, commit=find(REPOSITORY, pin.version, policy.offline))
 
-    def install(self, pin: Pin, site: Site) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> Install:
         return Install(self.name, pin.version, "git", arguments=(REPOSITORY, pin.commit or ""))
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
         return Setup(env={"VCPKG_DISABLE_METRICS": "1"}, pass_env=["VCPKG_BINARY_SOURCES", "X_VCPKG_ASSET_SOURCES"])

@@ -1,6 +1,6 @@
 """Visual Studio's Build Tools, with one MSVC toolset and one Windows SDK."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from winchain.components import visual_cxx
@@ -11,17 +11,16 @@ from winchain.components.releases import Private, Vendor
 from winchain.config.pins import Pin, Word
 from winchain.config.typed import Shape
 from winchain.config.versions import order, series
-from winchain.records import record
 from winchain.runner.plan import VS_YEARS, Msvc, Probe, Runtime
 from winchain.store.tools import Install
-from winchain.toolchain.description import Setup, Site, Solution
+from winchain.toolchain.description import Machines, Setup, Solution
 
 _ID = "Microsoft.VisualStudio.Component"
 _MSBUILD_PLATFORMS = {"x64": "x64", "x86": "Win32", "arm64": "ARM64"}
 _VSWHERE = "@{program-files-x86}/Microsoft Visual Studio/Installer/vswhere.exe"
 
 
-@record
+@dataclass(frozen=True)
 class Settings(Private):
     toolset: Annotated[str, Shape(r"14\.\d\d", "a toolset such as 14.42")] | None = None
     sdk: Annotated[str, Shape(r"(10\.0\.)?\d{5}(\.0)?", "a Windows SDK such as 10.0.26100.0")] | None = None
@@ -55,12 +54,12 @@ def _toolset_id(version: str, toolset: int, arch: str) -> str:
     return f"{_ID}.VC.{name}.{'ARM64' if arch == 'arm64' else 'x86.x64'}"
 
 
-def _solution(pin: Pin, site: Site) -> Solution:
+def _solution(pin: Pin, machines: Machines) -> Solution:
     major, toolset = order(pin.version).major, order(pin.toolset or "").minor
     family = 145 if toolset >= 50 else 143 if toolset >= 30 else 142 if toolset >= 20 else 141
     return Solution(
         f"Visual Studio {major} {VS_YEARS[str(major)]}",
-        f"{_MSBUILD_PLATFORMS[site.arch]},version={pin.sdk}",
+        f"{_MSBUILD_PLATFORMS[machines.arch]},version={pin.sdk}",
         f"v{family},version={pin.toolset}",
         "@{vs}",
     )
@@ -106,7 +105,7 @@ class VisualStudio(Vendor):
     def facts(self, pin: Pin) -> dict[str, str]:
         return {"vs": pin.version, "studio": pin.version, "toolset": pin.toolset or ""}
 
-    def install(self, pin: Pin, site: Site) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> Install:
         version = (_VSWHERE, "-path", "@{vs}", "-property", "catalog_productDisplayVersion")
         sdk = "@{program-files-x86}/Windows Kits/10/Include/*/um"
         return Install(
@@ -130,25 +129,27 @@ class VisualStudio(Vendor):
             layout=pin.components,
         )
 
-    def setup(self, pin: Pin, site: Site) -> Setup:
+    def setup(self, pin: Pin, machines: Machines) -> Setup:
         toolset = pin.toolset or ""
-        arch = site.arch if site.arch == site.processor else f"{site.processor}_{site.arch}"
-        redistributables = visual_cxx.redistributables("@{vs}", site.arch)
+        arch = machines.arch if machines.arch == machines.processor else f"{machines.processor}_{machines.arch}"
+        redistributables = visual_cxx.redistributables("@{vs}", machines.arch)
         return replace(
             visual_cxx.setup(toolset),
             msvc=Msvc(pin.version, toolset, pin.sdk or "", arch),
             runtimes=[Runtime(self.name, redistributables, ["@{vs}/Licenses/**/Redist.txt"])],
-            solution=_solution(pin, site),
+            solution=_solution(pin, machines),
         )
 
     def release_notes(self, pin: Pin) -> str:
         return f"https://learn.microsoft.com/visualstudio/releases/{VS_YEARS[series(pin.version, 1)]}/release-notes"
 
     def presence(self, pin: Pin, install: Install, facts: Facts) -> Presence:
-        found = [f"{it.version} ({', '.join(map(series, it.toolsets)) or 'no C++'})" for it in facts.studios]
+        found = [
+            f"{studio.version} ({', '.join(map(series, studio.toolsets)) or 'no C++'})" for studio in facts.studios
+        ]
         found += [f"SDK {sdk}" for sdk in facts.sdks]
-        exact = any(it.version == pin.version and it.has(pin.toolset or "") for it in facts.studios)
+        exact = any(studio.version == pin.version and studio.has(pin.toolset or "") for studio in facts.studios)
         return Presence(found, f"{pin.label}, SDK {pin.sdk}", exact and pin.sdk in facts.sdks)
 
-    def proofs(self, pin: Pin, site: Site) -> list[Proof]:
+    def proofs(self, pin: Pin, machines: Machines) -> list[Proof]:
         return visual_cxx.proofs(pin.toolset or "")

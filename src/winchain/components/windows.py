@@ -2,15 +2,14 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from winchain.components import feeds
-from winchain.components.component import Component, Reach, Request
+from winchain.components.component import Component, FeedPolicy, Request
 from winchain.config.pins import Pin
 from winchain.config.typed import Shape
 from winchain.errors import NotFound
-from winchain.records import record
 
 REPOSITORY = "mcr.microsoft.com/windows/servercore"
 BUILDS = {"ltsc2019": 17763, "ltsc2022": 20348, "ltsc2025": 26100}
@@ -27,7 +26,7 @@ Tag = Annotated[
 ]
 
 
-@record
+@dataclass(frozen=True)
 class Settings:
     version: Tag
 
@@ -44,16 +43,16 @@ class Windows(Component):
     windows_only = True
     disk = 8
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         return [Pin(request.settings.version, request.inputs)]
 
     def gap(self, pin: Pin, platform: str) -> str | None:
         return None if pin.digest else "the image's digest"
 
-    def fill(self, pin: Pin, request: Request, platform: str, reach: Reach) -> Pin:
+    def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
         url = f"https://{REPOSITORY.replace('/', '/v2/', 1)}/manifests/{pin.version}"
         try:
-            response = feeds.Access(reach.offline).page(url, {"Accept": _MANIFESTS})
+            response = feeds.Access(policy.offline).page(url, {"Accept": _MANIFESTS})
         except NotFound as error:
             raise NotFound(f"{REPOSITORY} has no tag {pin.version}: {error.cause}", "Check the tag.") from None
         with feeds.understanding(url):

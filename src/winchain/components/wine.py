@@ -7,12 +7,12 @@ from functools import cache
 
 from winchain import store
 from winchain.components import releases
-from winchain.components.component import Component, Reach, Request
+from winchain.components.component import Component, FeedPolicy, Request
 from winchain.components.feeds import Access
 from winchain.config.pins import Pin
 from winchain.errors import NotFound
 from winchain.store.tools import Install
-from winchain.toolchain.description import Site
+from winchain.toolchain.description import Machines
 
 PLATFORM = "linux-64"
 _SUITE = "trixie"
@@ -42,10 +42,10 @@ def _current(access: Access) -> Pin:
 
 class DebianStable:
     def versions(self, access: Access) -> list[str]:
-        return [_current(access).version]
+        return [_current(policy).version]
 
     def release(self, version: str, access: Access) -> list[Pin]:
-        current = _current(access)
+        current = _current(policy)
         if version not in (current.version, current.version.partition("+")[0]):
             raise NotFound(f"Debian's {_SUITE} has Wine {current.version}.")
         return [current]
@@ -65,13 +65,13 @@ class Wine(Component):
     def reads_feed(self, request: Request) -> bool:
         return True
 
-    def candidates(self, request: Request, reach: Reach, locked: Sequence[Pin]) -> list[Pin]:
-        known = releases.known(self.name, self.feed, request, reach, locked)
+    def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
+        known = releases.known(self.name, self.feed, request, policy, locked)
         return [replace(pin, inputs=request.inputs) for pin in known if pin.version in request.range]
 
     def gap(self, pin: Pin, platform: str) -> str | None:
         """Other machines do without it."""
         return super().gap(pin, platform) if platform == PLATFORM else None
 
-    def install(self, pin: Pin, site: Site) -> Install | None:
-        return packages(pin) if site.platform == PLATFORM and site.cross else None
+    def install(self, pin: Pin, machines: Machines) -> Install | None:
+        return packages(pin) if machines.platform == PLATFORM and machines.cross else None

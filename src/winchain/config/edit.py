@@ -20,7 +20,8 @@ def with_range(config: Config, toolchains: list[str], component: str, text: str)
             entry = tomlkit.inline_table()
             entry.update(want.value | {"version": text} if isinstance(want.value, dict) else {})
             table[component] = entry or text
-            if hasattr(added := table[component], "trivia"):
+            added = table[component]
+            if hasattr(added, "trivia"):
                 added.trivia.trail = config.document.newline
         elif isinstance(table[component], dict):
             had_version = "version" in table[component]

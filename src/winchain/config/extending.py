@@ -16,7 +16,8 @@ def keys_of(
 ) -> dict[str, tuple[Place, Any]]:
     """A toolchain's own and inherited keys, each with the place that sets it. `top` is the table of all toolchains."""
     table, place = dict(tables[name]), top / name / "extends"
-    if (parent := table.pop("extends", None)) is None:
+    parent = table.pop("extends", None)
+    if parent is None:
         return {key: (top / name / key, value) for key, value in table.items()}
     if not isinstance(parent, str) or parent not in tables:
         raise place.refuse(f"there is no toolchain {parent!r}.", suggest(str(parent), set(tables) - {name}))

@@ -40,7 +40,7 @@ def files_of(reference: str, root: Path) -> list[Path]:
     module, finder = reference.partition(":")[0], ModuleFinder([str(root)])
     with suppress(ImportError, SyntaxError):  # `load` explains these
         finder.import_hook(module)
-    files = [getattr(it, "__file__", None) for it in finder.modules.values()]
+    files = [getattr(module, "__file__", None) for module in finder.modules.values()]
     with suppress(ImportError, ValueError):
         if not files and (installed := importlib.util.find_spec(module)):
             files = [installed.origin]

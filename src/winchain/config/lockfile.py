@@ -6,30 +6,29 @@ It is formatted here and not by tomlkit, which needs seconds for a large matrix.
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
 from winchain.config import typed
 from winchain.config.model import Config
 from winchain.config.pins import Cell, Lock, MatrixPins, Pin, SourcePin, Word, digest
 from winchain.config.text import Place
-from winchain.records import record
 
 
-@record
+@dataclass(frozen=True)
 class _Matrix:
     inputs: str
     cells: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     excluded: Mapping[str, str] = field(default_factory=dict)
 
 
-@record
+@dataclass(frozen=True)
 class _Shared:
     version: Word
     same_as: str
 
 
-@record
+@dataclass(frozen=True)
 class _Tables:
     toolchain: Mapping[str, Mapping[str, Mapping[str, Any]]] = field(default_factory=dict)
     source: Mapping[str, SourcePin] = field(default_factory=dict)
@@ -53,7 +52,8 @@ def read(config: Config) -> Lock:
         if "same-as" not in table:
             return written[component, f"@{name}"]
         shared = typed.read(_Shared, table, place)
-        if not (pin := written.get((component, f"@{shared.same_as}"))):
+        pin = written.get((component, f"@{shared.same_as}"))
+        if not pin:
             return Pin(shared.version)  # the other was deleted: this is stale, and is locked again at its version
         if pin.version != shared.version:
             raise place.refuse(f"it says {shared.version}, and the pin that it refers to is {pin.version}.")
@@ -82,7 +82,8 @@ def render(lock: Lock) -> str:
     pool: dict[tuple[str, str], Pin] = {}
 
     def key_of(component: str, pin: Pin) -> str:
-        if (key := keys.get((component, pin))) is None:
+        key = keys.get((component, pin))
+        if key is None:
             key = f"{pin.version}-{digest(pin)}" if (component, pin.version) in pool else pin.version
             keys[component, pin], pool[component, key] = key, pin
         return key
@@ -98,7 +99,8 @@ def render(lock: Lock) -> str:
             _table(("matrix", name), {"inputs": matrix.inputs}),
             _table(("matrix", name, "cells"), kept),
         ]
-        if excluded := {label: cell.excluded for label, cell in cells if cell.excluded}:
+        excluded = {label: cell.excluded for label, cell in cells if cell.excluded}
+        if excluded:
             tables.append(_table(("matrix", name, "excluded"), excluded))
     tables += [_table(("pin", *place), vars(pool[place])) for place in sorted(pool)]
     return "\n".join(tables)

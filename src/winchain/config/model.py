@@ -7,7 +7,7 @@ import graphlib
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
@@ -15,7 +15,6 @@ from winchain.config import extending, typed
 from winchain.config.text import Document, Place
 from winchain.config.typed import Address, Count, PathText, Sha256, Shape, Variable
 from winchain.errors import suggest
-from winchain.records import record
 
 Name = Annotated[
     str,
@@ -37,7 +36,7 @@ SshAddress = Annotated[
 Revision = Annotated[str, Shape(r"(?!-)[^\s~^:?*\[\\]+", "a tag, a branch or a full commit")]
 
 
-@record
+@dataclass(frozen=True)
 class Want:
     """One component of a toolchain, as the user wrote it."""
 
@@ -46,7 +45,7 @@ class Want:
     is_archive: bool = False
 
 
-@record
+@dataclass(frozen=True)
 class Container:
     memory: Bytes | None = None
     cpus: Count | None = None
@@ -55,7 +54,7 @@ class Container:
     gpu: bool = False
 
 
-@record
+@dataclass(frozen=True)
 class ToolchainKeys:
     """The keys of a toolchain that are not components."""
 
@@ -69,13 +68,13 @@ class ToolchainKeys:
     extends: str | None = None
 
 
-@record
+@dataclass(frozen=True)
 class Toolchain(ToolchainKeys):
     name: str = ""
     wants: Mapping[str, Want] = field(default_factory=dict)
 
 
-@record
+@dataclass(frozen=True)
 class Source:
     place: Place
     path: PathText | None = None
@@ -93,7 +92,7 @@ class Source:
             raise self.place.refuse("sha256 goes with url.", "Remove it.")
 
 
-@record
+@dataclass(frozen=True)
 class Project:
     place: Place
     recipe: str
@@ -148,7 +147,7 @@ class Project:
         return self.version or (tagged[1] if tagged else None)
 
 
-@record
+@dataclass(frozen=True)
 class Host:
     place: Place
     winrm: Address | None = None
@@ -180,7 +179,7 @@ class Host:
             )
 
 
-@record
+@dataclass(frozen=True)
 class Images:
     registry: (
         Annotated[str, Shape(r"[a-z0-9.-]+(:\d+)?(/[a-z0-9._-]+)*", "a repository such as ghcr.io/team/winchain")]
@@ -188,7 +187,7 @@ class Images:
     ) = None
 
 
-@record
+@dataclass(frozen=True)
 class Ci:
     results_claim: Annotated[str, Shape(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?", "a PersistentVolumeClaim's name")] | None = (
         None
@@ -199,7 +198,7 @@ class Ci:
     ) = None
 
 
-@record
+@dataclass(frozen=True)
 class Tables:
     """The top level of the file."""
 
@@ -214,7 +213,7 @@ class Tables:
     components: Mapping[Name, str] = field(default_factory=dict)  # plug-ins, each as "module:NAME"
 
 
-@record
+@dataclass(frozen=True)
 class Config:
     document: Document
     toolchains: Mapping[str, Toolchain]

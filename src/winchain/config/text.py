@@ -104,7 +104,8 @@ class Document:
 
     def _syntax(self, problem: str) -> Refused:
         lines = self.body.split("\n")
-        number = int(found[1]) if (found := re.search(r"line (\d+)", problem)) else len(lines)
+        found = re.search(r"line (\d+)", problem)
+        number = int(found[1]) if found else len(lines)
         line = lines[number - 1].strip("\r\t ")
         shown = line.partition("\r")[0][:200]
         hints = (hint for pattern, hint in _SYNTAX_HINTS if re.search(pattern, line))
@@ -195,6 +196,6 @@ class Place:
         if self.keys[:1] == ("lock",):
             fix = (
                 "The lock is damaged. A key of your own belongs in a table above it. "
-                "Otherwise restore it from git, or delete that table and run `invoke lock`."
+                "Otherwise restore it from git, or delete that table and run `winchain lock`."
             )
         return Refused(f"{self}: {cause}", fix)

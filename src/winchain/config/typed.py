@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_
 
 from winchain.config.text import Place, Unquoted
 from winchain.errors import suggest
-from winchain.words import without_secrets
+from winchain.terminal import without_secrets
 
 T = TypeVar("T")
 _SCALARS: dict[Any, tuple[str, str]] = {
@@ -153,7 +153,8 @@ def json_schema(kind: Any) -> dict[str, Any]:
     """What `read` accepts for `kind`."""
     if kind is Any:
         return {}
-    if len(choices := _choices(kind)) > 1:
+    choices = _choices(kind)
+    if len(choices) > 1:
         return {"anyOf": [json_schema(choice) for choice in choices]}
     kind = choices[0]
     origin, arguments = get_origin(kind), get_args(kind)

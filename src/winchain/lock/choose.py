@@ -39,7 +39,9 @@ class _Provider(resolvelib.AbstractProvider[_Choice, _Choice, str]):
     ) -> list[_Choice]:
         needs, banned = list(requirements[identifier]), list(incompatibilities[identifier])
         choices = (_Choice(identifier, pin) for pin in self.options[identifier])
-        return [it for it in choices if it not in banned and all(self.is_satisfied_by(n, it) for n in needs)]
+        return [
+            choice for choice in choices if choice not in banned and all(self.is_satisfied_by(n, choice) for n in needs)
+        ]
 
     def is_satisfied_by(self, requirement: _Choice, candidate: _Choice) -> bool:
         return not self.rules.clashes({it.name: it.pin for it in (requirement.beside, candidate) if it and it.pin})

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from winchain import store
 from winchain.components import COMPONENTS, toolchain
-from winchain.components.component import Reach
+from winchain.components.component import FeedPolicy
 from winchain.config.model import Config, Source, Toolchain
 from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import Cell, File, Lock, Pin, SourcePin
 from winchain.errors import Refused
+from winchain.files.manifests import sha256_of
 from winchain.lock.workspace import Selection, Workspace
 from winchain.runner import machine
-from winchain.runner.manifests import sha256_of
-from winchain.store import archives, git, sources
-from winchain.words import say
+from winchain.store import archives, git
+from winchain.terminal import say
 
 LATER = "the next lock or build with a network records it."
 
@@ -26,7 +26,7 @@ def is_local(source: Source) -> bool:
 
 def fill_source(source: Source, pin: SourcePin, root: Path, offline: bool) -> SourcePin:
     if source.git and source.rev:
-        return replace(pin, commit=git.resolve(sources.git_address(source, root), source.rev, offline))
+        return replace(pin, commit=git.resolve(git.address_of(source, root), source.rev, offline))
     (archive,) = store.downloads.fetch([File(url=source.url)], offline, is_source=True)
     archives.check_size(archive)
     return replace(pin, sha256=sha256_of(archive))
@@ -60,7 +60,7 @@ def in_source(selection: Selection) -> list[str]:
 
 def _refuse(missing: list[str]) -> Refused:
     listed = "".join(f"\n  {gap}" for gap in missing)
-    return Refused(f"--locked was given, and the lock is not complete:{listed}", "Run `invoke lock` while connected.")
+    return Refused(f"--locked was given, and the lock is not complete:{listed}", "Run `winchain lock` while connected.")
 
 
 def record_pins(
@@ -74,7 +74,8 @@ def record_pins(
     with_image: bool = True,
 ) -> Mapping[str, Pin]:
     """The pins with their gaps for this platform filled in, and written to the file."""
-    if not (missing := in_pins(pins, platform, with_image)):
+    missing = in_pins(pins, platform, with_image)
+    if not missing:
         return pins
     if locked:
         raise _refuse(list(missing.values()))
@@ -83,7 +84,7 @@ def record_pins(
     for name, gap in missing.items():
         say(f"Looking up what is missing: {gap}")
         request = toolchain.in_context(requests[name], pins)
-        filled[name] = COMPONENTS[name].fill(pins[name], request, platform, Reach(offline))
+        filled[name] = COMPONENTS[name].fill(pins[name], request, platform, FeedPolicy(offline))
 
     def everywhere(others: Mapping[str, Pin]) -> dict[str, Pin]:
         return {name: filled[name] if name in filled and pin == pins[name] else pin for name, pin in others.items()}

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 
 from winchain.components import COMPONENTS
@@ -14,7 +14,6 @@ from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import digest
 from winchain.config.text import Place
 from winchain.lock.rules import Rules
-from winchain.records import record
 
 MAX_CELLS = 2000
 _OPERATORS = {
@@ -30,7 +29,7 @@ _OPERATORS = {
 }
 
 
-@record
+@dataclass(frozen=True)
 class Combination:
     label: str
     versions: Mapping[str, str]  # the axes, as the user wrote them
@@ -79,7 +78,8 @@ def _toolchain(base: Toolchain, label: str, chosen: Mapping[str, Want]) -> Toolc
 def combinations(config: Config, name: str) -> Iterator[Combination]:
     axes, project = config.matrices[name], config.projects[name]
     place = next(iter(axes.values()))[0].place
-    if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
+    count = math.prod(map(len, axes.values()))
+    if count > MAX_CELLS:
         raise place.refuse(f"the matrix has {count:,} cells, and the limit is {MAX_CELLS:,}.", "Shorten its axes.")
     values = []
     for axis, wants in axes.items():

@@ -1,16 +1,16 @@
 """What a bump could move, without moving it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from winchain.components import COMPONENTS, toolchain
-from winchain.components.component import Reach
+from winchain.components.component import FeedPolicy
 from winchain.config.versions import order
 from winchain.lock.update import resolver_for
 from winchain.lock.workspace import Workspace
-from winchain.records import record
 
 
-@record
+@dataclass(frozen=True)
 class Outdated:
     toolchain: str
     component: str
@@ -20,14 +20,14 @@ class Outdated:
     held_back: list[str]
 
 
-def outdated(workspace: Workspace, reach: Reach) -> Iterator[Outdated]:
+def outdated(workspace: Workspace, policy: FeedPolicy) -> Iterator[Outdated]:
     """With --offline, only the components that the index covers."""
-    resolver = resolver_for(workspace.lock, reach)
+    resolver = resolver_for(workspace.lock, policy)
     for name in workspace.config.toolchains:
         wanted, pins = workspace.toolchain_pins(name)
         requests, rules = toolchain.requests(wanted), workspace.rules(name)
         for part, request in requests.items():
-            if not COMPONENTS[part].ranged or (reach.offline and not COMPONENTS[part].reads_feed(request)):
+            if not COMPONENTS[part].ranged or (policy.offline and not COMPONENTS[part].reads_feed(request)):
                 continue
             bumped = resolver.resolve(requests, rules, [pins], part)
             known = (*resolver.unbounded(request), *resolver.candidates(request))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations, product
 
 from winchain.components import COMPONENTS
-from winchain.components.component import Reach, Request
+from winchain.components.component import FeedPolicy, Request
 from winchain.components.packages import Packaged
 from winchain.components.releases import newest_of_each_series
 from winchain.components.toolchain import fits, in_context
@@ -31,7 +31,7 @@ class Clash(Exception):
 class Resolver:
     """Remembers what it has looked up, so that the cells of a matrix share the work and the pins."""
 
-    reach: Reach
+    policy: FeedPolicy
     locked: Mapping[str, Sequence[Pin]]
     left_out: dict[str, str] = field(default_factory=dict)
     _candidates: dict[Request, list[Pin]] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class Resolver:
         """Newest first. A release that is already locked anywhere in the file keeps that pin."""
         if request not in self._candidates:
             component, locked = COMPONENTS[request.name], self.locked.get(request.name, ())
-            pins = component.candidates(request, self.reach, locked)
+            pins = component.candidates(request, self.policy, locked)
             pins += [pin for pin in locked if component.keeps_locked(request) and fits(request, pin)]
             releases = {(order(pin.version), pin.variant or ""): pin for pin in pins}
             self._candidates[request] = [releases[key] for key in sorted(releases, reverse=True)]
@@ -51,7 +51,7 @@ class Resolver:
         """The releases that the index or the package source has, whatever the range."""
         if getattr(request.settings, "url", None):
             return self.candidates(request)
-        return Resolver(replace(self.reach, refresh=False), self.locked).candidates(replace(request, range=Range()))
+        return Resolver(replace(self.policy, refresh=False), self.locked).candidates(replace(request, range=Range()))
 
     def options(self, request: Request, before: Sequence[Pins], everything: bool) -> list[Pin]:
         """The pins to try, those that change least first."""
@@ -59,12 +59,13 @@ class Resolver:
         kept = [pin for pin in earlier if fits(request, pin)]
         if not kept and not COMPONENTS[request.name].ranged:
             kept = [pin for pin in self.locked.get(request.name, ()) if fits(request, pin)]
-        live = self.reach.refresh and COMPONENTS[request.name].reads_feed(request)
+        live = self.policy.refresh and COMPONENTS[request.name].reads_feed(request)
         if kept and not everything and not live:
             return kept
         versions = [pin.version for pin in earlier]
         others = sorted(self.candidates(request), key=lambda pin: pin.version not in versions)
-        if not (found := kept + [pin for pin in others if pin not in kept]):
+        found = kept + [pin for pin in others if pin not in kept]
+        if not found:
             raise self._no_release(request)
         return found
 
@@ -74,8 +75,8 @@ class Resolver:
         wanted += "".join(f" with {key} {value}" for key, value in _narrowing(request).items())
         fix = f"Known releases include {', '.join(known[-20:])}." if known else "Check its settings and platforms."
         fix = f"{fix} {COMPONENTS[request.name].numbering}".rstrip()
-        if COMPONENTS[request.name].reads_feed(request) and not self.reach.refresh:
-            fix += " `invoke lock --refresh` asks the vendor for more."
+        if COMPONENTS[request.name].reads_feed(request) and not self.policy.refresh:
+            fix += " `winchain lock --refresh` asks the vendor for more."
         return request.place.refuse(f"no known release matches {wanted}.", fix)
 
     def resolve(
@@ -88,7 +89,8 @@ class Resolver:
                 request = in_context(request, pins)
                 newest = self.candidates(request) if name == bump else ()
                 pins[name] = (newest or self.options(request, before, everything=False))[0]
-        if broken := rules.clashes(pins):
+        broken = rules.clashes(pins)
+        if broken:
             raise Clash(pins, broken)
         return {name: pins[name] for name in requests}
 
@@ -107,7 +109,8 @@ class Resolver:
             else:
                 tries = [options]
             for attempt in tries:
-                if (pins := choose(attempt, rules)) is not None:
+                pins = choose(attempt, rules)
+                if pins is not None:
                     return pins
         raise closest_clash(options, rules)
 
@@ -133,7 +136,8 @@ class Resolver:
             for freed in combinations(names, count):
                 options = {name: self._by_distance(requests[name], clash.pins[name]) for name in freed}
                 options |= {name: self.candidates(requests[name]) for name in names if name not in freed}
-                if (pins := choose(options, rules)) and not rules.clashes({**clash.pins, **pins}):
+                pins = choose(options, rules)
+                if pins and not rules.clashes({**clash.pins, **pins}):
                     found = True
                     changes = " and ".join(f'{name} = "{pins[name].version}"' for name in freed)
                     yield f"{changes} gives {', '.join(f'{name} {pins[name].label}' for name in names)}"
@@ -141,7 +145,8 @@ class Resolver:
                 return
 
     def _by_distance(self, request: Request, wanted: Pin) -> list[Pin]:
-        if narrowing := _narrowing(request):
+        narrowing = _narrowing(request)
+        if narrowing:
             request = replace(request, settings=replace(request.settings, **dict.fromkeys(narrowing)), inputs="widened")
         pins = self.unbounded(request)
         versions = sorted({wanted.version, *(pin.version for pin in pins)}, key=order)
@@ -154,9 +159,10 @@ class Resolver:
             new = pin not in (locked := self.locked.get(request.name, ()))
             errors: list[WinchainError] = []
             for platform in request.platforms:
-                if (gap := component.gap(pin, platform)) and (new or retry):
+                gap = component.gap(pin, platform)
+                if gap and (new or retry):
                     try:
-                        pin = component.fill(pin, request, platform, self.reach)
+                        pin = component.fill(pin, request, platform, self.policy)
                     except WinchainError as error:
                         errors.append(error)
                         if platform in in_use:

@@ -15,7 +15,6 @@ from winchain.config.pins import Pin
 from winchain.config.versions import order, within
 from winchain.errors import suggest
 from winchain.lock import support
-from winchain.records import record
 
 Facts = tuple[tuple[str, str], ...]
 _WORDS = ("arch", "target", "system", "recipe")  # the other facts are versions
@@ -30,7 +29,7 @@ def _meets(fact: str, value: str, wanted: str) -> bool:
     return wanted in ("*", value) or (fact not in _WORDS and within(value, wanted))
 
 
-@record
+@dataclass(frozen=True)
 class Rule:
     id: str
     why: str
@@ -61,7 +60,7 @@ class Rule:
 @cache
 def _rules(components: tuple[Component, ...], with_tables: bool) -> tuple[Rule, ...]:
     rows = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))["rule"]
-    rows += [*(row for it in components for row in it.rules), *(support.rows() if with_tables else ())]
+    rows += [*(row for component in components for row in component.rules), *(support.rows() if with_tables else ())]
     return tuple(Rule(**row) for row in rows)
 
 
@@ -69,14 +68,17 @@ def _rules(components: tuple[Component, ...], with_tables: bool) -> tuple[Rule, 
 def _rules_for(components: tuple[Component, ...], recipes: frozenset[str], solution: bool) -> tuple[Rule, ...]:
     """Without those for other recipes and generators, so that the resolver searches no more than it has to."""
     rules = _rules(components, with_tables=bool(recipes & support.RECIPES))
-    return tuple(it for it in rules if it.when.get("recipe", "*") in ("*", *recipes) and (solution or not it.solution))
+    return tuple(
+        rule for rule in rules if rule.when.get("recipe", "*") in ("*", *recipes) and (solution or not rule.solution)
+    )
 
 
 def _project_facts(project: Project) -> Facts:
     facts = {"recipe": project.recipe, "project": project.release}
     listed = project.options.get("cuda-arch")
     found = (re.match(r"\d+\.\d", str(arch)) for arch in (listed if isinstance(listed, list) else ()))
-    if architectures := sorted((match[0] for match in found if match), key=order):
+    architectures = sorted((match[0] for match in found if match), key=order)
+    if architectures:
         facts |= {"cuda-arch-min": architectures[0], "cuda-arch-max": architectures[-1]}
     return tuple((fact, value) for fact, value in facts.items() if value)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from winchain.components import COMPONENTS, in_order, toolchain
-from winchain.components.component import Reach
+from winchain.components.component import FeedPolicy
 from winchain.config.model import Toolchain
 from winchain.config.pins import Cell, Lock, MatrixPins, Pin, SourcePin
 from winchain.errors import Refused, Unreachable, suggest
@@ -33,13 +33,13 @@ class Update:
     warnings: list[str] = field(default_factory=list)
 
 
-def resolver_for(lock: Lock, reach: Reach) -> Resolver:
+def resolver_for(lock: Lock, policy: FeedPolicy) -> Resolver:
     locked: dict[str, dict[Pin, None]] = defaultdict(dict)
     cells = (cell.pins for pins in lock.matrices.values() for cell in pins.cells.values())
     for pins in (*cells, *lock.toolchains.values()):
         for name, pin in pins.items():
             locked[name][pin] = None
-    return Resolver(reach, {name: list(pins) for name, pins in locked.items()})
+    return Resolver(policy, {name: list(pins) for name, pins in locked.items()})
 
 
 def check_bump(workspace: Workspace, bump: str, only: str | None) -> list[str]:
@@ -56,9 +56,9 @@ def check_bump(workspace: Workspace, bump: str, only: str | None) -> list[str]:
     return [name for name, each in chosen.items() if bump in each.wants]
 
 
-def update(workspace: Workspace, reach: Reach, bump: str | None = None, only: str | None = None) -> Update:
+def update(workspace: Workspace, policy: FeedPolicy, bump: str | None = None, only: str | None = None) -> Update:
     """`bump` names a component, or a project whose branch or tag is to be read again."""
-    return _Updater(workspace, resolver_for(workspace.lock, reach), bump, only).run()
+    return _Updater(workspace, resolver_for(workspace.lock, policy), bump, only).run()
 
 
 class _Updater:
@@ -113,7 +113,8 @@ class _Updater:
             done[name] = self.resolver.complete(request, pin, self.bump in (None, name), in_use)
         if bump and bump in done:
             done[bump] = COMPONENTS[bump].with_extras(done[bump], requests[bump])
-        if broken := rules.clashes(done):
+        broken = rules.clashes(done)
+        if broken:
             raise Clash(done, broken)
         self.result.warnings += rules.warnings(done)
         return done
@@ -146,7 +147,7 @@ class _Updater:
         pin = old if old and old.inputs == fresh.inputs and self.bump != name else fresh
         if not (pin.commit or pin.sha256) and (pin is fresh or not self.bump):
             try:
-                pin = gaps.fill_source(source, pin, self.config.root, self.resolver.reach.offline)
+                pin = gaps.fill_source(source, pin, self.config.root, self.resolver.policy.offline)
             except Unreachable as error:
                 if self.bump == name or gaps.is_local(source):
                     raise

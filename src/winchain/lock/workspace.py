@@ -1,7 +1,7 @@
 """toolchains.toml with its lock: whether they agree, and the pins of one project."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from winchain.components import COMPONENTS, plugin, toolchain
@@ -11,7 +11,6 @@ from winchain.config.pins import Lock, Pin, SourcePin, digest
 from winchain.errors import Refused, suggest
 from winchain.lock import matrix
 from winchain.lock.rules import Rules, explain
-from winchain.records import record
 from winchain.toolchain.description import Provided
 
 
@@ -19,7 +18,7 @@ def source_inputs(source: Source) -> str:
     return digest(source.git, source.rev, source.url, source.sha256)
 
 
-@record
+@dataclass(frozen=True)
 class Selection:
     """A project or a matrix cell, with its pins."""
 
@@ -49,7 +48,7 @@ class Selection:
     def provided(self, platform: str | None = None) -> Provided:
         """What its toolchain gives on that kind of machine. By default that is Windows, if it runs there."""
         return toolchain.provided(
-            self.pins, toolchain.site(self.toolchain, platform or toolchain.platforms(self.toolchain)[-1])
+            self.pins, toolchain.machines(self.toolchain, platform or toolchain.platforms(self.toolchain)[-1])
         )
 
     @property
@@ -74,7 +73,7 @@ class Selection:
         )
 
 
-@record
+@dataclass(frozen=True)
 class Workspace:
     config: Config
     lock: Lock
@@ -139,7 +138,8 @@ class Workspace:
             self._require(difference for each in config.matrices for difference in self._matrix_differences(each))
             raise Refused(f'{text.NAME} has no project "{name}".', suggest(name, [*config.projects, *cells]))
         owner, label = cells[name]
-        if reason := self.lock.matrices[owner].cells[label].excluded:
+        reason = self.lock.matrices[owner].cells[label].excluded
+        if reason:
             self._require(self._matrix_differences(owner))
             raise Refused(f"{name} is left out of its matrix. {reason}", "Change the matrix, or waive the rule.")
         (selection,) = self.cells(owner, label)
@@ -181,9 +181,10 @@ class Workspace:
             list(self.cells(name))
 
     def _require(self, differences: Iterator[str]) -> None:
-        if found := list(differences):
+        found = list(differences)
+        if found:
             listed = "".join(f"\n  {difference}" for difference in found[:10])
-            raise Refused(f"The lock in {self.config.document.path} is stale:{listed}", "Run `invoke lock`.")
+            raise Refused(f"The lock in {self.config.document.path} is stale:{listed}", "Run `winchain lock`.")
 
     def _source_differences(self, name: str) -> Iterator[str]:
         source, pin = self.config.projects[name].source, self.lock.sources.get(name)

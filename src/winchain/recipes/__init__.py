@@ -11,7 +11,8 @@ from winchain.recipes.recipe import Recipe
 
 
 def built_in(name: str) -> Recipe[Any]:
-    recipe: Recipe[Any] = importlib.import_module(f"winchain.recipes.{name}").RECIPE
+    package = "winchain.recipes" if name in ("cmake", "wheel") else "winchain.recipes.upstream"
+    recipe: Recipe[Any] = importlib.import_module(f"{package}.{name}").RECIPE
     return recipe
 
 

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import within
 from winchain.recipes import repairing, reproducible, vcpkg
 from winchain.recipes.recipe import Build, Recipe, Work
-from winchain.records import record
-from winchain.runner import presets
+from winchain.runner.actions import cmake_presets
 from winchain.runner.plan import Check, Step
 from winchain.store.tools import Install
 
@@ -22,7 +21,7 @@ SUBMODULES = Check("submodules", "@{source}", "Run `git submodule update --init 
 _UNUSED_PRESETS = 'its presets are not used. Choose one with options.preset = "NAME", or none with preset = "".'
 
 
-@record
+@dataclass(frozen=True)
 class CMakeOptions:
     """The options of every recipe that calls CMake."""
 
@@ -36,7 +35,7 @@ class CMakeOptions:
     test_timeout: Count = 1500
 
 
-@record
+@dataclass(frozen=True)
 class Options(CMakeOptions):
     subdir: PathText | None = None
     install: bool = True
@@ -75,8 +74,6 @@ def variables(build: Build[CMakeOptions], own: Defines) -> dict[str, str]:
     usual = {"CMAKE_BUILD_TYPE": build.options.build_type, "CMAKE_INSTALL_PREFIX": "@{out}/install"}
     if build.options.generator == "ninja":
         usual["CMAKE_EXPORT_COMPILE_COMMANDS"] = "ON"
-    if reproducible.files(build):
-        usual["CMAKE_PROJECT_INCLUDE"] = f"@{{files}}/{reproducible.FILE}"
     usual |= build.launcher.variable("CMAKE_CROSSCOMPILING_EMULATOR")
     return spelt({**usual, **build.defines, **own, **build.options.defines})
 
@@ -145,7 +142,7 @@ def _bundled(build: Build[CMakeOptions], step: Step, bundle: Bundle) -> Step:
 
 
 def helpers(build: Build[object], bundle: Bundle) -> list[Install]:
-    return [repairing.tool(build.site)] if bundle and not build.site.for_windows else []
+    return [repairing.tool(build.machines, for_wheels=False)] if bundle and not build.machines.for_windows else []
 
 
 def env(build: Build[object]) -> dict[str, str]:
@@ -159,7 +156,7 @@ def ctest(build: Build[CMakeOptions], name: str = "ctest", only: str = "", but: 
         raise build.refuse("CTest writes JUnit files from CMake 3.21.", "Raise the toolchain's cmake.")
     only = build.test_filter or options.test_filter or only
     if build.failed_tests:  # CTest's own --rerun-failed goes by numbers, which change when a test is added
-        only = "^(" + "|".join(re.sub(r"[][^$.|()?+*\\]", r"\\\g<0>", it) for it in build.failed_tests) + ")$"
+        only = "^(" + "|".join(re.sub(r"[][^$.|()?+*\\]", r"\\\g<0>", test) for test in build.failed_tests) + ")$"
     but = "|".join(filter(None, (options.test_exclude, but)))
     argv = [
         *(
@@ -188,7 +185,7 @@ def _with_preset(build: Build[Options], defines: dict[str, str], source: str) ->
         del defines["CMAKE_BUILD_TYPE"]
     include = "" if "CMAKE_PROJECT_INCLUDE" in users else defines.pop("CMAKE_PROJECT_INCLUDE", "")
     step = configure(build, defines, source)
-    argv = ["cmake", "-C", f"@{{files}}/{presets.FILE}", *step.argv[1:]]
+    argv = ["cmake", "-C", f"@{{files}}/{cmake_presets.FILE}", *step.argv[1:]]
     return replace(step, argv=argv, preset=[source, build.options.preset or "", build_type, include])
 
 
@@ -196,7 +193,8 @@ def _work(build: Build[Options]) -> Work:
     options = build.options
     source = f"@{{source}}/{options.subdir}" if options.subdir else "@{source}"
     with_vcpkg = "vcpkg" in build.versions
-    defines = variables(build, vcpkg.defines(build) if with_vcpkg else {})
+    for_vcpkg = vcpkg.defines(build) if with_vcpkg else {}
+    defines = variables(build, reproducible.defines(build) | for_vcpkg)
     checks = [Check("exists", f"{source}/CMakeLists.txt", "Correct the project's source, or set its subdir.")]
     if options.preset is None:
         checks.append(Check("absent", f"{source}/CMakePresets.json", _UNUSED_PRESETS, warns=True))
@@ -206,7 +204,8 @@ def _work(build: Build[Options]) -> Work:
     if options.install:
         steps.append(install(build, options.bundle))
         artifacts["install"] = "install"
-    if wanted := [f"@{{build}}/{pattern}" for pattern in options.artifacts]:
+    wanted = [f"@{{build}}/{pattern}" for pattern in options.artifacts]
+    if wanted:
         collect = Step("collect", remove=["@{out}/files"], copy=dict.fromkeys(wanted, "@{out}/files"), makes=wanted)
         steps.append(_bundled(build, collect, options.bundle))
         artifacts["files"] = "files"

@@ -1,6 +1,6 @@
 """A toolchain in CMake's words."""
 
-from winchain.toolchain.description import Provided, Site
+from winchain.toolchain.description import Machines, Provided
 
 # /Z7 in place of /Zi: a shared PDB defeats sccache, and breaks on a container's mounts.
 _EMBEDDED_SYMBOLS = {
@@ -15,7 +15,7 @@ _WITHOUT_LINUX_PACKAGES = {
 }
 
 
-def variables(provided: Provided, site: Site, uses_machine: bool) -> dict[str, str]:
+def variables(provided: Provided, machines: Machines, uses_machine: bool) -> dict[str, str]:
     """`uses_machine` says that the user has named a folder of the operating system's packages."""
     if not provided.abi:
         return {}
@@ -24,8 +24,8 @@ def variables(provided: Provided, site: Site, uses_machine: bool) -> dict[str, s
         return found | _EMBEDDED_SYMBOLS
     if provided.binary_tools and provided.binary_tools.rc:
         found["CMAKE_RC_COMPILER"] = provided.binary_tools.rc
-    if site.cross:
+    if machines.cross:
         found |= _FOR_WINDOWS_FROM_LINUX
-    if not (site.on_windows or uses_machine):
+    if not (machines.on_windows or uses_machine):
         found |= _WITHOUT_LINUX_PACKAGES
     return found

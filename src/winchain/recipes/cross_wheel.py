@@ -19,7 +19,7 @@ def abi(build: Build[object]) -> str:
 
 def _numpy_headers(build: Build[object]) -> list[str]:
     """Those of NumPy for Linux give `long` 64 bits, and the wheel would compute wrong numbers."""
-    for it in (it for it in helpers(build) if it.name == "windows-numpy"):
+    for it in (helper for helper in helpers(build) if helper.name == "windows-numpy"):
         return [f"@{{windows-numpy}}/numpy/{'core' if it.version.startswith('1.') else '_core'}/include"]
     return []
 
@@ -28,15 +28,20 @@ def helpers(build: Build[object]) -> list[Install]:
     """The lock's files for Windows."""
     for name in ("python", "requirements"):
         if name in build.pins and not build.pins[name].files_for("win-64"):
-            fix = 'Give the toolchain the platforms "linux-64" and "win-64", and run `invoke lock`.'
+            fix = 'Give the toolchain the platforms "linux-64" and "win-64", and run `winchain lock`.'
             raise build.refuse(f"a wheel for Windows needs {name} for Windows, which the lock lacks.", fix)
     python = build.pins["python"]
     # Packages for any system would be laid out for Linux, and venv brings its own pip.
-    files = [it for it in python.files_for("win-64") if (it.channel or "").endswith("/win-64")]
+    files = [file for file in python.files_for("win-64") if (file.channel or "").endswith("/win-64")]
     found = [Install("windows-python", python.version, "conda", tuple(files), for_windows=True)]
-    if pin := build.pins.get("requirements"):
+    pin = build.pins.get("requirements")
+    if pin:
         wheels = pin.files_for("win-64")
-        found += [Install("windows-numpy", it.version or "", "archives", (it,)) for it in wheels if it.name == "numpy"]
+        found += [
+            Install("windows-numpy", wheel.version or "", "archives", (wheel,))
+            for wheel in wheels
+            if wheel.name == "numpy"
+        ]
         found += [Install("windows-wheels", pin.version, "files", wheels)]
     return found
 

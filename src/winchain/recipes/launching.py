@@ -1,26 +1,25 @@
 """How the programs that a build makes are started on its machine: as they are, through Wine, or not at all."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from winchain.records import record
 from winchain.runner.plan import Step
-from winchain.toolchain.description import Provided, Site
+from winchain.toolchain.description import Machines, Provided
 
 
-@record
+@dataclass(frozen=True)
 class Launcher:
     obstacle: str | None = None  # why they cannot be started as they are
     emulated: bool = False  # the runner then uses Wine, or skips the step if it finds none
     x86: bool = False
 
     @classmethod
-    def of(cls, site: Site, provided: Provided) -> "Launcher":
-        if site.other_processor:
+    def of(cls, machines: Machines, provided: Provided) -> "Launcher":
+        if machines.other_processor:
             return cls("arm64 programs cannot run on this machine. Test them on an Arm host.")
-        if not site.cross:
-            return cls(x86=site.arch == "x86")
+        if not machines.cross:
+            return cls(x86=machines.arch == "x86")
         obstacle = "Windows programs cannot run on this machine. Test them on Windows, or with --on HOST."
-        if (site.platform, site.arch) != ("linux-64", "x64"):  # Wine emulates no processor
+        if (machines.platform, machines.arch) != ("linux-64", "x64"):  # Wine emulates no processor
             return cls(obstacle)
         return cls(f"{obstacle} {provided.wine_lacks}".rstrip(), emulated=not provided.wine_lacks)
 

@@ -12,13 +12,15 @@ from winchain.config.names import RECIPES
 from winchain.config.pins import digest
 from winchain.config.text import Place
 from winchain.errors import suggest
+from winchain.files.manifests import ATTACHED
 from winchain.flags import Flags
-from winchain.lock import attaching, matrix
+from winchain.lock import matrix
 from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import cmake_toolchain, proving, recipe_of
 from winchain.recipes.recipe import Build, Work
 from winchain.runner.environment import PLACEHOLDER, passed_inputs
-from winchain.runner.plan import ATTACHED, NEEDS_LICENCES, PHASES, PLACEHOLDERS, Plan
+from winchain.runner.plan import NEEDS_LICENCES, PHASES, PLACEHOLDERS, Plan
+from winchain.sources import attaching
 
 # Compilers and linkers read these for themselves, so no build tool sees a change.
 _READ_BY_COMPILERS = (
@@ -66,21 +68,24 @@ def plan(
     """The steps up to `phase`."""
     project, pins, flags = selection.project, selection.pins, flags or Flags()
     recipe = recipe_of(project)
-    site = toolchain.site(selection.toolchain, platform)
+    machines = toolchain.machines(selection.toolchain, platform)
     needs = {attaching.placeholder(need): need.project_name for need in selection.needs()}
-    prefixes = [libraries.prefix(needs[it], f"@{{{it}}}", site, [f"@{{{it}}}/{NEEDS_LICENCES}/**/*"]) for it in needs]
-    provided = toolchain.provided(pins, site, prefixes)
+    prefixes = [
+        libraries.prefix(needs[need], f"@{{{need}}}", machines, [f"@{{{need}}}/{NEEDS_LICENCES}/**/*"])
+        for need in needs
+    ]
+    provided = toolchain.provided(pins, machines, prefixes)
     uses_machine = bool(_OF_THE_MACHINE.search(repr([project.options, project.env, passed_inputs(project.passed)])))
     build = Build(
         name=selection.name,
         options=typed.read(recipe.options, project.options, project.place / "options"),
         versions={name: pin.version for name, pin in pins.items()},
-        defines=cmake_toolchain.variables(provided, site, uses_machine),
+        defines=cmake_toolchain.variables(provided, machines, uses_machine),
         test_filter=flags.filter,
         phase=phase,
         env=project.env,
         pins=pins,
-        site=site,
+        machines=machines,
         release=None if flags.source else project.release,
         place=project.place,
         provided=provided,
@@ -99,7 +104,7 @@ def plan(
         proofs = proving.chains(build, any_version=flags.allow_drift and work.prove == "once")
     every_step = [*work.steps, *(step for chain in proofs.values() for step in chain)]
     setup = provided.environment
-    attached, runtimes = [*needs, *(it.name for it in work.helpers)], [*work.runtimes, *provided.runtimes]
+    attached, runtimes = [*needs, *(helper.name for helper in work.helpers)], [*work.runtimes, *provided.runtimes]
     environment = replace(
         setup,
         places={**setup.places, **{name: f"@{{source}}/{ATTACHED}/{name}" for name in attached}},
@@ -108,7 +113,9 @@ def plan(
         paths={name: [*work.paths.get(name, ()), *setup.paths.get(name, ())] for name in {**work.paths, **setup.paths}},
         pass_env=[*setup.pass_env, *work.pass_env, *project.passed],
         public_env=project.public_env,
-        wine=[folder for it in runtimes for folder in it.folders] if any(step.wine for step in every_step) else (),
+        wine=[folder for runtime in runtimes for folder in runtime.folders]
+        if any(step.wine for step in every_step)
+        else (),
     )
     given = [project.options, project.env, flags.filter]
     _check_placeholders([work.steps, environment.env, work.files], given, {*pins, *environment.places}, project.place)
@@ -122,7 +129,7 @@ def plan(
         [*work.checks, *provided.checks],
         files,
         work.artifacts,
-        compiler=digest(compilers, folders, chosen, site.arch, project.recipe, work.generator),
+        compiler=digest(compilers, folders, chosen, machines.arch, project.recipe, work.generator),
         folders=work.folders,
         variables=project.passed,
         # Any rule may read a passed variable. But a forgotten one should not cost a large project its hours.

@@ -3,14 +3,13 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import winchain.components
 from winchain.components import COMPONENTS, in_order
 from winchain.components.component import Proof
 from winchain.recipes.recipe import Build, Recipe, Work
-from winchain.records import record
 from winchain.runner.plan import Step
 from winchain.toolchain.description import Compiler
 
@@ -20,7 +19,9 @@ _TIMEOUT = 600
 
 
 def proofs_of(build: Build[object]) -> list[Proof]:
-    return [proof for name in in_order(build.pins) for proof in COMPONENTS[name].proofs(build.pins[name], build.site)]
+    return [
+        proof for name in in_order(build.pins) for proof in COMPONENTS[name].proofs(build.pins[name], build.machines)
+    ]
 
 
 def files(build: Build[object]) -> dict[str, str]:
@@ -44,8 +45,8 @@ def _command(build: Build[object], proof: Proof, compiler: Compiler, output: str
         return [*common, "-o", output, *proof.libraries, *(flag.replace("-Wl,", "-Xlinker=") for flag in link_flags)]
     kind = []
     if proof.extension:  # on Windows, Python does not look for the compiler's DLLs on PATH
-        kind = ["-shared", "-static" if build.site.for_windows else "-fPIC"]
-    system = ["-pthread"] if build.site.for_windows else ["-pthread", "-ldl"]
+        kind = ["-shared", "-static" if build.machines.for_windows else "-fPIC"]
+    system = ["-pthread"] if build.machines.for_windows else ["-pthread", "-ldl"]
     return [*common, *kind, "-o", output, *proof.libraries, *system, *link_flags]
 
 
@@ -58,10 +59,10 @@ def _steps(build: Build[object], proof: Proof) -> list[Step]:
     if proof.impossible or not (compiler := proof.compiler or build.provided.cxx):
         return [replace(step("build", ()), skip=proof.impossible or "The toolchain has no compiler.")]
     if proof.extension:
-        output = "proof.pyd" if build.site.for_windows else "proof.so"
+        output = "proof.pyd" if build.machines.for_windows else "proof.so"
         run = step("run", ["python", "-B", "-c", "import proof; print(proof.check([1, 2, 3]))"])
     else:
-        output = "proof.exe" if build.site.for_windows else "proof"
+        output = "proof.exe" if build.machines.for_windows else "proof"
         run = step("run", [f"{folder}/{output}"])
     run = build.launcher.program(run)
     compiling = replace(step("build", _command(build, proof, compiler, output)), remove=[folder])
@@ -76,7 +77,7 @@ def chains(build: Build[object], any_version: bool) -> dict[str, list[Step]]:
     return {it.name: _steps(build, replace(it, version="") if any_version else it) for it in proofs_of(build)}
 
 
-@record
+@dataclass(frozen=True)
 class NoOptions:
     pass
 

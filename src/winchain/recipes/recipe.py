@@ -10,7 +10,7 @@ from winchain.errors import Refused
 from winchain.recipes.launching import Launcher
 from winchain.runner.plan import Check, Runtime, Step
 from winchain.store.tools import Install
-from winchain.toolchain.description import Provided, Site
+from winchain.toolchain.description import Machines, Provided
 
 Options = TypeVar("Options")
 Options_co = TypeVar("Options_co", covariant=True)
@@ -29,7 +29,7 @@ class Build(Generic[Options_co]):
     phase: str
     env: Mapping[str, str]  # the project's
     pins: Mapping[str, Pin]
-    site: Site
+    machines: Machines
     release: str | None
     place: Place
     provided: Provided
@@ -41,7 +41,7 @@ class Build(Generic[Options_co]):
 
     @property
     def launcher(self) -> Launcher:
-        return Launcher.of(self.site, self.provided)
+        return Launcher.of(self.machines, self.provided)
 
     @property
     def cannot_run(self) -> str | None:
@@ -53,17 +53,18 @@ class Build(Generic[Options_co]):
         return (self.place / "options" / option if option else self.place).refuse(cause, fix)
 
     def need(self, *components: str, because: str = "") -> None:
-        if missing := [name for name in components if name not in self.versions]:
+        missing = [name for name in components if name not in self.versions]
+        if missing:
             raise self.refuse(
                 f"{because or 'the recipe'} needs {', '.join(missing)}, which the toolchain lacks.",
-                f"Add {' and '.join(missing)} to the toolchain, and run `invoke lock`.",
+                f"Add {' and '.join(missing)} to the toolchain, and run `winchain lock`.",
             )
 
     def need_msvc(self) -> None:
         if self.provided.abi != "msvc":
             raise self.refuse(
                 "the recipe needs MSVC, which the toolchain lacks.",
-                'Add msvc = "14.44.*" or vs = "17.*", and run `invoke lock`.',
+                'Add msvc = "14.44.*" or vs = "17.*", and run `winchain lock`.',
             )
 
 

@@ -57,8 +57,11 @@ def _family(build: Build[object]) -> str | None:
     return build.provided.cxx.family if build.provided.cxx else None
 
 
+def defines(build: Build[object]) -> dict[str, str]:
+    return {"CMAKE_PROJECT_INCLUDE": f"@{{files}}/{FILE}"} if _family(build) else {}
+
+
 def files(build: Build[object]) -> dict[str, str]:
-    """For CMAKE_PROJECT_INCLUDE."""
     family = _family(build)
     if not family:
         return {}

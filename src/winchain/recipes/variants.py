@@ -48,7 +48,8 @@ def _settings(project: Project, flags: Flags) -> dict[str, Any]:
         key, equals, text = setting.removeprefix("options.").partition("=")
         if not equals:
             raise Refused(f"--set {setting} has no value.", "Write, for example, --set build-type=Debug.")
-        if (option := key.partition(".")[0]) not in keys:
+        option = key.partition(".")[0]
+        if option not in keys:
             raise Refused(f'--set {key}: the recipe has no option "{option}".', suggest(option, keys))
         found[key] = _value(project, key, text)
     return {key: it for key, it in sorted(found.items()) if vars(_read(project.with_options({key: it}))) != vars(usual)}

@@ -21,10 +21,10 @@ include("${winchain_vcpkg}/scripts/buildsystems/vcpkg.cmake")
 
 
 def _triplet(build: Build[object]) -> str:
-    site, compiler = build.site, build.provided.cxx
-    if not site.for_windows:
-        return "x64-linux" if site.platform == "linux-64" else "arm64-linux"
-    return "x64-mingw-dynamic" if compiler and compiler.family == "gnu" else f"{site.arch}-windows"
+    machines, compiler = build.machines, build.provided.cxx
+    if not machines.for_windows:
+        return "x64-linux" if machines.platform == "linux-64" else "arm64-linux"
+    return "x64-mingw-dynamic" if compiler and compiler.family == "gnu" else f"{machines.arch}-windows"
 
 
 def defines(build: Build[object]) -> dict[str, str]:
@@ -35,7 +35,7 @@ def defines(build: Build[object]) -> dict[str, str]:
         "VCPKG_TARGET_TRIPLET": _triplet(build),
         "VCPKG_INSTALL_OPTIONS": ";".join(folders),
     }
-    if build.site.cross:  # copying DLLs in the build folder would take PowerShell
+    if build.machines.cross:  # copying DLLs in the build folder would take PowerShell
         return found | {"VCPKG_APPLOCAL_DEPS": "OFF"}
     return found | {"VCPKG_HOST_TRIPLET": _triplet(build)}
 

@@ -52,7 +52,7 @@ def lacking(build: Build[object], needed: Iterable[str], because: str) -> Refuse
         for it in map(Requirement, needed)
         if not ((version := locked.get(canonicalize_name(it.name))) and it.specifier.contains(version))
     ]
-    fix = "Put that in the toolchain's requirements, and run `invoke lock`."
+    fix = "Put that in the toolchain's requirements, and run `winchain lock`."
     return build.refuse(f"{because} needs {', '.join(unmet)}.", fix) if unmet else None
 
 

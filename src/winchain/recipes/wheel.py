@@ -1,20 +1,19 @@
 """Any PEP 517 project: build its wheel, install that into a fresh environment, and run pytest."""
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
 from winchain.components.requirements import Requirement
 from winchain.config.typed import Count, PathText
 from winchain.recipes import cmake, cross_wheel, repairing, reproducible, venv
 from winchain.recipes.recipe import Build, Recipe, Work
-from winchain.records import record
 from winchain.runner.plan import SOURCE_COPY, Step
 
 _FOR_CMAKE = {"CMAKE_BUILD_PARALLEL_LEVEL": "@{jobs}", "CMAKE_TOOLCHAIN_FILE": "@{files}/toolchain.cmake"}
 _AS_BUILT = "@{build}/wheel"
 
 
-@record
+@dataclass(frozen=True)
 class Options:
     subdir: PathText | None = None
     config_settings: Mapping[str, str] = field(default_factory=dict)
@@ -29,27 +28,25 @@ class Options:
 def _compiler_env(build: Build[Options]) -> dict[str, str]:
     """setuptools links with the commands that Python itself was built with, unless it is told others."""
     compiler = build.provided.sycl or build.provided.cxx
-    if not compiler or build.site.on_windows:
+    if not compiler or build.machines.on_windows:
         return cmake.compiler_env(build)
     env = compiler.env | {"LDSHARED": f"{compiler.c} -shared", "LDCXXSHARED": f"{compiler.cxx} -shared"}
-    return env | cross_wheel.env(build) if build.site.cross else env
+    return env | cross_wheel.env(build) if build.machines.cross else env
 
 
 def _setuptools_settings(build: Build[Options]) -> str:
     settings = "[build]\nbuild_base = @{build}/setuptools\n"
-    if build.site.cross:
+    if build.machines.cross:
         return settings + cross_wheel.setuptools_settings(build)
-    is_mingw = build.site.on_windows and build.provided.cxx and build.provided.cxx.family == "gnu"
+    is_mingw = build.machines.on_windows and build.provided.cxx and build.provided.cxx.family == "gnu"
     return settings + ("compiler = mingw32\n" if is_mingw else "")
 
 
 def _toolchain_file(build: Build[Options]) -> str:
     """For back ends that call CMake."""
-    defines = dict(build.defines)
-    if reproducible.files(build):
-        defines["CMAKE_PROJECT_INCLUDE"] = f"@{{files}}/{reproducible.FILE}"
+    defines = {**build.defines, **reproducible.defines(build)}
     lines = [f"set({name} [==[{value}]==])\n" for name, value in defines.items()]
-    return "".join(lines) + (cross_wheel.cmake_settings(build) if build.site.cross else "")
+    return "".join(lines) + (cross_wheel.cmake_settings(build) if build.machines.cross else "")
 
 
 def _files(build: Build[Options]) -> dict[str, str]:
@@ -71,7 +68,7 @@ def _building_env(build: Build[Options]) -> dict[str, str]:
 
 
 def _wheel(build: Build[Options]) -> Step:
-    options, site = build.options, build.site
+    options, machines = build.options, build.machines
     source = f"@{{source-copy}}/{options.subdir}" if options.subdir else "@{source-copy}"
     settings = (f"--config-settings={key}={value}" for key, value in options.config_settings.items())
     return Step(
@@ -85,7 +82,7 @@ def _wheel(build: Build[Options]) -> Step:
         bundle=_AS_BUILT,
         without_paths="all" if reproducible.covers_binaries(build) else "texts",
         bundles=cmake.bundles(options.bundle),
-        wheel_tag=cross_wheel.abi(build) if site.cross else "windows" if site.on_windows else "linux",
+        wheel_tag=cross_wheel.abi(build) if machines.cross else "windows" if machines.on_windows else "linux",
     )
 
 
@@ -94,22 +91,26 @@ def _tests(build: Build[Options], source: str) -> list[Step]:
     tests = ["--import-mode=importlib", *(f"{source}/{path}" for path in options.tests)]
     only = build.test_filter or options.test_filter
     pytest = venv.pytest(build, "pytest", "test-env", tests, only, options.test_timeout)
-    if build.site.cross:
+    if build.machines.cross:
         return cross_wheel.tests(build, packages, pytest)
-    if build.site.on_windows:
+    if build.machines.on_windows:
         return [*venv.create("test-env", "test", packages), venv.as_a_user(build, pytest)]
     # The wheel names no folder of this machine, so its user has to say where the libraries are that it lacks.
-    left_out = [it for it in build.provided.runtimes if not options.bundle or (it.large and options.bundle != "all")]
+    left_out = [
+        runtime
+        for runtime in build.provided.runtimes
+        if not options.bundle or (runtime.large and options.bundle != "all")
+    ]
     search = {"LD_LIBRARY_PATH": ":".join(folder for it in left_out for folder in it.folders)} if left_out else {}
     return [*venv.create("test-env", "test", packages), replace(pytest, env={**pytest.env, **search})]
 
 
 def _work(build: Build[Options]) -> Work:
-    options, cross = build.options, build.site.cross
+    options, cross = build.options, build.machines.cross
     build.need("python", *(["gcc"] if cross else []))
-    if build.site.on_windows and build.site.arch != build.site.processor:
+    if build.machines.on_windows and build.machines.arch != build.machines.processor:
         raise build.refuse(
-            f"the toolchain's Python is for {build.site.processor} there, so it cannot build a wheel for {build.site.arch}.",
+            f"the toolchain's Python is for {build.machines.processor} there, so it cannot build a wheel for {build.machines.arch}.",
             "Build on a machine with that processor, or change the toolchain's arch.",
         )
     source = f"@{{source}}/{options.subdir}" if options.subdir else "@{source}"
@@ -121,7 +122,7 @@ def _work(build: Build[Options]) -> Work:
         pass_env=venv.pass_env(build),
         checks=cross_wheel.checks(build, source) if cross else [],
         unpinned=venv.unpinned(build),
-        helpers=[repairing.tool(build.site), *(cross_wheel.helpers(build) if cross else [])],
+        helpers=[repairing.tool(build.machines, for_wheels=True), *(cross_wheel.helpers(build) if cross else [])],
     )
 
 

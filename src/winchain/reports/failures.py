@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from winchain.files.disk import read_state, write_json
 from winchain.reports.report import Report, outcomes
-from winchain.runner.files import read_state, write_json
 
 
 def _file(work: Path, target: str) -> Path:
@@ -15,7 +15,8 @@ def recall(work: Path, target: str) -> list[str]:
 
 
 def remember(work: Path, report: Report) -> None:
-    if not (ran := list(outcomes(Path(report.folder, step.junit) for step in report.steps if step.junit))):
+    ran = list(outcomes(Path(report.folder, step.junit) for step in report.steps if step.junit))
+    if not ran:
         return
     untried = set(recall(work, report.on)).difference(name for name, _ in ran) if report.filter else set()
     failed = sorted(untried.union(name for name, outcome in ran if outcome == "failed"))

@@ -1,23 +1,22 @@
 """One report for a matrix, merged from its cells' report.json files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
+from winchain.files.disk import read_state
 from winchain.lock import matrix
-from winchain.lock.inputs import Inputs
 from winchain.lock.workspace import Workspace
-from winchain.records import record
 from winchain.reports.report import BAD, FORMAT_VERSION
-from winchain.runner.files import read_state
 from winchain.runner.plan import StepResult
+from winchain.sources.inputs import Inputs
+from winchain.sources.snapshots import Scope, Snapshot
 from winchain.store import places
 from winchain.store.results import REPORT
-from winchain.store.snapshots import Scope, Snapshot
-from winchain.words import duration, table
+from winchain.terminal import duration, table
 
 
-@record
+@dataclass(frozen=True)
 class Outcome:
     """`status` is a report's, or left out, not run, unreadable, stale or incomplete."""
 
@@ -43,7 +42,7 @@ class Outcome:
         return [line for line in (self.reason, self.report.get("first_error")) if line and self.status != "passed"]
 
 
-@record
+@dataclass(frozen=True)
 class Grid:
     project: str
     outcomes: Sequence[Outcome]
@@ -87,7 +86,7 @@ def _is_whole(report: Mapping[str, Any]) -> bool:
     kinds = {"phase": str, "reason": str, "seconds": int | float, "steps": list, "findings": list, "slowest": list}
     try:
         steps = [StepResult(**step) for step in report["steps"]]
-        explained = all({"cause", "line", "explanation", "fix"} <= set(it) for it in report["findings"])
+        explained = all({"cause", "line", "explanation", "fix"} <= set(finding) for finding in report["findings"])
         typed = all(isinstance(report[key], kind) for key, kind in kinds.items())
     except (KeyError, TypeError):
         return False
@@ -118,7 +117,11 @@ def as_text(grids: Sequence[Grid]) -> str:
     lines = []
     for grid in grids:
         lines.append("\n" + table(grid.cells()))
-        lines += ["\n  ".join([f"\n{it.name}: {it.status}", *it.explanation]) for it in grid.outcomes if it.explanation]
+        lines += [
+            "\n  ".join([f"\n{outcome.name}: {outcome.status}", *outcome.explanation])
+            for outcome in grid.outcomes
+            if outcome.explanation
+        ]
     return "\n".join(lines)
 
 
@@ -130,6 +133,6 @@ def as_markdown(grids: Sequence[Grid]) -> str:
     for grid in grids:
         head, *rows = ([plain(text) for text in row] for row in grid.cells())
         lines += [*(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows)), ""]
-        bad = (it for it in grid.outcomes if it.status in BAD)
+        bad = (outcome for outcome in grid.outcomes if outcome.status in BAD)
         lines += [*(f"- **{plain(it.name)}**: {'<br>'.join(map(plain, it.explanation))}" for it in bad), ""]
     return "\n".join(lines)

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from winchain.reports.grid import Grid, Outcome
 from winchain.reports.report import BAD
-from winchain.words import duration
+from winchain.terminal import duration
 
 
 def _bars(outcome: Outcome, longest: float) -> Iterator[str]:
@@ -29,8 +29,12 @@ def _grid(grid: Grid) -> Iterator[str]:
         yield f"<tr><th>{escape(title)}"
         yield from (f'<td class="{escape(it.status)}"><a href="#{escape(it.name)}">{escape(it.text)}</a>' for it in row)
     yield "</table>"
-    longest = max((step["seconds"] for it in grid.outcomes for step in it.report.get("steps", ())), default=0) or 1
-    for it in sorted((it for it in grid.outcomes if it.report or it.reason), key=lambda it: it.status not in BAD):
+    longest = (
+        max((step["seconds"] for outcome in grid.outcomes for step in outcome.report.get("steps", ())), default=0) or 1
+    )
+    for it in sorted(
+        (outcome for outcome in grid.outcomes if outcome.report or outcome.reason), key=lambda it: it.status not in BAD
+    ):
         yield f'<section id="{escape(it.name)}" class="{escape(it.status)}"><h3>{escape(it.name)}: {escape(it.status)}</h3>'
         for number, line in enumerate(it.explanation):
             yield f'<p class="{"line" if it.finding and not number else ""}">{escape(line)}</p>'

@@ -10,8 +10,8 @@ from typing import Any
 from xml.etree import ElementTree
 
 from winchain.config.pins import Pin
-from winchain.runner import manifests
-from winchain.runner.ledger import Ledger
+from winchain.files import manifests
+from winchain.files.ledger import Ledger
 from winchain.runner.plan import Result, StepResult
 from winchain.store.results import REPORT, Results
 
@@ -28,7 +28,7 @@ class Tests:
     skipped: int = 0
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Verdict:
     """`status` is passed, failed, skipped, refused, cancelled or, for a dry run, planned."""
 
@@ -40,7 +40,7 @@ class Verdict:
     seconds: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True)
 class Given:
     """What the run was given."""
 
@@ -59,7 +59,7 @@ class Given:
     plan: Any = None  # only of a dry run
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True)
 class Ran:
     """What the runner saw. `Result` explains these."""
 
@@ -73,7 +73,7 @@ class Ran:
     reads: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True)
 class Left:
     """What the run left in `folder`, and what that shows."""
 

@@ -10,8 +10,8 @@ from winchain import __version__
 from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import File, Pin
 from winchain.lock.workspace import Selection
-from winchain.store import patches
-from winchain.store.sealed import Seal
+from winchain.sources import patches
+from winchain.store.generated_json import Seal
 
 
 def _file(file: File, owner: str, pin: Pin) -> dict[str, Any]:
@@ -58,17 +58,22 @@ def _project(selection: Selection) -> dict[str, Any]:
         "bom-ref": f"project/{selection.project_name}",
         "name": selection.project_name,
     }
-    if version := selection.project.release or (pin and pin.commit):
+    version = selection.project.release or (pin and pin.commit)
+    if version:
         entry["version"] = version
-    if address := source.url or source.git:
+    address = source.url or source.git
+    if address:
         kind = "vcs" if source.git else "source-distribution"
         entry["externalReferences"] = [{"type": kind, "url": quote(address, safe="%/:?=&")}]
     if pin and (pin.sha256 or pin.commit):
         entry["hashes"] = [{"alg": "SHA-256" if pin.sha256 else "SHA-1", "content": pin.sha256 or pin.commit}]
-    if files := patches.files_of(selection.project):
+    files = patches.files_of(selection.project)
+    if files:
         diffs = (b64encode(patches.content(file)).decode() for file in files)
         entry["pedigree"] = {
-            "patches": [{"type": "unofficial", "diff": {"text": {"encoding": "base64", "content": it}}} for it in diffs]
+            "patches": [
+                {"type": "unofficial", "diff": {"text": {"encoding": "base64", "content": diff}}} for diff in diffs
+            ]
         }
     return entry
 
@@ -76,7 +81,7 @@ def _project(selection: Selection) -> dict[str, Any]:
 def sbom(toolchain: str, pins: Mapping[str, Pin], selection: Selection | None, tools: Sequence[File]) -> dict[str, Any]:
     """For a project, also the projects that it needs, its patches and its recipe's `tools`."""
     projects = [*selection.needs(), *([selection] if selection.project.patches else [])] if selection else []
-    more = [*map(_project, projects), *(_file(it, "recipe", Pin("0")) for it in dict.fromkeys(tools))]
+    more = [*map(_project, projects), *(_file(fromkey, "recipe", Pin("0")) for fromkey in dict.fromkeys(tools))]
     document = {
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",

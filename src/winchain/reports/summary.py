@@ -6,7 +6,7 @@ from pathlib import Path
 
 from winchain.reports.report import Report
 from winchain.runner.plan import Plan
-from winchain.words import duration, table
+from winchain.terminal import duration, table
 
 
 def _near(path: Path) -> str:
@@ -25,14 +25,18 @@ def summary(report: Report) -> str:
             status = f"{status or 'some skipped'}: {step.reason}"
         log = _near(folder / step.log) if step.log and step.status == "failed" else ""
         rows.append((step.name, "  ".join(filter(None, (took, status, log)))))
-    if tests := report.tests:
+    tests = report.tests
+    if tests:
         rows.append(("tests", f"{tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped"))
     rows += [("emulator", f"{report.emulator}, which is not Windows")] if report.emulator else []
-    if total := sum(report.cache.values()):
+    total = sum(report.cache.values())
+    if total:
         hits = report.cache.get("hits", 0)
         rows.append(("sccache", f"{hits} of {total} compilations from the cache ({hits / total:.0%})"))
     if report.audit is not None:
-        rows += [("audit", f"{it['severity']} {it['rule']}: {it['message']}") for it in report.audit]
+        rows += [
+            ("audit", f"{finding['severity']} {finding['rule']}: {finding['message']}") for finding in report.audit
+        ]
         rows += [] if report.audit else [("audit", "no findings")]
     for finding in report.findings[:1]:
         label = "cause" if finding.get("sure", True) else "likely cause"

@@ -6,9 +6,10 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from . import Refusal, archives, msvc, wine
-from .environment import Shell, agrees, note_drift
-from .plan import INSTALLED, PADDING, Environment
+from winchain.errors import Refusal
+from winchain.runner import archives, msvc, wine
+from winchain.runner.environment import Shell, agrees, note_drift
+from winchain.runner.plan import INSTALLED, PADDING, Environment
 
 _ROOM = 200  # bytes for each folder
 
@@ -36,10 +37,12 @@ def _padding(shell: Shell, run_paths: Sequence[str]) -> str:
 
 
 def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -> None:
-    if absent := [name for name in setup.tools if not Path(shell.places[name], INSTALLED).exists()]:
-        raise Refusal(f"The locked {', '.join(absent)} is not installed here.\nRun `invoke provision`.")
+    absent = [name for name in setup.tools if not Path(shell.places[name], INSTALLED).exists()]
+    if absent:
+        raise Refusal(f"The locked {', '.join(absent)} is not installed here.\nRun `winchain provision`.")
     for name, programs in setup.programs.items():
-        if lost := [path for path in map(shell.expand, programs) if not Path(path).is_file()]:
+        lost = [path for path in map(shell.expand, programs) if not Path(path).is_file()]
+        if lost:
             Path(shell.places[name], INSTALLED).unlink()  # or the machine's own program would run in its place
             raise Refusal(f"The locked {name} is damaged: {lost[0]} is gone.\nRun this again, to install it again.")
     for archive in setup.archives:
@@ -65,7 +68,7 @@ def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -
         if version is None:
             raise Refusal(
                 f"{probe.component} {probe.expect} is not installed on this machine.\n"
-                "Run `invoke doctor` to see what is there, and `invoke provision` to install it."
+                "Run `winchain doctor` to see what is there, and `winchain provision` to install it."
             )
         shell.found[probe.component] = version
         if not agrees(version, probe):

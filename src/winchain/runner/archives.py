@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from . import Refusal, processes
-from .files import remove
-from .locks import FOREVER, exclusive
-from .plan import Unpacked
+from winchain.errors import Refusal
+from winchain.files.disk import remove
+from winchain.files.locks import FOREVER, exclusive
+from winchain.runner import processes
+from winchain.runner.plan import Unpacked
 
 _USUAL = ("bin", "lib", "lib64", "include", "share", "cmake")
 
@@ -28,7 +29,7 @@ def root_of(archive: Unpacked, folder: Path, argv: Sequence[str], env: Mapping[s
             there = sorted(entry.name for entry in folder.iterdir() if not entry.name.startswith(".winchain-"))
             raise Refusal(
                 f'The archive {archive.name} has no "{name}". At its top it has: {", ".join(there[:20])}.\n'
-                f"Correct `path` or `env` in archives.{archive.name}, and run `invoke lock`."
+                f"Correct `path` or `env` in archives.{archive.name}, and run `winchain lock`."
             )
     return folder
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import ninja
-from .files import remove
-from .ledger import EVERYTHING, Ledger
+from winchain.files.disk import remove
+from winchain.files.ledger import EVERYTHING, Ledger
+from winchain.runner import ninja
 
 TEST_TIMES = "Testing/Temporary/CTestCostData.txt"  # with it, CTest starts the longest tests first
 _BY_TESTS = "test"  # before the entry of a file that a test wrote

@@ -11,8 +11,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import Refusal, masking, processes
-from .plan import Environment, Probe
+from winchain.errors import Refusal
+from winchain.runner import masking, processes
+from winchain.runner.plan import Environment, Probe
 
 # What the operating system and its programs need. None of these chooses a compiler or a library.
 _SYSTEM = """
@@ -174,5 +175,5 @@ def agrees(version: str | None, probe: Probe) -> bool:
 
 def note_drift(shell: Shell, difference: str, allowed: bool) -> None:
     if not allowed:
-        raise Refusal(f"{difference}\nRun `invoke provision`, or pass --allow-drift to build with it anyway.")
+        raise Refusal(f"{difference}\nRun `winchain provision`, or pass --allow-drift to build with it anyway.")
     shell.drift.append(difference)

@@ -11,30 +11,20 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import (
-    Refusal,
-    activation,
-    environment,
-    machine,
-    ninja,
-    preflight,
-    presets,
-    processes,
-    runtimes,
-    sccache,
-    source_copy,
-    walking,
-    wine,
-)
-from .build_folder import BuildFolder
-from .cmake_tree import RECORDS
-from .environment import Shell
-from .files import read_state, remove, update, write_json, write_text
-from .inputs import HISTORY, Inputs
-from .ledger import Ledger, Private
-from .locks import exclusive
-from .plan import BUILD_MARK, SOURCE_COPY, Folders, Plan, Result, SourceFacts, Status, Step, StepResult
-from .steps import Worker
+from winchain.errors import Refusal
+from winchain.files import walking
+from winchain.files.disk import read_state, remove, update, write_json, write_text
+from winchain.files.ledger import Ledger, Private
+from winchain.files.locks import exclusive
+from winchain.files.walking import BUILD_MARK
+from winchain.runner import activation, environment, machine, ninja, preflight, processes, sccache, wine
+from winchain.runner.actions import cmake_presets, runtimes, source_copy
+from winchain.runner.actions.cmake_tree import RECORDS
+from winchain.runner.build_folder import BuildFolder
+from winchain.runner.environment import Shell
+from winchain.runner.inputs import HISTORY, Inputs
+from winchain.runner.plan import SOURCE_COPY, Folders, Plan, Result, SourceFacts, Status, Step, StepResult
+from winchain.runner.steps import Worker
 
 _CHOOSE_COMPILERS = ("PATH", "CC", "CXX", "CUDACXX")
 _AFRESH = {
@@ -150,7 +140,7 @@ class _Run:
         shell, folders = self.shell, self.folders
         for step in self.plan.steps:
             if step.preset:
-                chain += presets.apply(shell, *step.preset)
+                chain += cmake_presets.apply(shell, *step.preset)
                 self.result.build_type = shell.places["build-type"]
             if step.wheel_tag:
                 copy = source_copy.place(
@@ -191,7 +181,9 @@ class _Run:
                 raise Refusal(f"{mark.parent} holds a build that winchain did not make.\nMove or delete it.")
         owners = {self.state.get("owner"), *(read_state(mark).get("owner") for mark in marks)}
         is_afresh = self.plan.clean or changed or owners != {owner} or not (work / "build").is_dir()
-        self.build_folders = [BuildFolder(folder, work) for folder in (work / "build", *(it.parent for it in marks))]
+        self.build_folders = [
+            BuildFolder(folder, work) for folder in (work / "build", *(mark.parent for mark in marks))
+        ]
         for ledger in self.build_folders:
             ledger.warn = self._warn
             if not ledger.claim() or not all(mark.exists() for mark in marks):
@@ -219,7 +211,7 @@ class _Run:
 
     def _goes_by_dates(self) -> bool:
         """Whether the build tool is left to find out what changed."""
-        return self.source.files is not None and not any(it.cmake_tree or it.wheel_tag for it in self.plan.steps)
+        return self.source.files is not None and not any(step.cmake_tree or step.wheel_tag for step in self.plan.steps)
 
     def _has_hidden_edit(self) -> bool:
         if not self._goes_by_dates():
@@ -249,7 +241,7 @@ class _Run:
                 if self._keep(self.worker.run(step)).status != "passed":
                     break
         if result.status == "failed":
-            self.end("failed", f"{result.reason}\nThe toolchain does not work here. `invoke prove` shows each part.")
+            self.end("failed", f"{result.reason}\nThe toolchain does not work here. `winchain prove` shows each part.")
             return False
         write_json(mark, self.shell.found)
         return True

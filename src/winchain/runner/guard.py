@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import IO
 
 assert sys.platform != "win32"
@@ -25,14 +26,14 @@ for line in sys.stdin:
     leaders ^= {int(line)}
 if leaders:
     sys.path.append(sys.argv[1])
-    from runner.guard import end
+    from winchain.runner.guard import end
     end(leaders)
 """
 
 
 @cache
 def _pipe() -> IO[bytes]:
-    home = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120 - it may be a zip file
+    home = str(Path(__file__).parents[2])  # it may be a zip file
     guard = subprocess.Popen(
         [sys.executable, "-I", "-S", "-c", _GUARD, home],
         stdin=subprocess.PIPE,

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import Refusal
-from .environment import Shell
-from .execute import execute, open_shell
-from .files import read_state, write_json
-from .ledger import Ledger
-from .plan import Folders, Plan, SourceFacts
-from .prompt import interact
+from winchain.errors import Refusal
+from winchain.files.disk import read_state, write_json
+from winchain.files.ledger import Ledger
+from winchain.runner.environment import Shell
+from winchain.runner.execute import execute, open_shell
+from winchain.runner.plan import Folders, Plan, SourceFacts
+from winchain.runner.prompt import interact
 
 REQUEST, ANSWER, CANCEL = "request.json", "answer.json", "cancel"
 

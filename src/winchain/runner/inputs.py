@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from . import walking
-from .files import read_state, remove, write_json
-from .manifests import fingerprint
-from .ninja import normal
-from .plan import SOURCE_COPY, Folders, SourceFacts
+from winchain.files import walking
+from winchain.files.disk import read_state, remove, write_json
+from winchain.files.manifests import fingerprint
+from winchain.runner.ninja import normal
+from winchain.runner.plan import SOURCE_COPY, Folders, SourceFacts
 
 HISTORY = ".git"  # stands for the commit, the tags and the branch
 _MACHINES = ("/usr/include/", "/usr/lib", "/usr/local/include/", "/usr/local/lib", "/lib/", "/lib64/")

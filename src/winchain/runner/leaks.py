@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .masking import Secrets, spellings
+from winchain.runner.masking import Secrets, spellings
 
 SHORTEST = 8  # characters. A shorter value turns up in programs and headers by chance
 _DEEPEST = 6  # a .tar.gz takes two

@@ -19,10 +19,11 @@ def platform() -> str:
 
 def memory() -> int:
     """In bytes. A container may see all of its host's memory, so the docker target states its limit."""
-    if limit := os.environ.get("WINCHAIN_MEMORY"):
+    limit = os.environ.get("WINCHAIN_MEMORY")
+    if limit:
         return int(limit)
     if sys.platform == "win32":
-        from . import win32
+        from winchain.runner import win32
 
         return win32.memory()
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
-from .files import replacing
+from winchain.files.disk import replacing
 
 SHORTEST = 4  # characters. A shorter value is in every log by chance
 FRAGMENT = 8  # characters. Tools cut values short, so any part of this length is masked too

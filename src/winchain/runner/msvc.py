@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import Refusal, processes
-from .environment import Shell, note_drift
-from .files import read_state, write_json
-from .plan import VS_YEARS, Msvc
+from winchain.errors import Refusal
+from winchain.files.disk import read_state, write_json
+from winchain.runner import processes
+from winchain.runner.environment import Shell, note_drift
+from winchain.runner.plan import VS_YEARS, Msvc
 
 # Paths arrive in variables, so cmd.exe never parses them as part of this text.
 _CALL = (
@@ -64,7 +65,7 @@ def activate(shell: Shell, wanted: Msvc, scripts: Sequence[str], cache: Path, al
     if not instance:
         raise Refusal(
             f"Visual Studio {wanted.version} with C++ is not installed on this machine.\n"
-            "Run `invoke provision`, or build with --on docker."
+            "Run `winchain provision`, or build with --on docker."
         )
     arguments = [wanted.arch]
     if instance.version != wanted.version:
@@ -79,7 +80,8 @@ def activate(shell: Shell, wanted: Msvc, scripts: Sequence[str], cache: Path, al
         note_drift(shell, f"Toolset {wanted.toolset} is not in {instance.path}.", allow_drift)
     shell.places["vs"] = instance.path.as_posix()
     shell.found["vs"] = instance.version
-    if year := VS_YEARS.get(instance.version.partition(".")[0]):
+    year = VS_YEARS.get(instance.version.partition(".")[0])
+    if year:
         shell.env[f"VS{year}INSTALLDIR"] = str(instance.path)  # oneAPI's scripts look only in the usual place
     calls = [(instance.path / "VC/Auxiliary/Build/vcvarsall.bat", " ".join(arguments))]
     call(shell, scripts, cache, calls, instance)
@@ -92,7 +94,7 @@ def call(
     calls = [*first, *((Path(shell.expand(script)), "") for script in scripts)]
     for script, _ in calls:
         if not script.is_file():
-            raise Refusal(f"{script} is missing.\nRun `invoke provision` to install the locked version.")
+            raise Refusal(f"{script} is missing.\nRun `winchain provision` to install the locked version.")
     facts = (shell.env, studio, [(script, words, script.stat().st_mtime_ns) for script, words in calls])
     key = hashlib.sha256(repr(facts).encode()).hexdigest()
     known = read_state(cache / "activated.json")
@@ -114,6 +116,6 @@ def _call(shell: Shell, calls: Sequence[tuple[Path, str]], cache: Path) -> dict[
         # vcvarsall.bat reports some failures only in words.
         if code != 0 or "[ERROR:" in said or not last.startswith("{"):
             shown = said if last.startswith("{") else text
-            raise Refusal(f"{script} failed:\n{shown}\nRun `invoke doctor` on this machine.")
+            raise Refusal(f"{script} failed:\n{shown}\nRun `winchain doctor` on this machine.")
         env = {name: value for name, value in json.loads(last).items() if not name.startswith("WINCHAIN_")}
     return env

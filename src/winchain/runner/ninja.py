@@ -9,7 +9,7 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .files import replacing
+from winchain.files.disk import replacing
 
 LOGS = (".ninja_log", ".ninja_deps")
 _DEPS_HEAD = b"# ninjadeps\n" + struct.pack("<i", 4)

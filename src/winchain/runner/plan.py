@@ -18,9 +18,7 @@ PLACEHOLDERS = (
     *("source", "work", "build", "out", "files", "tools", "program-files-x86"),
     *("jobs", "null", "exe", "scripts", "glob", "wine", "at", "build-type", "source-copy", "padding"),
 )
-ATTACHED = ".winchain"  # in a target's copy of a source: the folders that were sent along with it
 INSTALLED = ".winchain-installed"
-BUILD_MARK = "winchain.json"  # in a build folder that lies inside a source
 NEEDS_LICENCES = "winchain-licenses"  # in the copy of a needed project's result: OWNER/FILE
 BUILDER_PATH, NO_BINARY = RESULT_WAIVERS = ("builder-path", "no-binary")
 SOURCE_COPY = "@{build}/s"  # where a wheel is built. @{source-copy} is the source's own folder in it
@@ -89,7 +87,7 @@ class Probe:
     path: str = ""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)  # each is a key of its own
 class Check:
     """Something to know before any long step."""
 
@@ -104,7 +102,7 @@ class Check:
     warns: bool = False  # the run goes on
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Msvc:
     version: str
     toolset: str
@@ -112,7 +110,7 @@ class Msvc:
     arch: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Unpacked:
     """A tool from an archive whose layout is not known before it is unpacked."""
 
@@ -122,7 +120,7 @@ class Unpacked:
     inner: str = ""  # a pattern for its root, if that is known
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)  # each is a key of its own
 class Runtime:
     """The shared libraries of a component, which programs built with it may need."""
 
@@ -134,7 +132,7 @@ class Runtime:
     names: Sequence[str] = ()  # patterns, if not all the libraries in those folders are meant
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Environment:
     """The whole environment of a toolchain, apart from what the operating system itself needs."""
 
@@ -157,7 +155,7 @@ class Environment:
     compiler_cache: bool = False  # a run starts sccache's server
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Plan:
     project: str
     steps: Sequence[Step]

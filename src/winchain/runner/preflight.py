@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from . import Refusal, machine
-from .environment import Shell
-from .files import read_state
-from .plan import Check
+from winchain.errors import Refusal
+from winchain.files.disk import read_state
+from winchain.runner import machine
+from winchain.runner.environment import Shell
+from winchain.runner.plan import Check
 
 
 def _empty_submodules(folder: Path) -> Iterator[Path]:
@@ -24,7 +25,7 @@ def _empty_submodules(folder: Path) -> Iterator[Path]:
 
 def _with_cxx_interface(prefix: Path, packages: Sequence[str]) -> Iterator[str]:
     """A .lib file starts with a list of its symbols. MSVC's C++ names start with ?, and its strings with ??_C."""
-    for record in (it for it in prefix.glob("conda-meta/*.json") if it.stem.rsplit("-", 2)[0] in packages):
+    for record in (path for path in prefix.glob("conda-meta/*.json") if path.stem.rsplit("-", 2)[0] in packages):
         for library in (prefix / name for name in read_state(record).get("files", ()) if name.endswith(".lib")):
             with library.open("rb") as stream:
                 listing = stream.read(int(stream.read(68)[56:66]))
@@ -55,7 +56,8 @@ def _problem(check: Check, shell: Shell) -> str | None:
     if check.kind == "msvc-cxx" and (names := list(_with_cxx_interface(path, check.pattern.split()))):
         return f"These libraries have a C++ interface that only MSVC can link to: {', '.join(names)}."
     for file in shell.glob(check.path) if check.kind == "version" else ():
-        if found := re.search(check.pattern, Path(file).read_text("utf-8", "replace")):
+        found = re.search(check.pattern, Path(file).read_text("utf-8", "replace"))
+        if found:
             version = [int(part) for part in found[1].split(".")]
             if version < list(check.least) or (check.below and version >= list(check.below)):
                 return f"{file} says version {found[1]}."
@@ -65,6 +67,7 @@ def _problem(check: Check, shell: Shell) -> str | None:
 def verify(checks: Sequence[Check], shell: Shell) -> dict[Check, str]:
     """Returns the warnings."""
     found = {check: problem for check in checks if (problem := _problem(check, shell))}
-    if problems := [f"{problem}\n{check.fix}" for check, problem in found.items() if not check.warns]:
+    problems = [f"{problem}\n{check.fix}" for check, problem in found.items() if not check.warns]
+    if problems:
         raise Refusal("\n".join(problems))
     return {check: f"{problem} {check.fix}" for check, problem in found.items()}

@@ -14,12 +14,12 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from . import Refusal
+from winchain.errors import Refusal
 
 if sys.platform == "win32":
-    from . import win32
+    from winchain.runner import win32
 else:
-    from . import guard
+    from winchain.runner import guard
 
 
 def speaking_utf8() -> AbstractContextManager[None]:

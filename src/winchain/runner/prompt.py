@@ -12,10 +12,11 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from . import Refusal, environment, processes, wine
-from .execute import open_shell
-from .masking import Masked, Secrets
-from .plan import Folders, Plan, Result, StepResult
+from winchain.errors import Refusal
+from winchain.runner import environment, processes, wine
+from winchain.runner.execute import open_shell
+from winchain.runner.masking import Masked, Secrets
+from winchain.runner.plan import Folders, Plan, Result, StepResult
 
 _NOT_FOUND = 127  # as in a shell
 
@@ -36,7 +37,8 @@ def _prepared(plan: Plan, folders: Folders) -> Iterator[tuple[list[str], dict[st
     env["PATH"] = os.pathsep.join([env["PATH"], *map(str, built)])
     program, *words = map(shell.expand, plan.command)
     program = processes.locate(str(folders.source / program) if Path(program).name != program else program, env)
-    if not (emulated := sys.platform != "win32" and program.lower().endswith(".exe")) or "wine" in shell.places:
+    emulated = sys.platform != "win32" and program.lower().endswith(".exe")
+    if not emulated or "wine" in shell.places:
         with wine.running(shell, env) if emulated else nullcontext(env) as env:
             yield [*([shell.places["wine"]] if emulated else []), program, *words], env
     else:

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import Refusal, processes
-from .environment import Shell
+from winchain.errors import Refusal
+from winchain.runner import processes
+from winchain.runner.environment import Shell
 
 
 @contextmanager

@@ -20,4 +20,4 @@ if __name__ == "__main__":
         except OSError:  # another process was quicker, or the disk is full
             shutil.rmtree(draft, ignore_errors=True)
     sys.path[0] = str(folder if folder.is_dir() else packed)
-    importlib.import_module("runner.remote").main()
+    importlib.import_module("winchain.runner.remote.main").main()

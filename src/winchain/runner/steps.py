@@ -14,16 +14,17 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import Unfit, builder_paths, cmake_trace, gpu_tests, leaks, processes, source_copy, wheel_inputs, wine
-from .bundling import Bundle
-from .cmake_tree import Tree
-from .environment import Shell
-from .files import last_line, remove
-from .inputs import Inputs
-from .ledger import Ledger
-from .masking import Masked, Secrets
-from .plan import BUILDER_PATH, SOURCE_COPY, Plan, Status, Step, StepResult
-from .wheels import Repair
+from winchain.files.disk import last_line, remove
+from winchain.files.ledger import Ledger
+from winchain.runner import Unfit, leaks, processes, wine
+from winchain.runner.actions import builder_paths, cmake_trace, gpu_tests, source_copy, wheel_inputs
+from winchain.runner.actions.bundling import Bundle
+from winchain.runner.actions.cmake_tree import Tree
+from winchain.runner.actions.wheels import Repair
+from winchain.runner.environment import Shell
+from winchain.runner.inputs import Inputs
+from winchain.runner.masking import Masked, Secrets
+from winchain.runner.plan import BUILDER_PATH, SOURCE_COPY, Plan, Status, Step, StepResult
 
 _show = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
 _GPUS = {"cuda": "NVIDIA", "xpu": "Intel"}
@@ -211,16 +212,17 @@ class Worker:
         step: Step,
         argv: list[str],
         log: Masked,
-        unshown: list[str] | None = None,
+        tracing: list[str] | None = None,
         variables: Mapping[str, str] = {},
     ) -> _Ending:
         cwd = Path(self.shell.expand(step.cwd))
         cwd.mkdir(parents=True, exist_ok=True)
         log.write(f"$ {_show(argv)}\n".encode(errors="replace"))
+        write = cmake_trace.without_notices(log.write) if tracing else log.write
         try:
             with self._environment(step) as env, self.inputs.watching_git() as watching:
                 env = {**env, **watching, **variables}
-                code = processes.run([*argv, *(unshown or ())], env, cwd, log.write, step.timeout, self.cancelled)
+                code = processes.run([*argv, *(tracing or ())], env, cwd, write, step.timeout, self.cancelled)
         except FileNotFoundError as error:
             log.write(f"error: {error}\n".encode(errors="replace"))
             return _Ending("failed", None, f"could not start: {str(error).rstrip('.')}")

@@ -13,10 +13,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import Refusal, processes, wine_packages
-from .environment import UNDER_WINE, Shell, matching
-from .locks import exclusive, shared
-from .plan import INSTALLED
+from winchain.errors import Refusal
+from winchain.files.locks import exclusive, shared
+from winchain.runner import processes, wine_packages
+from winchain.runner.environment import UNDER_WINE, Shell, matching
+from winchain.runner.plan import INSTALLED
 
 # Visual C++'s runtime is no part of Windows. Wine has imitations of it, which would hide the locked DLLs.
 _VISUAL_CXX = (
@@ -100,7 +101,7 @@ def pinned(packages: Path) -> Wine:
     try:
         return _with_prefix(wine_packages.program(packages), packages.parent, {})
     except Broken as error:
-        raise Refusal(f"{error}\nRun `invoke clean --store`, and try again.") from None
+        raise Refusal(f"{error}\nRun `winchain clean --store`, and try again.") from None
 
 
 def _installed(shell: Shell, named: str | None) -> Wine | None:

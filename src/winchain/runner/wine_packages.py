@@ -10,10 +10,11 @@ import sys
 import tarfile
 from pathlib import Path
 
-from . import Refusal, processes
-from .files import remove
-from .locks import FOREVER, exclusive
-from .plan import INSTALLED
+from winchain.errors import Refusal
+from winchain.files.disk import remove
+from winchain.files.locks import FOREVER, exclusive
+from winchain.runner import processes
+from winchain.runner.plan import INSTALLED
 
 _LIBRARIES = "usr/lib/x86_64-linux-gnu"
 _UNUSED = ("usr/share/doc/", "usr/share/man/", "usr/share/locale/")
@@ -45,7 +46,7 @@ def _unpack(package: Path, root: Path) -> None:
             tar.extractall(root, filter=_inside)
     except (ValueError, EOFError, tarfile.TarError) as error:
         raise Refusal(
-            f"Cannot unpack {package.name}: {error}.\nDelete the pin of wine, and run `invoke lock`."
+            f"Cannot unpack {package.name}: {error}.\nDelete the pin of wine, and run `winchain lock`."
         ) from None
 
 

@@ -15,8 +15,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from urllib.parse import unquote
 
 from winchain.errors import Refused
-from winchain.runner.files import unlimited
-from winchain.words import size
+from winchain.files.disk import unlimited
+from winchain.terminal import size
 
 MAX_BYTES = 8 * 10**9  # of a source archive, unpacked
 MAX_MEMBERS = 500_000
@@ -82,7 +82,8 @@ def is_whole(archive: Path) -> bool:
 def check_size(archive: Path) -> None:
     """Refuses a source past the limits, before anything is written. Damage is for `unpack` to report."""
     with suppress(*DAMAGE):
-        if limit := _limit_passed(archive):
+        limit = _limit_passed(archive)
+        if limit:
             raise Refused(
                 f"{archive.name} unpacks to more than the limit of {limit}.",
                 "If you trust it, unpack it yourself and give the project a `path`.",
@@ -91,7 +92,8 @@ def check_size(archive: Path) -> None:
 
 def unpack(archive: Path, folder: Path, renames: Renames = ()) -> None:
     """`renames` are patterns and their replacements, applied in order to each member's name."""
-    (folder := unlimited(folder)).mkdir(parents=True, exist_ok=True)
+    folder = unlimited(folder)
+    folder.mkdir(parents=True, exist_ok=True)
     try:
         if tarfile.is_tarfile(archive):
             _untar(archive, folder, renames)

@@ -20,9 +20,9 @@ from rattler import exceptions
 
 from winchain.config.pins import File
 from winchain.errors import Failed, Refused, Unreachable
-from winchain.runner.files import remove
+from winchain.files.disk import remove
 from winchain.store import places
-from winchain.words import without_secrets
+from winchain.terminal import without_secrets
 
 T = TypeVar("T")
 # Fixed, so that a lock does not depend on the machine that wrote it.
@@ -50,7 +50,8 @@ def address(channel: str) -> str:
     """Where a channel, or a subdirectory of one, is."""
     name, slash, rest = channel.partition("/")
     settings = _settings()
-    if mirrors := (settings.get("mirrored_channels") or {}).get(name):
+    mirrors = (settings.get("mirrored_channels") or {}).get(name)
+    if mirrors:
         return f"{mirrors[0].rstrip('/')}{slash}{rest}"
     alias = (
         (settings.get("custom_channels") or {}).get(name)
@@ -64,7 +65,8 @@ def address(channel: str) -> str:
 def _gateway() -> rattler.Gateway:
     """With a folder that no other process is using: rattler maps an index, and Windows cannot replace it then."""
     for number in count():
-        (folder := places.cache() / "repodata" / str(number)).mkdir(parents=True, exist_ok=True)
+        folder = places.cache() / "repodata" / str(number)
+        folder.mkdir(parents=True, exist_ok=True)
         with suppress(Timeout):
             atexit.register(FileLock(folder / "in-use.lock").acquire(blocking=False).lock.release)
             break
@@ -120,7 +122,8 @@ def solve(channel: str, specs: Sequence[str], platform: str) -> tuple[File, ...]
             f"{channel} cannot give {', '.join(specs[:4])} for {platform}.\n{without_secrets(str(error)).strip()}",
             "Choose another version.",
         ) from None
-    if unhashed := [record.file_name for record in records if not record.sha256]:
+    unhashed = [record.file_name for record in records if not record.sha256]
+    if unhashed:
         raise Refused(f"{channel} gives no SHA-256 for {unhashed[0]}.", "Choose a newer version.")
     return tuple(
         File(

@@ -14,7 +14,7 @@ from urllib.parse import quote
 from winchain.config.pins import File
 from winchain.errors import NotFound, Unreachable, first_to_answer, forbidden
 from winchain.store import network
-from winchain.words import without_secrets
+from winchain.terminal import without_secrets
 
 SNAPSHOTS = "https://snapshot.debian.org"
 VARIABLE = "WINCHAIN_DEBIAN_MIRROR"
@@ -33,7 +33,11 @@ def _from_apt() -> list[str]:
     rows = (line.split(maxsplit=2) for line in lines)
     found = [row[2] for row in rows if len(row) == 3 and row[0] in _CODENAMES and row[1] == "main"]
     # Other vendors name their suites "stable" too.
-    return [it.rstrip("/") for it in dict.fromkeys(found) if it.startswith("http") and it.endswith("/debian/")]
+    return [
+        fromkey.rstrip("/")
+        for fromkey in dict.fromkeys(found)
+        if fromkey.startswith("http") and fromkey.endswith("/debian/")
+    ]
 
 
 def mirrors() -> list[str]:

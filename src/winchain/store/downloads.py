@@ -13,11 +13,11 @@ from rich import progress as bars
 from rich.console import Console
 from rich.markup import escape
 
-from winchain import store, words
+from winchain import store, terminal
 from winchain.config.pins import File, digest
 from winchain.errors import Failed, Unreachable
-from winchain.runner.manifests import sha256_of
-from winchain.store import network, places, plausibility, transfers
+from winchain.files.manifests import sha256_of
+from winchain.store import error_pages, network, places, transfers
 
 PARALLEL = 6
 
@@ -35,7 +35,8 @@ def _addresses(file: File, offline: bool) -> Iterator[str]:
     if file.url:
         yield from network.addresses(file.url, offline)
         return
-    if base := network.mirror():
+    base = network.mirror()
+    if base:
         yield f"{base}/{mirror_path(file)}"
     if file.is_debian:
         yield from store.debian.addresses(file, offline)
@@ -79,7 +80,8 @@ def fetch(files: Sequence[File], offline: bool = False, is_source: bool = False)
     found: dict[File, Path] = {}
     with places.using_store(), progress:
         try:
-            for file in (distinct := dict.fromkeys(files)):
+            distinct = dict.fromkeys(files)
+            for file in distinct:
                 # As daemons, so that a stalled connection cannot hold up Ctrl-C.
                 threading.Thread(target=one, args=(file,), daemon=True).start()
             while len(found) < len(distinct):
@@ -135,21 +137,22 @@ class _Download:
         """Servers also call a .gz file itself gzip-encoded, so only the hash can say which is meant."""
         resumed = self.partial.exists()
         encoded = transfers.transfer(address, self.partial, self.progress)
-        if (found := sha256_of(self.partial)) != self.wanted and encoded:
+        found = sha256_of(self.partial)
+        if found != self.wanted and encoded:
             transfers.decode(self.partial)
             found = sha256_of(self.partial)
         if found == self.wanted:
             return found
-        page = plausibility.error_page(self.partial)
+        page = error_pages.error_page(self.partial)
         self.partial.unlink()
         if resumed:
             return self._checked(address)
         if page:
             raise _gave(address, page)
         raise Failed(
-            f"{words.without_secrets(address)} has SHA-256 {found}, and the lock says {self.wanted}. "
+            f"{terminal.without_secrets(address)} has SHA-256 {found}, and the lock says {self.wanted}. "
             "Nothing was unpacked.",
-            "If the publisher really replaced the file, delete its pin and run `invoke lock`.",
+            "If the publisher really replaced the file, delete its pin and run `winchain lock`.",
         )
 
     def _plausible(self, address: str) -> str:
@@ -157,11 +160,12 @@ class _Download:
         encoded, name = transfers.transfer(address, self.partial, self.progress), self.file.filename
         if encoded and (not name.endswith((".gz", ".tgz")) or transfers.is_gzip_twice(self.partial)):
             transfers.decode(self.partial)
-        if doubt := plausibility.doubt(self.partial, name, self.is_source):
+        doubt = error_pages.doubt(self.partial, name, self.is_source)
+        if doubt:
             self.partial.unlink()
             raise _gave(address, doubt)
         return sha256_of(self.partial)
 
 
 def _gave(address: str, what: str) -> Unreachable:
-    return Unreachable(f"{words.without_secrets(address)} gave {what} in place of the file.", network.CHECK_NETWORK)
+    return Unreachable(f"{terminal.without_secrets(address)} gave {what} in place of the file.", network.CHECK_NETWORK)

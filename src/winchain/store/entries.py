@@ -2,20 +2,20 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from winchain import words
+from winchain import terminal
 from winchain.config.pins import digest
 from winchain.errors import Refused
-from winchain.records import record
-from winchain.runner.files import read_state, write_json, write_text
+from winchain.files.disk import read_state, write_json, write_text
 from winchain.store import places
 
 Entry = dict[str, Any]
 
 
-@record
+@dataclass(frozen=True)
 class Merge:
     """The next content of one file, checked and not yet written."""
 
@@ -44,10 +44,12 @@ def _read(path: Path, lists: Mapping[str, list[Entry]]) -> dict[str, Any] | None
 
 def merged(path: Path, version: int | str, owner: str, lists: Mapping[str, list[Entry]]) -> Merge | None:
     """Replaces the owner's entries, and keeps all others."""
-    if (data := _read(path, lists)) is None:
-        words.warn(f"{path} has comments or is not JSON, so it was left alone. Add:\n{json.dumps(lists, indent=2)}")
+    data = _read(path, lists)
+    if data is None:
+        terminal.warn(f"{path} has comments or is not JSON, so it was left alone. Add:\n{json.dumps(lists, indent=2)}")
         return None
-    if type(given := data.get("version", version)) is not type(version):
+    given = data.get("version", version)
+    if type(given) is not type(version):
         raise Refused(f'{path} has "version": {json.dumps(given)}.', f'Write it like "version": {json.dumps(version)}.')
     record = read_state(_record_of(path))
     for key, entries in lists.items():

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from winchain import store
+from winchain.config.model import Source
 from winchain.errors import Refused, Unreachable, first_to_answer, forbidden
-from winchain.words import say, without_secrets
+from winchain.terminal import say, without_secrets
 
 MARK = "winchain-commit"
 _HISTORY = "winchain-history"
@@ -51,6 +52,11 @@ def is_commit(revision: str) -> bool:
 
 def is_remote(address: str) -> bool:
     return bool(re.match(r"(?!file:)(\w+://|[\w.-]+@[\w.-]+:)", address))
+
+
+def address_of(source: Source, root: Path) -> str:
+    address = source.git or ""
+    return address if is_remote(address) or "://" in address else str(root / address)
 
 
 def addresses(address: str, offline: bool) -> list[str]:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from urllib.parse import urlsplit
 
@@ -18,9 +18,8 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 
 from winchain.config.pins import File
 from winchain.errors import NotFound, Refused, Unreachable
-from winchain.records import record
 from winchain.store import network
-from winchain.words import without_secrets
+from winchain.terminal import without_secrets
 
 _CHECK_INDEX = "Check the network and pip's index-url (`pip config list`)."
 _TRIPLES = {
@@ -31,7 +30,7 @@ _TRIPLES = {
 }
 
 
-@record
+@dataclass(frozen=True)
 class _Wheel:
     filename: str
     version: str
@@ -61,7 +60,8 @@ def urls() -> tuple[str, ...]:
 def _wheels(index: str, name: str) -> list[_Wheel]:
     url = f"{index.rstrip('/')}/{canonicalize_name(name)}/"
     try:
-        if folder := network.local_path(url):
+        folder = network.local_path(url)
+        if folder:
             page = pypi_simple.ProjectPage.from_html(name, (folder / "index.html").read_bytes(), url)
         else:
             response = network.request(url, {"Accept": pypi_simple.ACCEPT_JSON_PREFERRED})
@@ -112,7 +112,8 @@ def versions(name: str, platform: str) -> set[str]:
 def addresses(file: File) -> Iterator[str]:
     wheels = (wheel for index in urls() for wheel in _wheels(index, file.name or ""))
     found = (wheel.url for wheel in wheels if wheel.filename == file.file)
-    if not (first := next(found, None)):
+    first = next(found, None)
+    if not first:
         raise NotFound(f"The package index has no {file.file}.", _CHECK_INDEX)
     yield first
     yield from found
@@ -162,8 +163,12 @@ def solve(requirements: Sequence[str], platform: str, python: str) -> tuple[File
         )
         best = min(offered, key=fit)
         if python.endswith("t") and fit(best) == len(rank):  # uv cannot be asked for free-threaded wheels
-            wheels = (it for index in urls() for it in _wheels(index, package["name"]) if it.version == best.version)
-            best = min((replace(best, file=it.filename, sha256=it.sha256, size=None) for it in wheels), key=fit)
+            wheels = (
+                wheel for index in urls() for wheel in _wheels(index, package["name"]) if wheel.version == best.version
+            )
+            best = min(
+                (replace(best, file=wheel.filename, sha256=wheel.sha256, size=None) for wheel in wheels), key=fit
+            )
             if fit(best) == len(rank):
                 fix = "Ask for a release that has one, or use a Python that is not free-threaded."
                 raise Refused(f"{best.name} {best.version} has no wheel for {abi} on {platform}.", fix)

@@ -13,8 +13,8 @@ from urllib.parse import unquote
 from winchain import store
 from winchain.config.pins import File
 from winchain.errors import Failed, Unreachable, WinchainError, first_to_answer
-from winchain.runner.files import replacing
-from winchain.runner.manifests import sha256_of
+from winchain.files.disk import replacing
+from winchain.files.manifests import sha256_of
 from winchain.store import git
 
 

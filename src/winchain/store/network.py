@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import ssl
 import time
 from collections.abc import Iterator, Mapping
@@ -15,9 +14,11 @@ from urllib.request import url2pathname
 import requests
 import truststore
 from requests.adapters import HTTPAdapter
+from urllib3 import Retry
+from urllib3.exceptions import MaxRetryError
 
 from winchain.errors import NotFound, Unreachable, first_to_answer, forbidden
-from winchain.words import warn, without_secrets
+from winchain.terminal import warn, without_secrets
 
 ATTEMPTS = 3
 TIMEOUT = (15, 60)
@@ -38,12 +39,52 @@ class SystemTrust(HTTPAdapter):
         return host, {**pool, "ssl_context": self._context}
 
 
+def _asked_wait(status: int, headers: Mapping[str, str]) -> float | None:
+    """https://docs.github.com/rest/using-the-rest-api/rate-limits-for-the-rest-api"""
+    if status not in (403, 429, 503):
+        return None
+    after, reset = headers.get("Retry-After", ""), headers.get("X-RateLimit-Reset", "")
+    if after.isdecimal():
+        return int(after)
+    if headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
+        return max(0, int(reset) - time.time())
+    return 60 if status == 429 else None
+
+
+class _WithRateLimits(Retry):
+    """Waits as long as a server asks, within reason. A plain 403 is final."""
+
+    def increment(self, *arguments: Any, **facts: Any) -> Any:
+        response = facts.get("response")
+        if response:
+            asked = _asked_wait(response.status, response.headers)
+            if (asked is None and response.status == 403) or (asked or 0) > LONGEST_WAIT:
+                raise MaxRetryError(facts["_pool"], "")  # urllib3 then returns the response
+        return super().increment(*arguments, **facts)
+
+    def get_retry_after(self, response: Any) -> float | None:
+        asked = _asked_wait(response.status, response.headers)
+        if asked is not None:
+            warn(f"A server asks to wait {asked:.0f} s")
+        return asked
+
+
 @cache
-def session() -> requests.Session:
-    shared = requests.Session()
-    shared.mount("https://", SystemTrust())
-    shared.headers["User-Agent"] = "winchain"
-    return shared
+def _session(quick: bool) -> requests.Session:
+    """A certificate that is not trusted counts as `other`, and is not tried again."""
+    retry = _WithRateLimits(
+        total=0 if quick else ATTEMPTS - 1,
+        other=0,
+        status_forcelist={403, 429, *range(500, 600)},
+        backoff_factor=0.5,
+        raise_on_status=False,
+    )
+    session = requests.Session()
+    for scheme, adapter in (("https://", SystemTrust()), ("http://", HTTPAdapter())):
+        adapter.max_retries = retry
+        session.mount(scheme, adapter)
+    session.headers["User-Agent"] = "winchain"
+    return session
 
 
 def mirror() -> str | None:
@@ -71,7 +112,8 @@ def addresses(url: str, offline: bool) -> Iterator[str]:
     if local_path(url):
         yield url
         return
-    if base := mirror():
+    base = mirror()
+    if base:
         if url.startswith(base + "/"):  # a next page that the mirror itself named
             yield url
             return
@@ -92,18 +134,6 @@ def reason(error: Exception) -> str:
     return without_secrets(getattr(inner, "strerror", None) or str(inner)) + through
 
 
-def _asked_wait(response: requests.Response) -> float | None:
-    """https://docs.github.com/rest/using-the-rest-api/rate-limits-for-the-rest-api"""
-    if response.status_code not in (403, 429, 503):
-        return None
-    if re.fullmatch(r"\d+", after := response.headers.get("Retry-After", "")):
-        return int(after)
-    reset = response.headers.get("X-RateLimit-Reset", "")
-    if response.headers.get("X-RateLimit-Remaining") == "0" and reset.isdigit():
-        return max(0, int(reset) - time.time())
-    return 60 if response.status_code == 429 else None
-
-
 def request(address: str, headers: Mapping[str, str] | None = None, quick: bool = False) -> requests.Response:
     """A streaming GET of one address that has answered with success, or with 416 to a range.
 
@@ -112,35 +142,24 @@ def request(address: str, headers: Mapping[str, str] | None = None, quick: bool 
     shown, host = without_secrets(address), urlsplit(address).netloc
     if quick and host in _silent:
         raise Unreachable(f"{shown}: {_silent[host]}.", CHECK_NETWORK)
-    attempts = 1 if quick else ATTEMPTS
-    for attempt in range(1, attempts + 1):
-        wait = 0.25 * 2**attempt
-        try:
-            response = session().get(address, headers=headers, stream=True, timeout=QUICK_TIMEOUT if quick else TIMEOUT)
-        except requests.exceptions.SSLError as error:
-            raise Unreachable(f"{shown}: {reason(error)}.", CHECK_NETWORK) from None
-        except requests.RequestException as error:
-            problem = _silent[host] = reason(error)
-        else:
-            if response.ok or response.status_code == 416:
-                return response
-            response.close()
-            problem = f"HTTP {response.status_code} {response.reason}"
-            if response.status_code in (404, 410):
-                raise NotFound(f"{shown}: {problem}.", CHECK_NETWORK)
-            if (asked := _asked_wait(response)) is not None:
-                if asked > LONGEST_WAIT or quick:
-                    raise Unreachable(
-                        f"{shown}: the rate limit is used up for {math.ceil(asked / 60)} more minutes.",
-                        "Try again then. For GitHub, setting GITHUB_TOKEN raises the limit.",
-                    )
-                warn(f"{shown} asks to wait {asked:.0f} s")
-                wait = asked
-            elif response.status_code < 500:
-                break
-        if attempt < attempts:
-            time.sleep(wait)
-    raise Unreachable(f"{shown}: {problem}.", CHECK_NETWORK)
+    try:
+        response = _session(quick).get(
+            address, headers=headers, stream=True, timeout=QUICK_TIMEOUT if quick else TIMEOUT
+        )
+    except requests.RequestException as error:
+        _silent[host] = reason(error)
+        raise Unreachable(f"{shown}: {reason(error)}.", CHECK_NETWORK) from None
+    if response.ok or response.status_code == 416:
+        return response
+    response.close()
+    asked = _asked_wait(response.status_code, response.headers)
+    if asked is not None and (quick or asked > LONGEST_WAIT):
+        raise Unreachable(
+            f"{shown}: the rate limit is used up for {math.ceil(asked / 60)} more minutes.",
+            "Try again then. For GitHub, setting GITHUB_TOKEN raises the limit.",
+        )
+    kind = NotFound if response.status_code in (404, 410) else Unreachable
+    raise kind(f"{shown}: HTTP {response.status_code} {response.reason}.", CHECK_NETWORK)
 
 
 def page(url: str, offline: bool, headers: Mapping[str, str] | None = None, quick: bool = False) -> requests.Response:
@@ -151,7 +170,8 @@ def page(url: str, offline: bool, headers: Mapping[str, str] | None = None, quic
         if urlsplit(address).hostname == "api.github.com" and (token := os.environ.get("GITHUB_TOKEN")):
             sent["Authorization"] = f"Bearer {token}"
         try:
-            response = _local_page(path) if (path := local_path(address)) else request(address, sent, quick)
+            path = local_path(address)
+            response = _local_page(path) if path else request(address, sent, quick)
             response.content  # noqa: B018 - reads the body while its errors can be explained
         except requests.RequestException as error:
             raise Unreachable(f"{without_secrets(address)}: {reason(error)}.", CHECK_NETWORK) from None

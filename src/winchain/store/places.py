@@ -9,14 +9,15 @@ import platformdirs
 
 from winchain.config.pins import digest
 from winchain.config.text import NAME
-from winchain.runner.locks import shared
+from winchain.files.locks import shared
 
 MARK = "# Made by winchain.\n*\n"
 IN_USE = "winchain-in-use.lock"
 
 
 def cache() -> Path:
-    if chosen := os.environ.get("WINCHAIN_CACHE"):
+    chosen = os.environ.get("WINCHAIN_CACHE")
+    if chosen:
         return Path(chosen).absolute()
     return platformdirs.user_cache_path("winchain", appauthor=False, opinion=False)
 
@@ -27,7 +28,8 @@ def tools() -> Path:
 
 def work_root(root: Path) -> Path:
     """Where the projects of one toolchains.toml are built. On Windows it is short, for MAX_PATH."""
-    if chosen := os.environ.get("WINCHAIN_WORK"):
+    chosen = os.environ.get("WINCHAIN_WORK")
+    if chosen:
         return Path(chosen).absolute() / digest(str(root), length=6)
     if sys.platform == "win32":
         return Path(os.environ.get("SYSTEMDRIVE", "C:") + "/wc") / digest(str(root), length=6)
@@ -45,6 +47,10 @@ def work(root: Path, name: str) -> Path:
 
 def results(root: Path, name: str) -> Path:
     return root / "dist" / name
+
+
+def users_folder(path: str, root: Path) -> Path:
+    return (root / Path(path.replace("\\", "/")).expanduser()).resolve()
 
 
 def own_files(root: Path) -> list[Path]:

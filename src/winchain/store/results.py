@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from winchain import words
-from winchain.runner.files import read_state, write_text
-from winchain.runner.ledger import LITTER, Ledger
-from winchain.runner.locks import exclusive
+from winchain import terminal
+from winchain.files.disk import read_state, write_text
+from winchain.files.ledger import LITTER, Ledger
+from winchain.files.locks import exclusive
 from winchain.store import places
 
 REPORT = "report.json"
+_MATRIX_PAGE = b"<title>Toolchain matrix</title>"
 
 
 class Results(Ledger):
@@ -33,6 +34,8 @@ class Results(Ledger):
         """CI systems copy results without hidden files. The report lists its files, and the artifacts with their hashes."""
         report = read_state(self.folder / REPORT)
         hashes, steps = report.get("sha256"), str(report.get("steps"))
+        if self.present(["index.html"]) and _MATRIX_PAGE in (self.folder / "index.html").read_bytes():
+            return ["index.html"]
         if "format_version" not in report or not isinstance(hashes, dict):
             return []
         names = [REPORT, *(name for name in self.present(["logs/*.log", "tests/*.xml"]) if repr(name) in steps)]
@@ -53,7 +56,7 @@ class Results(Ledger):
         aside = next(path for path in numbered if not path.exists())
         (self.folder / name).rename(aside)
         del self.entries[name]
-        words.warn(f"{self.folder / name} is damaged. It is now {aside.name}, and is made again.")
+        terminal.warn(f"{self.folder / name} is damaged. It is now {aside.name}, and is made again.")
 
     def write(self, name: str, text: str) -> None:
         places.prepare(self.folder)
@@ -71,7 +74,8 @@ class Results(Ledger):
         """Removes all of winchain's. Returns what is left."""
         self.recover()
         self.remove()
-        if left := self.present():
+        left = self.present()
+        if left:
             self.save()  # a changed file is still told from a file that was never ours
             return left
         for path in [self.file, *(path for name in LITTER for path in self.folder.glob(name))]:
@@ -101,5 +105,6 @@ def reserved(root: Path, name: str, subfolder: str = "") -> Iterator[Results]:
     folder = places.results(root, name) / subfolder
     busy = f"Another run is using {folder}.\nWait for it to end, or cancel it."
     with places.using_work(root), exclusive(places.work(root, name) / f"results{subfolder}.lock", busy):
-        (results := Results(folder)).withdraw_report()
+        results = Results(folder)
+        results.withdraw_report()
         yield results

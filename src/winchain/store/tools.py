@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from winchain import store, words
+from winchain import store, terminal
 from winchain.config.pins import File, digest
 from winchain.errors import Refused
-from winchain.runner import manifests
-from winchain.runner.files import read_state, remove, unlimited, update, write_json
+from winchain.files import manifests
+from winchain.files.disk import read_state, remove, unlimited, update, write_json
 from winchain.runner.plan import INSTALLED, Probe
 from winchain.store import archives, git, places, trees
 
@@ -40,13 +40,12 @@ class Install:
     holds: tuple[str, ...] = ()  # archives: patterns for files without which it is not whole
     made: tuple[tuple[str, str], ...] = ()  # archives: the names and texts of files to add
     tree: trees.Tree | None = None  # archives: a folder of the user's, in their place
-    revision: int = 0  # raised when an older installation of the same files will not do
 
     @property
     def folder(self) -> str:
         origins = [self.tree.digest] if self.tree else [file.sha256 or file.url for file in self.files]
         facts = [self.kind, origins, self.renames, self.arguments]
-        content = digest(*facts, *([self.revision] if self.revision else []))
+        content = digest(*facts)
         return f"{self.name}-{self.version[:16]}-{content}"
 
     @property
@@ -93,7 +92,7 @@ def ensure(install: Install, offline: bool) -> Path:
         if is_intact(install):
             return folder
         if (folder / INSTALLED).exists():
-            words.warn(f"{install.name} {install.version} in the store is damaged, and is installed again.")
+            terminal.warn(f"{install.name} {install.version} in the store is damaged, and is installed again.")
             (folder / INSTALLED).unlink()
         try:
             _unpack(install, folder, offline)
@@ -107,7 +106,7 @@ def ensure(install: Install, offline: bool) -> Path:
 
 def _unpack(install: Install, folder: Path, offline: bool) -> None:
     known = sum(file.size or 0 for file in install.files)
-    words.say(f"Installing {install.name} {install.version}" + (f" ({words.size(known)})" if known else ""))
+    terminal.say(f"Installing {install.name} {install.version}" + (f" ({terminal.size(known)})" if known else ""))
     paths = store.downloads.fetch(install.files, offline)
     remove(folder)  # what a killed install left; conda packages cannot be moved into place afterwards
     folder.mkdir()
@@ -129,5 +128,5 @@ def _unpack(install: Install, folder: Path, offline: bool) -> None:
     if missing:
         raise Refused(
             f"The files of {install.name} {install.version} lack {missing[0]}. Nothing was installed.",
-            "Delete its pin, and run `invoke lock`.",
+            "Delete its pin, and run `winchain lock`.",
         )

@@ -8,9 +8,9 @@ from pathlib import Path
 import requests
 import urllib3
 
-from winchain import words
+from winchain import terminal
 from winchain.errors import NotFound, Unreachable
-from winchain.runner.files import replacing
+from winchain.files.disk import replacing
 from winchain.store import archives, network
 
 Progress = Callable[[int, int | None], None]
@@ -18,7 +18,8 @@ Progress = Callable[[int, int | None], None]
 
 def transfer(address: str, partial: Path, progress: Progress) -> bool:
     """Appends the bytes as they are sent. Returns whether the server says that it compressed them."""
-    if path := network.local_path(address):
+    path = network.local_path(address)
+    if path:
         if not path.is_file():
             raise NotFound(f"{path} does not exist.", "Correct the address, or add the file to the mirror.")
         shutil.copyfile(path, partial)
@@ -41,7 +42,7 @@ def transfer(address: str, partial: Path, progress: Progress) -> bool:
                 problem = network.reason(error)
             advanced = partial.stat().st_size > have and (resumed or not have)
             stalls += not advanced
-    raise Unreachable(f"{words.without_secrets(address)}: {problem}.", network.CHECK_NETWORK)
+    raise Unreachable(f"{terminal.without_secrets(address)}: {problem}.", network.CHECK_NETWORK)
 
 
 def _receive(response: requests.Response, partial: Path, done: int, progress: Progress) -> None:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from winchain.config.pins import digest
 from winchain.errors import Refused
-from winchain.runner.files import read_state, unlimited, write_json
-from winchain.runner.ledger import LITTER
-from winchain.runner.manifests import fingerprint, sha256_of
+from winchain.files.disk import read_state, unlimited, write_json
+from winchain.files.ledger import LITTER
+from winchain.files.manifests import fingerprint, sha256_of
 from winchain.store import archives, places
 
 
@@ -66,7 +66,7 @@ def verify(tree: Tree, component: str) -> None:
     if digest_of(tree.folder, tree.parts) != tree.digest:
         raise Refused(
             f"The files in {tree.folder} are not those that the lock has for {component}.",
-            f"Restore them, or run `invoke lock --bump {component}` to accept them.",
+            f"Restore them, or run `winchain lock --bump {component}` to accept them.",
         )
 
 

@@ -22,19 +22,20 @@ from winchain.components import python
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin, digest
 from winchain.errors import Failed, Refused
-from winchain.images import context
-from winchain.images.build import Image
-from winchain.images.engine import Engine, explaining, failure
+from winchain.files import manifests
+from winchain.files.disk import read_state, write_json
+from winchain.files.ledger import KEPT
+from winchain.files.locks import exclusive
 from winchain.lock.workspace import Workspace
-from winchain.runner import environment, manifests
-from winchain.runner.files import read_state, write_json
-from winchain.runner.ledger import KEPT
-from winchain.runner.locks import exclusive
+from winchain.runner import environment
 from winchain.runner.plan import Result
 from winchain.store import places
 from winchain.targets import shipping
+from winchain.targets.images import context
+from winchain.targets.images.build import Image
+from winchain.targets.images.engine import Engine, explaining, failure
 from winchain.targets.target import Job, Target
-from winchain.words import say, size, warn
+from winchain.terminal import say, size, warn
 
 OWNER = "winchain.owner"
 # https://learn.microsoft.com/virtualization/windowscontainers/deploy-containers/gpu-acceleration
@@ -72,7 +73,8 @@ class Docker(Target):
             return container.run()
 
     def shell(self, job: Job) -> int:
-        if not (cli := shutil.which("docker")):
+        cli = shutil.which("docker")
+        if not cli:
             raise Refused("A prompt in a container needs the docker command.", "Install Docker's command line.")
         container = self._container(job)
         with container.reserved(), explaining("Cannot open the container"):
@@ -151,7 +153,7 @@ class _Container:
         self.name = f"winchain-{job.selection.name}-{self.owner}"
         self.root = "C:/winchain" if image.context.system == "windows" else "/winchain"
         (folder,) = (install.folder for install in image.context.installs if install.name == "python")
-        interpreter = python.interpreter(job.site(image.context.platform))
+        interpreter = python.interpreter(job.machines(image.context.platform))
         self.command = [f"{self.root}/tools/{folder}/{interpreter}", "-I", f"{self.root}/runner.pyz"]
         self.tail = b""
 
@@ -200,7 +202,8 @@ class _Container:
         plan, inbox = self.job.plan, self.scratch / "inbox.gz"
         listing, have = shipping.source_listing(self.job), {} if plan.clean else self._received()
         shipping.changes(listing, have).save(inbox, {"plan": plan, "base": manifests.fingerprint(have)})
-        (runner := self.scratch / "runner.pyz").write_bytes(shipping.runner()[1])
+        runner = self.scratch / "runner.pyz"
+        runner.write_bytes(shipping.runner()[1])
         _put_files(self.api, self.name, self.root, [runner, inbox])
         write_json(self.scratch / "sent.json", listing.manifest())
 

@@ -6,12 +6,12 @@ from winchain.components import toolchain
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin
 from winchain.flags import Flags
-from winchain.installing import licences
 from winchain.runner import machine
 from winchain.runner.execute import execute
 from winchain.runner.plan import Folders, Result
 from winchain.runner.prompt import interact
 from winchain.store import places, tools, trees
+from winchain.targets.installing import licences
 from winchain.targets.target import Job, Target
 
 
@@ -21,7 +21,7 @@ def unpack_tools(wanted: Toolchain, pins: Mapping[str, Pin], flags: Flags, platf
     for install in installs:
         if install.tree:
             trees.verify(install.tree, install.name)
-    absent = [it for it in installs if it.kind != "installer" and not tools.is_intact(it)]
+    absent = [install for install in installs if install.kind != "installer" and not tools.is_intact(install)]
     licences.require((install.name for install in absent), flags.accept_licenses)
     for install in absent:
         tools.ensure(install, flags.offline)

@@ -2,6 +2,7 @@
 
 import getpass
 import glob
+import importlib.util
 import io
 import os
 import socket
@@ -10,15 +11,20 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-import winchain.runner
-from winchain import words
+from winchain import terminal
 from winchain.config.pins import digest
-from winchain.runner import environment, manifests, transfer
-from winchain.runner.ledger import Ledger
+from winchain.files import manifests
+from winchain.files.ledger import Ledger
+from winchain.runner import environment
 from winchain.runner.plan import Plan, Result
-from winchain.store import sources
+from winchain.runner.remote import transfer
+from winchain.sources import working_tree
 from winchain.targets.target import Job
 
+_SHIPPED = {
+    "winchain": ("winchain/errors.py", "winchain/files/*.py", "winchain/runner/**/*.py"),
+    "pefile": ("pefile.py", "ordlookup/*.py"),
+}
 # These name files or ports on this machine, and mean nothing on another.
 _LOCAL = ("SCCACHE_DIR", "SCCACHE_CONF", "SCCACHE_SERVER_*", "SCCACHE_ERROR_LOG", "PIP_CERT", "AWS_CA_BUNDLE")
 
@@ -31,8 +37,14 @@ def owner() -> str:
 @cache
 def runner() -> tuple[str, bytes]:
     """The runner as one file for any Python, under a name that changes with it."""
-    files = {f"runner/{path.name}": path.read_text("utf-8") for path in Path(winchain.runner.__path__[0]).glob("*.py")}
-    files["__main__.py"] = files.pop("runner/start.py")
+    files = {"winchain/__init__.py": ""}
+    for module, patterns in _SHIPPED.items():
+        spec = importlib.util.find_spec(module)
+        assert spec and spec.origin
+        top = Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
+        for path in (path for pattern in patterns for path in top.glob(pattern)):
+            files[path.relative_to(top).as_posix()] = path.read_text("utf-8")
+    files["__main__.py"] = files.pop("winchain/runner/start.py")
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as zipped:
         for name, text in sorted(files.items()):
@@ -51,16 +63,16 @@ def source_listing(job: Job) -> manifests.Listing:
     names, linked = [], {}
     if job.source and job.luggage:
         names, linked = list(job.luggage.names), job.luggage.linked
-        names += sources.whole(job.source, only_git=True) if job.with_git else []
+        names += working_tree.whole(job.source, only_git=True) if job.with_git else []
     elif job.source:
-        names = sources.whole(job.source)
+        names = working_tree.whole(job.source)
     return manifests.Listing(job.source or job.scratch, names, job.scratch / "source.json", job.attached, linked)
 
 
 def changes(listing: manifests.Listing, have: Mapping[str, str]) -> transfer.Changes:
     found = transfer.Changes(listing, have)
     if listing.stamps:
-        words.say(f"Sending {len(found.changed):,} of {len(listing.stamps):,} files ({words.size(found.size)})")
+        terminal.say(f"Sending {len(found.changed):,} of {len(listing.stamps):,} files ({terminal.size(found.size)})")
     return found
 
 

@@ -1,25 +1,24 @@
 """What every place that can carry out a plan offers."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from winchain.components import toolchain
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin
 from winchain.errors import Failed, Refused
+from winchain.files.ledger import Ledger
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
-from winchain.records import record
-from winchain.runner.ledger import Ledger
 from winchain.runner.plan import Plan, Result, SourceFacts
+from winchain.sources.snapshots import Luggage
 from winchain.store import places
-from winchain.store.snapshots import Luggage
-from winchain.toolchain.description import Site
-from winchain.words import to_screen
+from winchain.terminal import to_screen
+from winchain.toolchain.description import Machines
 
 
-@record
+@dataclass(frozen=True)
 class Job:
     workspace: Workspace
     selection: Selection
@@ -38,8 +37,8 @@ class Job:
         """The project's work folder on this machine."""
         return places.work(self.workspace.root, self.selection.name)
 
-    def site(self, platform: str) -> Site:
-        return toolchain.site(self.selection.toolchain, platform)
+    def machines(self, platform: str) -> Machines:
+        return toolchain.machines(self.selection.toolchain, platform)
 
 
 class Target:

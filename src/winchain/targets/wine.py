@@ -16,11 +16,11 @@ from typing import Any
 from winchain.components import wine as component
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin
-from winchain.errors import Failed, Refused
-from winchain.runner import Refusal, environment, in_place, machine, processes, wine
+from winchain.errors import Failed, Refusal, Refused
+from winchain.files.disk import read_state, replacing, write_json
+from winchain.runner import environment, in_place, machine, processes, wine
 from winchain.runner.build_folder import BuildFolder
 from winchain.runner.environment import Shell
-from winchain.runner.files import read_state, replacing, write_json
 from winchain.runner.plan import Folders, Plan, Result, SourceFacts
 from winchain.store import places
 from winchain.targets import shipping, wine_paths
@@ -33,7 +33,8 @@ _NOT_IN_WINDOWS_NAMES = re.compile(r'[\\:*?"<>|;]|[. ](?=/|$)')  # a semicolon w
 
 
 def _on_drive(folder: Path) -> str:
-    if found := _NOT_IN_WINDOWS_NAMES.search(str(folder)):
+    found = _NOT_IN_WINDOWS_NAMES.search(str(folder))
+    if found:
         raise Refused(
             f"Windows programs cannot use the path {folder}, because of the {found[0]!r} in it.",
             "Rename that folder, or move what is in it.",
@@ -166,7 +167,7 @@ def check_usable(wanted: Toolchain) -> None:
         if name not in wanted.wants:
             raise wanted.place.refuse(
                 f"the target wine needs {name}, which the toolchain lacks.",
-                f'Add {name} = "{version}", and run `invoke lock`.',
+                f'Add {name} = "{version}", and run `winchain lock`.',
             )
     if "vs" in wanted.wants:
         raise wanted.place.refuse(

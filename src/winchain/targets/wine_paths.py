@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from winchain.runner.files import replacing, write_text
+from winchain.files.disk import replacing, write_text
 
 _DRIVE = re.compile(r"(?:(?<![A-Za-z0-9])|(?<=[-/]I)|(?<=[-/]F[a-zIU]))[Zz]:[\\/]+")
 _FOLDER = re.compile(r'([^\\/:*?"<>|\r\n]+)[\\/]+')

@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from winchain.records import record
 from winchain.runner.plan import Check, Environment, Msvc, Probe, Runtime, Unpacked
 
 Abi = Literal["msvc", "mingw", "linux"]
 
 
-@record
-class Site:
+@dataclass(frozen=True)
+class Machines:
     """The machine that runs the tools, and the one that they build for."""
 
     platform: str
@@ -43,7 +42,7 @@ class Site:
         return "arm64" if self.platform.endswith(("arm64", "aarch64")) else "x64"
 
 
-@record
+@dataclass(frozen=True)
 class Compiler:
     """The commands of a C and C++ compiler, and how it spells its flags."""
 
@@ -57,7 +56,7 @@ class Compiler:
         return {"CC": self.c, "CXX": self.cxx}
 
 
-@record
+@dataclass(frozen=True)
 class Linker:
     """What a Windows binary's header has to say of the program that linked it."""
 
@@ -66,7 +65,7 @@ class Linker:
     is_microsofts: bool = False  # which also writes a Rich header
 
 
-@record
+@dataclass(frozen=True)
 class Solution:
     """CMake's generator for the compiler's own IDE."""
 
@@ -76,7 +75,7 @@ class Solution:
     folder: str
 
 
-@record
+@dataclass(frozen=True)
 class BinaryTools:
     """The programs that go with a compiler. Those that it does not have are None."""
 
@@ -86,8 +85,8 @@ class BinaryTools:
     strip: str | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Gives:
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
     """What recipes and the audit may ask a component, or a whole toolchain."""
 
     cxx: Compiler | None = None  # the system's C++ compiler, which other compilers build on
@@ -104,8 +103,8 @@ class Gives:
     wine_lacks: str = ""  # why those are not enough to run a cross build's programs
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Setup(Gives):
+@dataclass(frozen=True)
+class Setup(Capabilities):
     """That, and what a component adds to a build's environment."""
 
     env: Mapping[str, str] = field(default_factory=dict)
@@ -126,8 +125,8 @@ class Setup(Gives):
     last_on_path: Sequence[str] = ()  # folders whose programs must not hide a locked one
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Provided(Gives):
+@dataclass(frozen=True, kw_only=True)
+class Provided(Capabilities):
     """What a whole toolchain gives a build."""
 
     environment: Environment

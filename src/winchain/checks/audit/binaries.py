@@ -16,10 +16,9 @@ import pefile
 
 from winchain.checks.audit.packages import Package, installed_in, of_wheel
 from winchain.errors import Refused
-from winchain.records import record
-from winchain.runner.pe import SUFFIXES
+from winchain.runner.actions.pe import SUFFIXES
 from winchain.store.archives import DAMAGE, MAX_MEMBERS
-from winchain.words import size
+from winchain.terminal import size
 
 MAX_EXPANDED = 16 * 10**9
 _MACHINES = {0x14C: "x86", 0x8664: "x64", 0xAA64: "arm64", 0x1C4: "arm"}
@@ -33,7 +32,7 @@ pefile.MAX_IMPORT_NAME_LENGTH = 2**14
 Symbol = bytes | int
 
 
-@record
+@dataclass(frozen=True, eq=False)  # each is a key of its own
 class Binary:
     path: str
     machine: str | None  # None for .NET code that runs anywhere
@@ -91,7 +90,7 @@ def read(file: Path, path: str, package: Package | None = None) -> Binary | Unre
 
 def _facts(image: pefile.PE, path: str, package: Package | None, length: int) -> Binary:
     sections, header = image.sections, image.OPTIONAL_HEADER
-    ends = (it.PointerToRawData + it.SizeOfRawData for it in sections if it.SizeOfRawData)
+    ends = (section.PointerToRawData + section.SizeOfRawData for section in sections if section.SizeOfRawData)
     if len(sections) < image.FILE_HEADER.NumberOfSections or max(ends, default=0) > length:
         raise pefile.PEFormatError("it ends before its sections do")
     directories = dict(enumerate(entry.VirtualAddress for entry in header.DATA_DIRECTORY))
@@ -124,7 +123,8 @@ def _in_wheel(file: Path, shown: str) -> list[Binary | Unreadable]:
     try:
         with zipfile.ZipFile(file) as wheel, tempfile.TemporaryDirectory() as folder:
             listed = wheel.infolist()
-            if (expanded := sum(member.file_size for member in listed)) > MAX_EXPANDED or len(listed) > MAX_MEMBERS:
+            expanded = sum(member.file_size for member in listed)
+            if expanded > MAX_EXPANDED or len(listed) > MAX_MEMBERS:
                 message = (
                     f"{shown} expands to {size(expanded)} in {len(listed):,} files. "
                     f"The limits are {size(MAX_EXPANDED)} and {MAX_MEMBERS:,}."

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from winchain.records import record
 from winchain.toolchain.description import Linker
 
 
@@ -17,7 +16,7 @@ class Finding:
     message: str
 
 
-@record
+@dataclass(frozen=True)
 class Expected:
     """What is known about the build. An audit without a lock knows nothing."""
 

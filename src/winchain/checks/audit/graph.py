@@ -26,15 +26,17 @@ class Graph:
 
         def nearest(importer: Binary, name: str) -> Binary | None:
             for folder in _folders(importer.path):
-                if candidates := below.get((folder, name.lower())):
+                candidates = below.get((folder, name.lower()))
+                if candidates:
                     return candidates.get(importer.machine) or next(iter(candidates.values()))
             return None
 
-        self.edges = {it: {name: nearest(it, name) for name in it.imports} for it in self.binaries}
+        self.edges = {binary: {name: nearest(binary, name) for name in binary.imports} for binary in self.binaries}
         self.imported = {target for edges in self.edges.values() for target in edges.values()}
 
     def loaded_by(self, roots: Iterable[Binary]) -> set[Binary]:
-        loaded = set(queue := list(roots))
+        queue = list(roots)
+        loaded = set(queue)
         for binary in queue:
             more = {target for target in self.edges[binary].values() if target} - loaded
             loaded |= more
@@ -44,15 +46,16 @@ class Graph:
     @cached_property
     def optional(self) -> set[Binary]:
         """Plug-ins, and what only they import. A program carries on when one of them does not load."""
-        plugins = self.loaded_by(it for it in self.binaries if known.is_plugin(it.path))
-        return plugins - self.loaded_by(it for it in self.binaries if it not in plugins)
+        plugins = self.loaded_by(binary for binary in self.binaries if known.is_plugin(binary.path))
+        return plugins - self.loaded_by(binary for binary in self.binaries if binary not in plugins)
 
     def mixtures(self, kind_of: Callable[[str], str | None]) -> Iterator[dict[str, Way]]:
         """For each process that loads DLLs of several kinds, the shortest chain of imports that brings each kind."""
-        kinds = {name: kind_of(name.lower()) for name in {name for it in self.binaries for name in it.imports}}
+        kinds = {name: kind_of(name.lower()) for name in {name for binary in self.binaries for name in binary.imports}}
         loads = self._loads(kinds)
         for roots in self._processes():
-            if len(wanted := {kind for root in roots for kind in loads[root]}) > 1:
+            wanted = {kind for root in roots for kind in loads[root]}
+            if len(wanted) > 1:
                 yield self._chains(roots, kinds, len(wanted))
 
     def _loads(self, kinds: Mapping[str, str | None]) -> dict[Binary, set[str]]:
@@ -62,7 +65,8 @@ class Graph:
         for binary, edges in self.edges.items():
             for target in filter(None, edges.values()):
                 importers[target].append(binary)
-        for binary in (queue := list(self.binaries)):
+        queue = list(self.binaries)
+        for binary in queue:
             for importer in importers[binary]:
                 if not loads[binary] <= loads[importer]:
                     loads[importer] |= loads[binary]
@@ -75,23 +79,28 @@ class Graph:
         Python's is given for each package alone, and then for all together.
         """
         python: list[Binary] = []
-        for root in (it for it in self.binaries if it not in self.imported or not it.name.endswith(".dll")):
+        for root in (
+            binary for binary in self.binaries if binary not in self.imported or not binary.name.endswith(".dll")
+        ):
             if root.name.endswith(".pyd") or (root.package and root.name.endswith(".dll")):
                 python.append(root)
             else:
                 yield [root]
         python.sort(key=lambda it: not it.name.endswith(".pyd"))
-        if len(packages := dict.fromkeys(it.package for it in python)) > 1:
+        packages = dict.fromkeys(it.package for it in python)
+        if len(packages) > 1:
             yield from ([it for it in python if it.package == package] for package in packages)
         yield python
 
     def _chains(self, roots: list[Binary], kinds: Mapping[str, str | None], count: int) -> dict[str, Way]:
         chains: dict[str, Way] = {}
         ways = {root: root.path for root in roots}
-        for binary in (queue := list(roots)):
+        queue = list(roots)
+        for binary in queue:
             for name, target in self.edges[binary].items():
                 way = f"{ways[binary]} -> {name}" + (" (delayed)" if name in binary.delayed else "")
-                if kind := kinds[name]:
+                kind = kinds[name]
+                if kind:
                     chains.setdefault(kind, Way(binary, way))
                 if target and target not in ways:
                     ways[target] = way

@@ -16,7 +16,7 @@ _WINDOWS = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "n
 _MACHINES = {"win32": "x86", "win_amd64": "x64", "win_arm64": "arm64"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # each is a key of its own
 class Package:
     name: str
     requires: frozenset[str]  # what a plain install on Windows brings
@@ -25,7 +25,9 @@ class Package:
     def companions(self, dll: str) -> list[str]:
         """The requirements that, by their names, may hold this DLL: PyQt6-Qt6 for PyQt6, shiboken6 for its DLL."""
         return sorted(
-            it for it in self.requires if dll.startswith(it) or it.startswith((f"{self.name}-qt", f"{self.name}-lib"))
+            require
+            for require in self.requires
+            if dll.startswith(require) or require.startswith((f"{self.name}-qt", f"{self.name}-lib"))
         )
 
 
@@ -41,7 +43,7 @@ def _requires(metadata: bytes) -> Iterator[str]:
 
 def of_wheel(wheel: zipfile.ZipFile, file: Path) -> Package:
     files = (name for name in wheel.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name))
-    requires = frozenset(it for name in files for it in _requires(wheel.read(name)))
+    requires = frozenset(require for name in files for require in _requires(wheel.read(name)))
     return Package(
         canonicalize_name(file.stem.partition("-")[0]), requires, _MACHINES.get(file.stem.rpartition("-")[2])
     )

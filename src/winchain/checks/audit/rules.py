@@ -20,14 +20,16 @@ def _excuse(graph: Graph, importer: Binary, name: str) -> str:
         return "It is loaded only when it is first called."
     if importer in graph.optional:
         return "Only a plug-in needs it."
-    if not (package := importer.package):
+    package = importer.package
+    if not package:
         return ""
-    audited = {it.package.name for it in graph.binaries if it.package}
-    if absent := [it for it in package.companions(name.lower()) if it not in audited]:
+    audited = {binary.package.name for binary in graph.binaries if binary.package}
+    absent = [companion for companion in package.companions(name.lower()) if companion not in audited]
+    if absent:
         return f"It may come from {absent[0]}. Audit both packages together."
     if known.is_vendors_runtime(name.lower()):
-        modules = [it for it in graph.binaries if it.package == package and it.name.endswith(".pyd")]
-        needers = [it for it in modules if any(name in each.imports for each in graph.loaded_by([it]))]
+        modules = [binary for binary in graph.binaries if binary.package == package and binary.name.endswith(".pyd")]
+        needers = [module for module in modules if any(name in each.imports for each in graph.loaded_by([module]))]
         if 0 < len(needers) * 4 < len(modules):
             return "It is a vendor's runtime, and most of the package's modules load without it."
     return ""
@@ -73,8 +75,9 @@ def _symbol_missing(graph: Graph, _: Expected) -> Iterator[Finding]:
 
 
 def _arch_mismatch(graph: Graph, expected: Expected) -> Iterator[Finding]:
-    for binary in (it for it in graph.binaries if it.machine):
-        if (wanted := expected.arch or (binary.package and binary.package.machine)) not in (None, binary.machine):
+    for binary in (binary for binary in graph.binaries if binary.machine):
+        wanted = expected.arch or (binary.package and binary.package.machine)
+        if wanted not in (None, binary.machine):
             # Windows runs other machines' programs, and packages carry launchers and runtimes for several.
             harmless = (binary.package and binary.name.endswith(".exe")) or known.is_available(binary.name)
             yield Finding(
@@ -87,7 +90,8 @@ def _arch_mismatch(graph: Graph, expected: Expected) -> Iterator[Finding]:
 
 
 def _drift(binary: Binary, expected: Expected) -> str | None:
-    if not (linker := expected.linker):
+    linker = expected.linker
+    if not linker:
         return None
     if (binary.linker_build is not None) != linker.is_microsofts or (
         linker.versions and binary.linker not in linker.versions

@@ -28,7 +28,7 @@ def openmp_mixed(graph: Graph, _: Expected) -> Iterator[Finding]:
 
 
 def openmp_duplicate(graph: Graph, _: Expected) -> Iterator[Finding]:
-    used = [it for it in graph.binaries if it in graph.imported]
+    used = [binary for binary in graph.binaries if binary in graph.imported]
     for family in sorted(_EXCLUSIVE):
         copies = {it.package: it.path for it in used if known.openmp_family(it.name) == family}
         copies.pop(None, None)
@@ -45,11 +45,18 @@ def _needs_new_mutex(binary: Binary) -> bool:
 
 def vc_runtime_old(graph: Graph, _: Expected) -> Iterator[Finding]:
     """Windows loads one DLL of each name, so the first package to load its msvcp140.dll decides for all."""
-    for old in (it for it in graph.binaries if it.name == "msvcp140.dll" and not within(it.linker, _NEW_MUTEX)):
-        sharing = (it for it in graph.binaries if (old.package and it.package) or old in graph.edges[it].values())
+    for old in (
+        binary for binary in graph.binaries if binary.name == "msvcp140.dll" and not within(binary.linker, _NEW_MUTEX)
+    ):
+        sharing = (
+            binary
+            for binary in graph.binaries
+            if (old.package and binary.package) or old in graph.edges[binary].values()
+        )
         message = f"{old.path} is from toolset {old.linker}."
         fix = "Replace or remove it, or rename it as delvewheel does."
-        if victim := next((it for it in sharing if it.machine == old.machine and _needs_new_mutex(it)), None):
+        victim = next((it for it in sharing if it.machine == old.machine and _needs_new_mutex(it)), None)
+        if victim:
             crash = f"Once it is loaded, {victim.path} ({victim.linker}) crashes at its first std::mutex."
             yield Finding("vc-runtime-old", "error", f"{message} {crash} {fix}")
         else:
@@ -58,7 +65,8 @@ def vc_runtime_old(graph: Graph, _: Expected) -> Iterator[Finding]:
 
 def crt_mixed(graph: Graph, expected: Expected) -> Iterator[Finding]:
     for binary in () if expected.debug else graph.binaries:
-        if debug := [name for name in binary.imports if known.is_debug_runtime(name.lower())]:
+        debug = [name for name in binary.imports if known.is_debug_runtime(name.lower())]
+        if debug:
             message = f"{binary.path} imports the debug runtime {debug[0]}, which may not be shipped in a release."
             yield Finding("crt-mixed", "error", message)
     for runtimes in graph.mixtures(known.c_runtime):

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
 from winchain.checks.diagnose.tables import read_folder
-from winchain.records import record
 
 
-@record
+@dataclass(frozen=True)
 class Sign:
     text: Sequence[str]
     near: str = ""
@@ -17,7 +17,7 @@ class Sign:
     rare: bool = True  # otherwise its text is everywhere, and is looked for only around errors
 
 
-@record
+@dataclass(frozen=True)
 class Hint:
     """A fix for this log's own names and versions. `$1` in `say` is the first group of the pattern `seen`."""
 
@@ -25,7 +25,7 @@ class Hint:
     say: str
 
 
-@record
+@dataclass(frozen=True)
 class Cause:
     id: str
     topic: str
@@ -40,7 +40,8 @@ class Cause:
 
     def fix_for(self, context: str) -> str:
         for hint in self.hints:
-            if seen := re.search(hint.seen, context):
+            seen = re.search(hint.seen, context)
+            if seen:
                 said = hint.say
                 for number, group in enumerate(seen.groups(""), 1):
                     said = said.replace(f"${number}", group.lower())

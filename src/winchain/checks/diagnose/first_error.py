@@ -14,7 +14,6 @@ from winchain.checks.diagnose.lines import (
     sums_up_failure,
     with_message,
 )
-from winchain.records import record
 
 LINES_ABOVE = 4  # a wrapper, searched for what it passes on
 LAST_LINES = 25  # searched for any sign of failure, if no line is an error
@@ -28,7 +27,7 @@ class FirstError:
     command: str | None
 
 
-@record
+@dataclass(frozen=True)
 class Excerpt:
     """Some cleaned lines of a log. Most excerpts never need the text above them, so that is made on demand."""
 
@@ -41,7 +40,7 @@ class Excerpt:
         return squeeze(above[-ABOVE:] + "".join(self.lines[row:])[:BELOW])
 
 
-@record
+@dataclass(frozen=True)
 class Spot:
     error: FirstError
     around: str

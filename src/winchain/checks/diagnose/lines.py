@@ -123,7 +123,8 @@ def is_wrapper(lines: Sequence[str]) -> bool:
 def with_message(lines: Sequence[str]) -> str:
     """The first line. If that gives only the place or the step, as with CMake, Rust and uv, the message is added."""
     first, below = lines[0].rstrip(), [line.strip() for line in lines[1:12]]
-    if reasons := list(takewhile(lambda line: line.startswith("Caused by: "), below)):
+    reasons = list(takewhile(lambda line: line.startswith("Caused by: "), below))
+    if reasons:
         return f"{first}. {reasons[-1]}"
     if below[:2] == ["", "Caused by:"] and not WRAPPER.search(first):  # cargo gives each reason a paragraph
         last = max(row for row, line in enumerate(below) if line == "Caused by:")
@@ -149,7 +150,8 @@ def command_of(error: str, before: Sequence[str]) -> str | None:
             same_step and line.startswith("FAILED: ") and " " in "".join(lines[row + 1 : row + 2])
         ):  # Ninja prints the command next
             return lines[row + 1][:2000]
-        if prompt := _PROMPT.match(line):
+        prompt = _PROMPT.match(line)
+        if prompt:
             if _TOOL.search(prompt[1]) and source and source[1] not in line:
                 continue  # MSBuild echoes the commands of several files before their output
             return prompt[1][:2000]

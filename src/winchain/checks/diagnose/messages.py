@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 
 from winchain.checks.diagnose.causes import Cause, causes, causes_by_id
 from winchain.checks.diagnose.lines import ERROR
 from winchain.checks.diagnose.tables import read_folder, read_table
-from winchain.records import record
 
 _SYSTEM_ERROR = re.compile(
     r"(?:WinError|WindowsError: \[Error|os error|Os \{ code:|Win32Exception \("
@@ -27,7 +27,7 @@ _FOLDERS = re.compile(r"""\b[A-Za-z]:[\\/]+(?:[^\\/:"'<>|]{1,60}[\\/]+)*|[^\s"'`
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 
 
-@record
+@dataclass(frozen=True)
 class Form:
     """Any of `line` must be in the error, and `around` in the text near it, which has no white space."""
 
@@ -40,7 +40,7 @@ class Form:
         return any(re.search(pattern, line) for pattern in self.line) and bool(re.search(self.around, around))
 
 
-@record
+@dataclass(frozen=True)
 class Wording:
     cause: str
     says: Sequence[str]
@@ -99,10 +99,16 @@ def cause_by_form(line: str, around: str) -> Cause | None:
 
 def cause_by_words(line: str, around: str) -> Cause | None:
     """If the words say nothing, a circumstance may be the cause."""
-    worded = (it.cause for sentence in sentences_of(line) for it in wordings() if it.fits(sentence, line))
-    suspected = (it.cause for it in circumstances() if it.cause and it.fits(line, around))
+    worded = (
+        wording.cause for sentence in sentences_of(line) for wording in wordings() if wording.fits(sentence, line)
+    )
+    suspected = (
+        circumstance.cause for circumstance in circumstances() if circumstance.cause and circumstance.fits(line, around)
+    )
     return next((causes_by_id()[name] for name in chain(worded, suspected)), None)
 
 
 def remarks_on(line: str, around: str) -> list[str]:
-    return [it.say for it in circumstances() if it.say and it.fits(line, around)]
+    return [
+        circumstance.say for circumstance in circumstances() if circumstance.say and circumstance.fits(line, around)
+    ]

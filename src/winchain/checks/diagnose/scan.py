@@ -75,7 +75,9 @@ def _hits(text: str) -> list[tuple[int, str]]:
 def anchors() -> list[str]:
     """A text that was wrapped once still has one whole half. A short one follows one of the error marks."""
     texts = [text for cause in causes() for sign in cause.signs if sign.rare for text in sign.text]
-    halves = (half.strip() for it in texts if len(it) >= 12 for half in (it[: len(it) // 2], it[len(it) // 2 :]))
+    halves = (
+        half.strip() for text in texts if len(text) >= 12 for half in (text[: len(text) // 2], text[len(text) // 2 :])
+    )
     return list(dict.fromkeys([*ERROR_MARKS, *texts, *halves]))
 
 
@@ -150,7 +152,8 @@ class _Scan:
         by_id = causes_by_id()
         kept = [it for it in self.found.values() if self.found.keys().isdisjoint(by_id[it.cause].follows)]
         kept.sort(key=lambda it: it.line_number)
-        if sure := [it for it in kept if it.sure]:
+        sure = [it for it in kept if it.sure]
+        if sure:
             return sure
         if not spot:
             return kept[:1]

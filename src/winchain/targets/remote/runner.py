@@ -5,15 +5,16 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from winchain.errors import Failed
-from winchain.records import record
-from winchain.runner import manifests, remote, transfer
-from winchain.runner.files import read_state
+from winchain.files import manifests
+from winchain.files.disk import read_state
+from winchain.runner.remote import main, transfer
 from winchain.targets import shipping
 from winchain.targets.remote.transport import Transport, Write, request_line
 
@@ -24,7 +25,7 @@ class _Again(Failed):
     """What was sent arrived damaged, or a request from a lost connection got in its way."""
 
 
-@record
+@dataclass(frozen=True)
 class Runner:
     transport: Transport
     root: str
@@ -34,7 +35,7 @@ class Runner:
         """One attempt."""
         argv, blocks = [self.python, "-I", shipping.runner()[0]], chain([request_line(**request)], content)
         code, errors = self.transport.run(argv, self.root, blocks, write)
-        if code == remote.AGAIN:
+        if code == main.AGAIN:
             raise _Again(f"The upload to {self.transport.name} keeps arriving damaged.", "Check the host's disk.")
         self.transport.check(code, errors)
 

@@ -52,11 +52,13 @@ class Ssh(Transport):
     @cached_property
     def _argv(self) -> list[str]:
         """Without the address and the command."""
-        if not (program := shutil.which("ssh")):
+        program = shutil.which("ssh")
+        if not program:
             raise Refused(f"{self.name} is an SSH host, and there is no ssh on PATH.", "Install OpenSSH's client.")
         argv = [program, "-T", *(f"-o{name}={value}" for name, value in _OPTIONS.items())]
         if self.host.ssh_config:
-            if not (path := self.root / Path(self.host.ssh_config).expanduser()).is_file():
+            path = self.root / Path(self.host.ssh_config).expanduser()
+            if not path.is_file():
                 raise (self.host.place / "ssh-config").refuse(f"{path} is not a file.", "Correct the path.")
             argv += ["-F", str(path)]
         return [*argv, "-l", self.host.user] if self.host.user else argv
@@ -152,7 +154,8 @@ class Ssh(Transport):
     def _explain(self, said: str) -> WinchainError:
         where, lines = f"{self.name} ({self.host.ssh})", said.splitlines() or ["ssh was ended"]
         by_hand = f"`ssh {f'-F {self.host.ssh_config} ' if self.host.ssh_config else ''}{self._address}`"
-        if changed := re.search(r"Host key for .* has changed|REMOTE HOST IDENTIFICATION HAS CHANGED", said):
+        changed = re.search(r"Host key for .* has changed|REMOTE HOST IDENTIFICATION HAS CHANGED", said)
+        if changed:
             return Refused(
                 f"The host key of {where} has changed, or that of a jump host has. ({changed[0]})",
                 f"Ask its administrator why. If the new key is right, {by_hand} says how to replace the old one.",
@@ -162,7 +165,8 @@ class Ssh(Transport):
                 f"The host key of {where} is unknown, or that of a jump host is.",
                 f"Connect once with {by_hand}, and check the fingerprint before you accept it.",
             )
-        if denied := re.search(r".*Permission denied \(.*|.*Too many authentication failures.*", said):
+        denied = re.search(r".*Permission denied \(.*|.*Too many authentication failures.*", said)
+        if denied:
             return Refused(
                 f"{where} did not accept a key: {denied[0].strip()}",
                 f"winchain asks for no password. Add your key with `ssh-add`, until {by_hand} asks for none either.",

@@ -7,23 +7,23 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from winchain import words
+from winchain import terminal
 from winchain.components import python, toolchain
 from winchain.components.facts import Facts
 from winchain.config.model import Host, Toolchain
 from winchain.config.pins import Pin, digest
 from winchain.errors import Refused
-from winchain.installing import descriptions, licences, steps
+from winchain.files.disk import read_state, write_json
+from winchain.files.ledger import Ledger, listed
+from winchain.files.locks import exclusive
+from winchain.files.manifests import Listing
 from winchain.lock.workspace import Workspace
 from winchain.runner import environment
-from winchain.runner.files import read_state, write_json
-from winchain.runner.ledger import Ledger, listed
-from winchain.runner.locks import exclusive
-from winchain.runner.manifests import Listing
 from winchain.runner.plan import Plan, Result
 from winchain.store import trees
 from winchain.store.tools import Install
 from winchain.targets import shipping
+from winchain.targets.installing import descriptions, licences, steps
 from winchain.targets.remote import cloning
 from winchain.targets.remote.runner import Runner
 from winchain.targets.remote.ssh import Ssh
@@ -31,7 +31,7 @@ from winchain.targets.remote.transport import Transport, Write
 from winchain.targets.remote.with_powershell import WithPowerShell
 from winchain.targets.remote.with_sh import WithSh
 from winchain.targets.target import Job, Target
-from winchain.toolchain.description import Site
+from winchain.toolchain.description import Machines
 
 
 def _transport(name: str, host: Host, root: Path) -> Transport:
@@ -78,7 +78,7 @@ class Remote(Target):
     def clean(self, workspace: Workspace, images: bool) -> Iterator[str]:
         for folder, kept in self.ask("clean", owner=self.owner):
             if kept:
-                words.warn(f"Kept these files on {self.name}, which may be yours:{listed(Path(), kept)}")
+                terminal.warn(f"Kept these files on {self.name}, which may be yours:{listed(Path(), kept)}")
             yield f"{folder} on {self.name}"
 
     def _use_python(self, folder: str) -> None:
@@ -86,13 +86,14 @@ class Remote(Target):
         if name not in self.facts.runners:
             self._setup.place(self.facts, {name: code})
             self.facts = replace(self.facts, runners=[name])
-        site = Site(self.facts.platform)
-        path = f"tools/{folder}/{python.interpreter(site)}"
-        self.runner = Runner(self.transport, self.facts.root, path.replace("/", "\\") if site.on_windows else path)
+        machines = Machines(self.facts.platform)
+        path = f"tools/{folder}/{python.interpreter(machines)}"
+        self.runner = Runner(self.transport, self.facts.root, path.replace("/", "\\") if machines.on_windows else path)
 
     def ask(self, verb: str, **request: object) -> list[Any]:
         """With any Python that the host has. One that winchain has never built on has nothing to say."""
-        if not (folders := [folder for folder in self.facts.tools if folder.startswith("python-")]):
+        folders = [folder for folder in self.facts.tools if folder.startswith("python-")]
+        if not folders:
             return []
         self._use_python(folders[-1])
         return list(self.runner.ask(verb, **request))
@@ -101,7 +102,7 @@ class Remote(Target):
         self,
         installs: Sequence[Install],
         pins: Mapping[str, Pin],
-        site: Site,
+        machines: Machines,
         offline: bool,
         scratch: Path,
         out: Ledger,
@@ -110,34 +111,35 @@ class Remote(Target):
         """The locked Python first, because the runner needs it."""
         if "python" not in pins:
             raise Refused("A host needs a Python for the runner.", 'Add python = "3.12.*" to the toolchain, and lock.')
-        (interpreter,) = toolchain.installs({"python": pins["python"]}, site)
-        others = [it for it in installs if it != interpreter]
-        brought = [it for it in others if it.tree or not self._setup.downloads_itself]
-        downloaded = [it for it in others if it not in brought]
+        (interpreter,) = toolchain.installs({"python": pins["python"]}, machines)
+        others = [install for install in installs if install != interpreter]
+        brought = [other for other in others if other.tree or not self._setup.downloads_itself]
+        downloaded = [other for other in others if other not in brought]
         for it in (it for it in (interpreter, *brought) if it.folder not in self.facts.tools):
             size = sum(file.size or 0 for file in it.files)
             title = "Python" if it is interpreter else it.name
-            words.say(f"Sending {title} {it.version}" + (f" ({words.size(size)})" if size else ""))
-            self._setup.bring(self.facts, it, pins, site, offline)
+            terminal.say(f"Sending {title} {it.version}" + (f" ({terminal.size(size)})" if size else ""))
+            self._setup.bring(self.facts, it, pins, machines, offline)
         self._use_python(interpreter.folder)
         if not (downloaded or commands):
             return Result()
-        plan = steps.plan(downloaded, commands, pins, site, self.facts)
+        plan = steps.plan(downloaded, commands, pins, machines, self.facts)
         nothing = partial(Listing, scratch, (), scratch / "nothing.json")
         return self._job(plan, nothing, descriptions.addresses(downloaded, offline), scratch, out)
 
     def run(self, job: Job) -> Result:
-        pins, site = job.selection.pins, job.site(self.facts.platform)
+        pins, machines = job.selection.pins, job.machines(self.facts.platform)
         scratch = job.scratch / f"on-{self.name}"
         plan = job.plan if job.source else replace(job.plan, steps=[*cloning.steps(job), *job.plan.steps])
         with exclusive(scratch / "lock", f"Another run of this project is using {self.name}.\nWait for it to end."):
-            unpackable = [it for it in toolchain.installs(pins, site) if it.kind != "installer"]
+            unpackable = [install for install in toolchain.installs(pins, machines) if install.kind != "installer"]
             for install in unpackable:
                 if install.tree:
                     trees.verify(install.tree, install.name)
             absent = [it for it in unpackable if it.folder not in self.facts.tools]
             licences.require((it.name for it in absent), job.flags.accept_licenses)
-            if (result := self.install(absent, pins, site, job.flags.offline, scratch, job.results)).status != "passed":
+            result = self.install(absent, pins, machines, job.flags.offline, scratch, job.results)
+            if result.status != "passed":
                 return result
             source = partial(shipping.source_listing, job)
             return self._job(plan, source, shipping.variables(plan), scratch, job.results, job.write, job.facts.state)
@@ -149,18 +151,20 @@ class Remote(Target):
         variables: Mapping[str, str],
         scratch: Path,
         out: Ledger,
-        write: Write = words.to_screen,
+        write: Write = terminal.to_screen,
         state: str = "",
     ) -> Result:
         """The job's name is on disk before the host hears it, so that the same request always finds it again."""
         pending = scratch / f"{plan.project}.pending"
         request = digest(plan, state, environment.passed_inputs(plan.variables), length=32)
-        if not (again := (known := read_state(pending)).get("request") == request):
+        known = read_state(pending)
+        again = known.get("request") == request
+        if not again:
             write_json(pending, known := {"request": request, "id": secrets.token_hex(4)})
         name = known["id"]
         try:
             if again and any(job["id"] == name and job["state"] != "waiting" for job in self.runner.ask("jobs")):
-                words.say(f"Picking up job {name} on {self.name}, which this same request started.")
+                terminal.say(f"Picking up job {name} on {self.name}, which this same request started.")
             else:
                 self._start(name, plan, source, variables, scratch)
             result = self.attach(name, scratch, out, write, with_files=not plan.command)
@@ -186,10 +190,10 @@ class Remote(Target):
             "source": self.runner.send(source, work, scratch / f"{plan.project}.sent", plan.clean),
         }
         self.runner.ask("start", facts=facts, plan=plan, variables=variables)
-        words.say(f"Started job {name} on {self.name}.")
+        terminal.say(f"Started job {name} on {self.name}.")
 
     def attach(
-        self, name: str, scratch: Path, out: Ledger, write: Write = words.to_screen, with_files: bool = True
+        self, name: str, scratch: Path, out: Ledger, write: Write = terminal.to_screen, with_files: bool = True
     ) -> Result:
         self.runner.stream(write, do="follow", job=name)
         have = shipping.results_manifest(out, scratch / "results.json") if with_files else None
@@ -203,4 +207,4 @@ class Remote(Target):
         self.close()  # the interrupted request has left the connection in an unknown state
         if any(job["id"] == name for job in self.runner.ask("jobs")):
             self.runner.ask("cancel", job=name)
-            words.say(f"Cancelled job {name} on {self.name}.")
+            terminal.say(f"Cancelled job {name} on {self.name}.")

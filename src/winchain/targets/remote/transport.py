@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from winchain.config.model import Host
 from winchain.errors import Failed, Refused, Unreachable
-from winchain.runner.remote import REFUSED
-from winchain.words import warn
+from winchain.runner.remote.main import REFUSED
+from winchain.terminal import warn
 
 T = TypeVar("T")
 Write = Callable[[bytes], object]
@@ -83,7 +83,7 @@ class Transport:
     def broke(self, where: str, cause: str) -> Broken:
         return Broken(
             f"The connection to {where} broke: {cause}.",
-            f"A job that had started keeps running. Run the command again, or see `invoke jobs --on {self.name}`.",
+            f"A job that had started keeps running. Run the command again, or see `winchain jobs --on {self.name}`.",
         )
 
     def patiently(self, action: Callable[[], T]) -> T:
@@ -112,5 +112,5 @@ class Transport:
             raise Refused(f"{self.name}: {errors}")
         if code:
             raise Failed(
-                f"A command on {self.name} ended with exit code {code}. {errors}", "Run `invoke doctor` there."
+                f"A command on {self.name} ended with exit code {code}. {errors}", "Run `winchain doctor` there."
             )

@@ -25,7 +25,8 @@ def needs_password(host: Host) -> bool:
 
 @cache
 def password(name: str, user: str) -> str:
-    if found := os.environ.get(variable(name)) or os.environ.get("WINCHAIN_PASSWORD"):
+    found = os.environ.get(variable(name)) or os.environ.get("WINCHAIN_PASSWORD")
+    if found:
         return found
     import keyring
 
@@ -64,7 +65,8 @@ def client(name: str, host: Host, root: Path) -> Protocol:
         if not Path(path).is_file():
             raise (host.place / key).refuse(f"{path} is not a file.", "Correct the path.")
     required = ["certificate", "key"] if host.auth == "certificate" else ["user"] if needs_password(host) else []
-    if missing := [key for key in required if not getattr(host, key)]:
+    missing = [key for key in required if not getattr(host, key)]
+    if missing:
         raise host.place.refuse(f'auth = "{host.auth}" needs {" and ".join(missing)}.', "Add that to the host.")
     protocol = Protocol(
         address,

@@ -7,15 +7,15 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from winchain import store, words
+from winchain import store, terminal
 from winchain.components.facts import Facts
 from winchain.config.pins import File, Pin, digest
-from winchain.installing import descriptions, facts
-from winchain.runner.manifests import sha256_of
+from winchain.files.manifests import sha256_of
 from winchain.store import places, trees
 from winchain.store.tools import Install
+from winchain.targets.installing import descriptions, facts
 from winchain.targets.remote.transport import Transport, blocks_of, request_line
-from winchain.toolchain.description import Site
+from winchain.toolchain.description import Machines
 
 # Reads a script from the first line of standard input, which has no limit of 8,191 characters.
 _LOADER = (
@@ -73,7 +73,7 @@ class WithPowerShell:
         request = request_line(script=script, given=given)
         code, errors, output = self.transport.output(_POWERSHELL, lambda: chain([request], content()))
         if code not in (0, descriptions.RESTART):
-            words.to_screen(output)
+            terminal.to_screen(output)
             self.transport.check(code, errors)
         return output
 
@@ -90,28 +90,34 @@ class WithPowerShell:
             given = {"root": there.root, "files": listed}
             self._run(_RECEIVE, given, lambda: chain.from_iterable(map(blocks_of, files.values())))
 
-    def bring(self, there: Facts, install: Install, pins: Mapping[str, Pin], site: Site, offline: bool) -> None:
+    def bring(self, there: Facts, install: Install, pins: Mapping[str, Pin], machines: Machines, offline: bool) -> None:
         """Installs a component from this machine's store."""
         if not install.tree:
-            self._install(there, install, store.downloads.fetch(install.files, offline), pins, site, offline)
+            self._install(there, install, store.downloads.fetch(install.files, offline), pins, machines, offline)
             return
         trees.verify(install.tree, install.name)
         with tempfile.TemporaryDirectory(dir=places.cache()) as folder:
             packed = trees.pack(install.tree, Path(folder, f"{install.name}.zip"), install.renames)
             file = File(url=packed.as_uri(), sha256=sha256_of(packed))
-            self._install(there, replace(install, files=(file,)), [packed], pins, site, offline)
+            self._install(there, replace(install, files=(file,)), [packed], pins, machines, offline)
 
     def _install(
-        self, there: Facts, install: Install, paths: list[Path], pins: Mapping[str, Pin], site: Site, offline: bool
+        self,
+        there: Facts,
+        install: Install,
+        paths: list[Path],
+        pins: Mapping[str, Pin],
+        machines: Machines,
+        offline: bool,
     ) -> None:
         unpackers = []
-        if install.kind == "conda" and site.on_windows:
+        if install.kind == "conda" and machines.on_windows:
             unpackers = [descriptions.MICROMAMBA, *([] if there.vc_runtime else [descriptions.VC_RUNTIME])]
         files, paths = [*install.files, *unpackers], [*paths, *store.downloads.fetch(unpackers, offline)]
-        script, description = descriptions.script(), descriptions.of_install(install, pins, site)
+        script, description = descriptions.script(), descriptions.of_install(install, pins, machines)
         made = {f"install-{digest(script)}.ps1": script.encode(), f"{install.folder}.json": description.encode()}
         names = (f"downloads/{(file.sha256 or '')[:16]}/{file.filename}" for file in files)
         self.place(there, made, dict(zip(names, paths, strict=True)))
-        words.to_screen(
+        terminal.to_screen(
             self._run(_INSTALL, {"root": there.root, "argv": descriptions.command(there.powershell, *made)})
         )

@@ -11,12 +11,12 @@ from pathlib import Path
 from winchain import store
 from winchain.components.facts import Facts
 from winchain.config.pins import Pin
-from winchain.installing import descriptions, facts
 from winchain.runner.plan import INSTALLED
 from winchain.store import tools
 from winchain.store.tools import Install
+from winchain.targets.installing import descriptions, facts
 from winchain.targets.remote.transport import Transport, blocks_of
-from winchain.toolchain.description import Site
+from winchain.toolchain.description import Machines
 
 # Unpacks its input into a draft, and runs the script that came with it. A cut-off input changes nothing.
 _RECEIVE = (
@@ -76,12 +76,12 @@ class WithSh:
         """Files in the root."""
         self._send(there, "".join(f'mv "$1/"{shlex.quote(name)} .\n' for name in made), made, {})
 
-    def bring(self, there: Facts, install: Install, pins: Mapping[str, Pin], site: Site, offline: bool) -> None:
+    def bring(self, there: Facts, install: Install, pins: Mapping[str, Pin], machines: Machines, offline: bool) -> None:
         """Installs a component from this machine's store. Conda packages have to be unpacked at their final path."""
         made = {}
         if install.kind == "conda":
             package, *paths = store.downloads.fetch(
-                [descriptions.MICROMAMBA_PACKAGES[site.platform], *install.files], offline
+                [descriptions.MICROMAMBA_PACKAGES[machines.platform], *install.files], offline
             )
             with tarfile.open(package) as tar:
                 program = tar.extractfile("bin/micromamba")

@@ -1,0 +1,106 @@
+"""What follows every run: the audit of what it built, and the diagnosis of what failed.
+
+Both load late: pefile and re2 are slow to load, and a build with nothing to do needs neither.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from winchain import __version__
+from winchain.config.pins import digest
+from winchain.files.disk import read_state, write_json
+from winchain.files.ledger import Ledger
+from winchain.flags import Flags
+from winchain.lock.workspace import Selection
+from winchain.reports.report import NO_TESTS_FIX, Report, find_artifacts, hash_artifacts
+from winchain.runner.plan import RESULT_WAIVERS, Plan, Result
+from winchain.sources import reads
+from winchain.store import places
+
+
+def check_waivers(selection: Selection) -> None:
+    if _audit_waivers(selection):
+        from winchain.checks.audit import lock
+
+        lock.check_waivers(_audit_waivers(selection))
+
+
+def _audit_waivers(selection: Selection) -> list[str]:
+    return [name for name in selection.project.waive if name not in RESULT_WAIVERS]
+
+
+def checked(
+    report: Report, result: Result, selection: Selection, plan: Plan, root: Path, kept: Ledger, flags: Flags
+) -> Report:
+    report = concluded(report, plan.artifacts, kept)
+    debug = "Debug" in (selection.project.options.get("build-type"), result.build_type)
+    report = _audited(
+        report, selection, debug, result.supplied, places.work(root, selection.name) / f"audit-on-{report.on}.json"
+    )
+    undeclared = reads.undeclared(result.reads, selection, root)
+    if undeclared and report.status in ("passed", "skipped"):
+        reason = (
+            f'The build read {undeclared}, which is not among the project\'s `inputs`.\nAdd "{undeclared}" to them.'
+        )
+        return replace(report, status="failed", reason=reason)
+    required = flags.require_tests or (selection.project.require_tests and not flags.allow_no_tests)
+    if required and report.status == "skipped":
+        return replace(report, reason=f"{report.reason}\n{NO_TESTS_FIX}")
+    return replace(report, tests_required=required)
+
+
+def _audited(report: Report, selection: Selection, debug: bool, supplied: Mapping[str, str], memo: Path) -> Report:
+    """An error fails the run. The artifacts stay. `memo` spares reading the same binaries again."""
+    names = [name for name in report.sha256 if name.lower().endswith((".dll", ".exe", ".pyd", ".whl"))]
+    if not any(not name.endswith(".whl") or "-win" in name for name in names):
+        return report
+    waivers = _audit_waivers(selection)
+    key = digest(
+        __version__,
+        report.sha256,
+        report.pins,
+        report.found,
+        report.drift,
+        report.made,
+        waivers,
+        debug,
+        supplied,
+        length=32,
+    )
+    known = read_state(memo)
+    if known.get("key") != key:
+        from winchain.checks.audit import binaries, lock, rules
+
+        cl = report.found.get("cl")
+        build = int(cl.split(".")[2]) if cl else None
+        expected = replace(
+            lock.expected_of(selection, debug), compiler_build=build, made=report.made, supplied=supplied
+        )
+        found = [binary for name in names for binary in binaries.find(Path(report.folder, name), name)]
+        findings = rules.judge(found, expected, [*waivers, "toolchain-drift"] if report.drift else list(waivers))
+        write_json(memo, known := {"key": key, "findings": list(map(vars, findings))})
+    report = replace(report, audit=known["findings"])
+    errors = dict.fromkeys(finding["rule"] for finding in known["findings"] if finding["severity"] == "error")
+    if not errors or report.exit_code:
+        return report
+    fix = f'To accept that, add to the project: waive = {{ {next(iter(errors))} = "your reason" }}'
+    return replace(report, status="failed", reason=f"The audit found {', '.join(errors)}.\n{fix}")
+
+
+def concluded(report: Report, patterns: Mapping[str, str], kept: Ledger) -> Report:
+    """With what the files that the run left can tell: its artifacts, and why a step failed."""
+    built = [step for step in report.steps if step.phase == "build"]
+    if built and all(step.status != "failed" for step in built) and report.status in ("passed", "skipped", "failed"):
+        report = replace(report, artifacts=find_artifacts(kept.folder, patterns), sha256=hash_artifacts(kept, patterns))
+    logs = [kept.folder / step.log for step in report.steps if step.status == "failed" and step.log]
+    if not logs:
+        return report
+    from winchain.checks.diagnose.scan import scan_file
+
+    diagnoses = [scan_file(log) for log in logs if log.is_file()]
+    return replace(
+        report,
+        findings=[vars(finding) for diagnosis in diagnoses for finding in diagnosis.findings],
+        first_error=next((diagnosis.first_error.line for diagnosis in diagnoses if diagnosis.first_error), None),
+    )

@@ -1,0 +1,89 @@
+"""A command as an invoke task. invoke collects the flags, and the command's own parser judges them."""
+
+import sys
+from argparse import Action
+from collections.abc import Mapping
+from itertools import takewhile
+from typing import Any
+
+from invoke.context import Context
+from invoke.exceptions import Exit
+from invoke.parser.argument import Argument
+from invoke.tasks import Task
+
+from winchain import terminal
+from winchain.cli import words_after_dashes
+from winchain.cli.parser import COMMANDS, Command
+
+
+def _typed() -> list[str]:
+    return list(takewhile("--".__ne__, sys.argv[1:]))
+
+
+def _as_words(named: Mapping[str, Any]) -> list[str]:
+    found = []
+    for name, given in named.items():
+        flag = f"--{name.replace('_', '-')}"
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if value is True:
+                found.append(flag)
+            elif value is not None and value is not False:
+                found.append(f"{flag}={value}")
+    return found
+
+
+def _unread() -> list[str]:
+    """invoke keeps the words after -- from a task. They may be meant for a task of the user's that calls ours."""
+    if "run" in _typed() or set(COMMANDS).isdisjoint(_typed()):
+        return []
+    return words_after_dashes()
+
+
+def _is_given_a_word(command: Command) -> bool:
+    """invoke has no optional positional arguments, and shows no help while one is missing."""
+    typed = _typed()
+    if command.name not in typed:
+        return command.needs_word
+    with_value = [flag.option_strings[0] for flag in command.flags() if flag.nargs != 0]
+    rest, after_flags = iter(typed[typed.index(command.name) + 1 :]), False
+    for word in rest:
+        if word == "-" or not word.startswith("-"):
+            is_next_task = after_flags and word in COMMANDS and not command.needs_word
+            return not is_next_task
+        if word in with_value:
+            next(rest, None)
+        after_flags = True
+    return False
+
+
+def _argument(flag: Action, positional: bool) -> Argument:
+    kind: type = str
+    default = flag.default
+    if flag.nargs == 0:
+        kind = bool
+    elif type(flag).__name__ == "_AppendAction":
+        kind, default = list, []
+    name = flag.option_strings[0].removeprefix("--")
+    return Argument(name, kind=kind, default=default, help=flag.help, positional=positional, attr_name=flag.dest)
+
+
+class CommandTask(Task[Any]):
+    def __init__(self, name: str) -> None:
+        self.command = command = COMMANDS[name]
+
+        def body(_: Context, word: object = None, /, **named: Any) -> None:
+            from winchain.cli import dispatch  # listing the tasks needs none of it
+
+            if word is not None:
+                named[command.word] = word
+            with terminal.typed_as("invoke"):
+                code = dispatch.perform(command, command.parser(f"invoke {name}"), _as_words(named), _unread())
+            if code:
+                raise Exit(code=code)
+
+        body.__name__, body.__doc__ = name, command.summary
+        super().__init__(body, positional=[], auto_shortflags=False)
+
+    def get_arguments(self, ignore_unknown_help: bool | None = None) -> list[Argument]:
+        word = self.command.word if _is_given_a_word(self.command) else ""
+        return [_argument(flag, flag.dest == word) for flag in self.command.flags()]

@@ -1,0 +1,271 @@
+"""Which files of a folder winchain wrote, and what they held. It replaces and removes no others.
+
+Files are named by glob patterns below the folder. A pattern that matches a folder stands for all that is in it,
+and the empty pattern for everything.
+"""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import json
+import os
+import shutil
+import stat
+import sys
+import threading
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from winchain.errors import Refusal
+from winchain.files.disk import read_state, remove, unlimited, write_json, write_text
+from winchain.files.manifests import LINK, sha256_of
+
+NAME = ".winchain-files.json"
+KEPT = "kept"  # the folder for files that were in the way, and may be somebody's
+EVERYTHING = ("",)
+LITTER = frozenset((".DS_Store", "Thumbs.db", "desktop.ini"))  # what file managers leave in folders that they show
+_BEAT_SECONDS = 0.1
+
+Found = dict[str, os.stat_result]
+
+
+def listed(folder: Path, names: Sequence[str]) -> str:
+    more = f"\n  and {len(names) - 10} more" if len(names) > 10 else ""
+    return "".join(f"\n  {folder / name}" for name in names[:10]) + more
+
+
+def last_change(facts: os.stat_result) -> int:
+    """Also for a copy that bears the date of its original."""
+    return max(facts.st_mtime_ns, facts.st_ctime_ns)
+
+
+def _warn(text: str) -> None:
+    print(f"warning: {text}", file=sys.stderr, flush=True)
+
+
+class Ledger:
+    def __init__(self, folder: Path, file: Path | None = None) -> None:
+        self.folder = folder
+        self.file = file or folder / NAME
+        self.kept = self.file.parent / KEPT
+        self.warn: Callable[[str], object] = _warn
+        self._base = str(unlimited(folder))
+        self._journal = self.file.with_suffix(".writing")
+        self._is_writing = False
+        self.reload()
+
+    def reload(self) -> None:
+        """Also for after another process has had the folder."""
+        files = read_state(self.file).get("files")
+        self.is_new = not isinstance(files, dict)
+        self._saved = files
+        self.entries: dict[str, str] = dict(files) if isinstance(files, dict) else {}
+
+    def save(self) -> None:
+        if self.entries != self._saved:
+            self._write()
+            self._saved = dict(self.entries)
+
+    def _write(self) -> None:
+        write_text(self.file, json.dumps({"files": self.entries}))
+
+    def leaves_out(self, name: str) -> bool:
+        """Whether a file or folder is none of this ledger's business."""
+        return name == ".gitignore" or name.startswith(".winchain-files.") or name.rpartition("/")[2] in LITTER
+
+    def scan(self, patterns: Iterable[str] = EVERYTHING) -> Found:
+        """Files and links."""
+        found: Found = {}
+        for name in {name for pattern in patterns for name in self._matches(pattern)}:
+            if not name:
+                self._scan_folder("", found)
+            elif not self.leaves_out(name):
+                self._note(name, os.lstat(self._path(name)), found)
+        return found
+
+    def _note(self, name: str, facts: os.stat_result, found: Found) -> None:
+        if stat.S_ISDIR(facts.st_mode):
+            self._scan_folder(f"{name}/", found)
+        else:
+            found[name] = facts
+
+    def _scan_folder(self, prefix: str, found: Found) -> None:
+        for entry in list(os.scandir(self._path(prefix))):
+            name = prefix + entry.name
+            if not self.leaves_out(name):
+                self._note(name, entry.stat(follow_symlinks=False), found)
+
+    def _matches(self, pattern: str) -> list[str]:
+        if not pattern:
+            return [""] if self.folder.is_dir() else []
+        found = glob.glob(f"{glob.escape(str(self.folder))}/{pattern}", recursive=True)  # noqa: PTH207
+        return [Path(path).relative_to(self.folder).as_posix() for path in found]
+
+    def _path(self, name: str) -> str:
+        """As text, because pathlib would triple the time for a large tree."""
+        return f"{self._base}{os.sep}{name.replace('/', os.sep)}"
+
+    def _entry(self, name: str, facts: os.stat_result) -> str:
+        """A link's target, or a hash. The size and dates before it spare reading an untouched file again."""
+        if stat.S_ISLNK(facts.st_mode):
+            return f"|{LINK}{os.readlink(self._path(name))}"  # noqa: PTH115
+        if not stat.S_ISREG(facts.st_mode):
+            return "|special"
+        stamp, known = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}|", self.entries.get(name, "")
+        if f" {stamp}" in f" {known}":
+            return stamp + known[-64:]
+        return stamp + sha256_of(Path(self._path(name)))
+
+    def content(self, name: str, facts: os.stat_result | None = None) -> str:
+        return self._entry(name, facts or os.lstat(self._path(name))).partition("|")[2]
+
+    def contents(self, patterns: Iterable[str] = EVERYTHING) -> dict[str, str]:
+        found = self.scan(patterns)
+        return {name: self.content(name, found[name]) for name in sorted(found)}
+
+    def is_ours(self, name: str, facts: os.stat_result | None = None) -> bool:
+        return name in self.entries and self.content(name, facts) == self.entries[name].partition("|")[2]
+
+    def present(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
+        return sorted(self.scan(patterns))
+
+    def ours(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
+        return sorted(name for name, facts in self.scan(patterns).items() if self.is_ours(name, facts))
+
+    def others(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
+        """Those that somebody else made or changed."""
+        return sorted(name for name, facts in self.scan(patterns).items() if not self.is_ours(name, facts))
+
+    def check(self, patterns: Iterable[str]) -> None:
+        self.recover()
+        names = self.others(patterns)
+        if names:
+            raise Refusal(
+                f"winchain needs to replace these files, but you added or changed them:{listed(self.folder, names)}\n"
+                "Move or delete them, and run the command again."
+            )
+
+    def record(self, names: Iterable[str]) -> None:
+        self.entries.update({name: self._entry(name, os.lstat(self._path(name))) for name in names})
+
+    @contextmanager
+    def journalled(self, patterns: Sequence[str]) -> Iterator[None]:
+        """For a block that writes these, and then saves the ledger. A kill leaves a note of when it came."""
+        write_json(self._journal, {"patterns": patterns})
+        ended = threading.Event()
+
+        def beat() -> None:
+            while not ended.wait(_BEAT_SECONDS):
+                with suppress(OSError):
+                    os.utime(self._journal)
+
+        threading.Thread(target=beat, daemon=True).start()
+        self._is_writing = True
+        try:
+            yield
+        finally:
+            self._is_writing = False
+            ended.set()
+            with suppress(OSError):  # on a full disk the note stays, and the next run does this
+                os.utime(self._journal)
+                self.save()
+                remove(self._journal)
+
+    def recover(self) -> bool:
+        """Whether a kill came. What was written until then is winchain's, and what is later may be anybody's."""
+        if self._is_writing or not self._journal.exists():
+            return False
+        killed = self._journal.stat().st_mtime_ns
+        found = self.scan(read_state(self._journal).get("patterns", ()))
+        self.record(name for name, facts in found.items() if last_change(facts) <= killed)
+        self.record(name for name in found if name.endswith(".log") and name.startswith("logs/"))  # written to the last
+        self.set_aside(sorted(name for name, facts in found.items() if not self.is_ours(name, facts)))
+        self.save()
+        remove(self._journal)
+        return True
+
+    def set_aside(self, names: Sequence[str]) -> None:
+        if not names:
+            return
+        numbered = (self.kept / str(number) for number in count(1))
+        place = next(path for path in numbered if not path.exists())
+        for name in names:
+            target = unlimited(place / name)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(self._path(name), target)
+            self.entries.pop(name, None)
+        self.warn(f"These files may be yours. They were in {self.folder}, and are now:{listed(place, names)}")
+
+    @contextmanager
+    def writing(
+        self, patterns: Sequence[str], anywhere: bool = False, finish: Callable[[list[Path]], object] = len
+    ) -> Iterator[None]:
+        """Refuses if somebody else's file is in the way, and records what the block writes.
+
+        With `anywhere`, the block may also rewrite any recorded file and make new ones. `finish` gets the
+        files that it wrote, before they are recorded.
+        """
+        if anywhere:
+            patterns = [*patterns, *map(glob.escape, self.entries)]
+        self.check(patterns)
+        theirs = set(self.others()) if anywhere else set()
+        watched = EVERYTHING if anywhere else patterns
+        before = self.scan(watched)
+        with self.journalled(patterns):
+            try:
+                yield
+            finally:
+                try:
+                    finish([self.folder / name for name in self.others(watched) if name not in theirs])
+                finally:
+                    after = self.scan(watched)
+                    self.record(after.keys() - theirs)
+                    for name in before.keys() - after.keys():
+                        self.entries.pop(name, None)
+
+    def remove(self, patterns: Iterable[str] = EVERYTHING, but: Container[Path] = ()) -> None:
+        """Our files, and the folders that are empty without them."""
+        for pattern in patterns:
+            for name in self.ours([pattern]):
+                if self.folder / name not in but:
+                    remove(Path(self._path(name)))
+                    self.entries.pop(name, None)
+            for top in self._matches(pattern):
+                for folder, _, _ in os.walk(self._path(top), topdown=False):
+                    if Path(folder) != Path(self._base):
+                        with suppress(OSError):
+                            Path(folder).rmdir()
+
+
+class Private(Ledger):
+    """For the results on a target, which are copied from there at once."""
+
+    def check(self, patterns: Iterable[str]) -> None:
+        pass
+
+    def ours(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
+        return self.present(patterns)
+
+    @contextmanager
+    def writing(
+        self, patterns: Sequence[str], anywhere: bool = False, finish: Callable[[list[Path]], object] = len
+    ) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            finish([self.folder / name for name in self.present(EVERYTHING if anywhere else patterns)])
+
+
+class Committed(Ledger):
+    """For text files under version control, whose dates and line ends differ from clone to clone."""
+
+    def _write(self) -> None:
+        write_json(self.file, {"files": dict(sorted(self.entries.items()))})
+
+    def _entry(self, name: str, facts: os.stat_result) -> str:
+        if stat.S_ISLNK(facts.st_mode):
+            return super()._entry(name, facts)
+        return "|" + hashlib.sha256((self.folder / name).read_bytes().replace(b"\r\n", b"\n")).hexdigest()

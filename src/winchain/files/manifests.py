@@ -1,0 +1,107 @@
+"""What a folder holds.
+
+A manifest maps each name to its SHA-256, with an x after it for a program. A link's entry is its target
+after an arrow, and an empty folder's name ends in a slash.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from winchain.files.disk import read_state, unlimited, write_text
+
+Manifest = dict[str, str]
+LINK = "->"
+ATTACHED = ".winchain"  # in a target's copy of a source: the folders that were sent along with it
+
+
+def sha256_of(path: Path) -> str:
+    hasher = hashlib.sha256()
+    with path.open("rb") as stream:
+        while block := stream.read(2**20):
+            hasher.update(block)
+    return hasher.hexdigest()
+
+
+def fingerprint(manifest: Mapping[str, str]) -> str:
+    return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
+
+
+def save(manifest: Mapping[str, str], path: Path) -> str:
+    """Returns its fingerprint, which is also the file's SHA-256."""
+    write_text(path, text := json.dumps(manifest, sort_keys=True))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def everything(folder: Path) -> list[str]:
+    folder = unlimited(folder)
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
+
+
+def is_file(stamp: str) -> bool:
+    return stamp[:1].isdigit()
+
+
+class Listing:
+    """Some names in a folder. A file is read when its entry is needed, and not again while its stamp is the same."""
+
+    def __init__(
+        self,
+        folder: Path,
+        names: Iterable[str],
+        memo: Path,
+        attached: Mapping[str, Path] = {},
+        linked: Mapping[str, str] = {},
+    ) -> None:
+        """Each of the `attached` folders is listed too, as if it were in ATTACHED. `linked` has more names, with their paths."""
+        self._elsewhere = dict(linked) | {
+            f"{ATTACHED}/{title}/{name}": str(unlimited(other) / name)
+            for title, other in attached.items()
+            for name in everything(other)
+            if "__pycache__" not in name
+        }
+        self._base, self._memo = f"{unlimited(folder)}{os.sep}", memo
+        self._remembered = read_state(memo)
+        self.stamps: dict[str, str] = {}  # a file's size, dates and mode; for anything else, its entry
+        self.entries: Manifest = {}  # those that are known so far
+        for name in (*names, *self._elsewhere):
+            facts = os.lstat(self.path(name))
+            if stat.S_ISREG(facts.st_mode):
+                stamp = self.stamps[name] = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns} {facts.st_mode} "
+                before = self._remembered.get(name, "")
+                if before.startswith(stamp):
+                    self.entries[name] = before[len(stamp) :]
+            elif stat.S_ISDIR(facts.st_mode):
+                self.stamps[name] = self.entries[name] = "folder"
+            elif stat.S_ISLNK(facts.st_mode):
+                self.stamps[name] = self.entries[name] = LINK + Path(self.path(name)).readlink().as_posix()
+
+    def path(self, name: str) -> str:
+        # pathlib would triple the time for a large tree
+        return self._elsewhere.get(name) or self._base + name.replace("/", os.sep)
+
+    def learn(self, name: str, sha256: str) -> None:
+        self.entries[name] = sha256 + ("x" if runs(self.stamps[name]) else "")
+
+    def entry(self, name: str) -> str:
+        if name not in self.entries:
+            self.learn(name, sha256_of(Path(self.path(name))))
+        return self.entries[name]
+
+    def manifest(self) -> Manifest:
+        """All the entries. They are remembered for the next listing."""
+        manifest = {name: self.entry(name) for name in self.stamps}
+        seen = {name: stamp + manifest[name] for name, stamp in self.stamps.items() if is_file(stamp)}
+        if seen != self._remembered:
+            write_text(self._memo, json.dumps(seen))
+        return manifest
+
+
+def runs(stamp: str) -> bool:
+    return bool(int(stamp.split()[3]) & stat.S_IXUSR)

@@ -1,0 +1,107 @@
+"""The files of a folder that a build could read, by content."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from winchain.files.disk import unlimited
+from winchain.files.ledger import LITTER
+from winchain.files.manifests import sha256_of
+
+BUILD_MARK = "winchain.json"  # in a build folder that lies inside a source
+NEVER = frozenset((".git", ".winchain", ".nox", ".venv", "__pycache__", ".pytest_cache"))
+_NO_INPUT = {*NEVER, *LITTER, ".hg", ".svn", ".idea", ".vs", ".vscode", "CMakeUserPresets.json"}
+_SCRATCH = (".egg-info", ".swo", ".swp", "~")
+# A folder that holds one of these is a cache, a virtual environment or a build folder.
+_SIGNS = frozenset(("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "CMakeCache.txt", BUILD_MARK))
+NOTHING = "nothing"  # the content of what is not there
+
+
+def _is_left_out(prefix: str, name: str) -> bool:
+    """A log at the top is most likely this very command's output."""
+    return name in _NO_INPUT or name.endswith(_SCRATCH) or (not prefix and name.endswith(".log"))
+
+
+def may_be_input(name: str) -> bool:
+    """For a file that git does not track, and that no build is known to have read."""
+    prefix = name.rpartition("/")[0]
+    return not any(_is_left_out(prefix, part) for part in name.split("/"))
+
+
+class Walk:
+    """Follows links, and goes round no circle. `own` are winchain's files and folders."""
+
+    def __init__(self, folder: Path, own: Iterable[Path]) -> None:
+        self.folder = folder
+        self.own = {str(unlimited(path.resolve())) for path in own}
+        self.links: dict[str, Path] = {}  # each link, and where it leads
+
+    def files(self) -> Iterator[tuple[str, str]]:
+        """Each one's name and real path."""
+        return self._below("", str(unlimited(self.folder)), ())
+
+    def at(self, name: str, unless_generated: bool = False) -> dict[str, str]:
+        """The same for one file or folder, which may be outside."""
+        path = unlimited((self.folder / name).resolve())
+        if str(path) in self.own or not path.exists():
+            return {}
+        if not path.is_dir():
+            return {name: str(path)}
+        return dict(self._below(f"{name}/", str(path), ("",) if unless_generated else ()))
+
+    def _below(self, prefix: str, real: str, above: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+        try:
+            entries = sorted(os.scandir(real), key=lambda entry: entry.name)
+        except OSError:
+            return
+        if real in above or (above and not _SIGNS.isdisjoint(entry.name for entry in entries)):
+            return
+        for entry in entries:
+            path = entry.path
+            if entry.is_symlink():
+                path = os.path.realpath(path)
+            if path in self.own or _is_left_out(prefix, entry.name):
+                continue
+            if entry.is_symlink():
+                self.links[prefix + entry.name] = Path(os.path.realpath(self.folder / prefix / entry.name))
+            if os.path.isdir(path) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
+                yield from self._below(f"{prefix}{entry.name}/", path, (*above, real))
+            else:
+                yield prefix + entry.name, path
+
+
+def stamped(path: str, known: Sequence[str] | None = None) -> Sequence[str]:
+    """A file's stamp and content. It is not read again while the stamp is the known one."""
+    with suppress(OSError, ValueError):
+        facts = os.stat(path)  # noqa: PTH116
+        stamp = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns} {facts.st_ino}"
+        if known and known[0] == stamp:
+            return known
+        if stat.S_ISREG(facts.st_mode):
+            return [stamp, sha256_of(Path(path))[:32] + ("x" if facts.st_mode & stat.S_IXUSR else "")]
+    return ["", NOTHING]
+
+
+def scan(files: Iterable[tuple[str, str]], known: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+    return {name: stamped(path, known.get(name)) for name, path in files}
+
+
+def files_at(root: str, own: Iterable[Path]) -> list[str]:
+    """The file, or the files in the folder."""
+    if not Path(root).is_dir():
+        return [root]
+    return [os.path.normpath(f"{root}/{name}") for name, _ in Walk(Path(root), own).files()]
+
+
+def differences(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:
+    """The names that were added, changed or removed."""
+    return {name for name, _ in old.items() ^ new.items()}
+
+
+def any_older(paths: Iterable[str], moment: float) -> bool:
+    """A file system's clock may lag a little."""
+    return any(Path(path).is_file() and Path(path).stat().st_mtime < moment - 0.02 for path in paths)

@@ -1,0 +1,58 @@
+"""What makes a PyTorch build usable on another machine: its version, its requirements and its DLLs.
+
+After .ci/pytorch/windows/ and cmake/PostBuildSteps.cmake in pytorch/pytorch.
+"""
+
+from winchain.config.versions import series
+from winchain.recipes.recipe import Build
+from winchain.recipes.upstream import required_features
+from winchain.recipes.upstream.common import is_on
+from winchain.recipes.upstream.pytorch_settings import LIBUV, Options, device
+
+_XPU_RUNTIME = """
+    dpcpp-cpp-rt intel-cmplr-lib-rt intel-cmplr-lib-ur intel-cmplr-lic-rt intel-opencl-rt intel-openmp intel-sycl-rt
+    mkl onemkl-sycl-blas onemkl-sycl-dft onemkl-sycl-lapack onemkl-sycl-rng onemkl-sycl-sparse
+"""
+_BLAS = {"MKL": "MKL_FOUND", "APL": "APL_FOUND"}
+_INSTALL = """\
+  file(GLOB dlls {})
+  install(FILES ${{dlls}} DESTINATION lib)
+"""
+
+
+def runtime(build: Build[Options]) -> list[str]:
+    """An XPU wheel takes Intel's DLLs from Intel's wheels. PTI counts its versions apart from oneAPI's."""
+    if device(build) != "xpu":
+        return []
+    return [*(f"{name}=={series(build.versions['oneapi'])}.*" for name in _XPU_RUNTIME.split()), "intel-pti"]
+
+
+def variables(build: Build[Options]) -> dict[str, str]:
+    """Without these, tools/generate_torch_version.py calls a release 2.14.1a0+git..."""
+    gpu, found = device(build), {}
+    if build.release:
+        local = f"cu{series(build.versions['cuda']).replace('.', '')}" if gpu == "cuda" else gpu or "cpu"
+        found = {"PYTORCH_BUILD_VERSION": f"{build.release}+{local}", "PYTORCH_BUILD_NUMBER": "1"}
+    return found | ({"PYTORCH_EXTRA_INSTALL_REQUIREMENTS": " | ".join(runtime(build))} if gpu == "xpu" else {})
+
+
+def _dlls(build: Build[Options]) -> list[str]:
+    """PyTorch bundles CUPTI and cuDNN only from where NVIDIA's installer puts them, and nothing into libtorch."""
+    found = [f"{LIBUV}/bin/uv.dll"] if "libuv" in build.versions else []
+    if "mkl" in build.versions and device(build) != "xpu":
+        found.append("@{mkl}/Library/bin/libiomp5md.dll")
+    if device(build) == "cuda":
+        found += [
+            f"@{{cuda}}/{folder}/{name}*.dll" for folder in ("lib", "lib/x64") for name in ("cupti64_", "nvperf_host")
+        ]
+    if "cudnn" in build.versions:
+        found += [f"@{{cudnn}}/{folder}/cudnn*.dll" for folder in ("bin", "bin/x64")]
+    return found
+
+
+def files(build: Build[Options], env: dict[str, str]) -> dict[str, str]:
+    """cmake/Dependencies.cmake only warns when it turns one of these features off. `env` says which were asked for."""
+    features = {name: f"USE_{name}" for name in ("CUDA", "CUDNN", "MAGMA", "XPU") if is_on(env.get(f"USE_{name}", ""))}
+    features |= {name: condition for name, condition in _BLAS.items() if env.get("BLAS") == name}
+    patterns = " ".join(f"[==[{pattern}]==]" for pattern in _dlls(build))
+    return required_features.files(features, _INSTALL.format(patterns) if patterns else "")

@@ -1,0 +1,121 @@
+"""Job lists for GitHub Actions, Azure Pipelines and GitLab."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from winchain.config.model import Config
+from winchain.config.pins import digest
+from winchain.config.text import Place
+from winchain.errors import Refused
+from winchain.reports.job_lists.cells import Cell, distinct_images
+from winchain.terminal import warn
+
+# Jobs in one matrix; for GitLab, in one pipeline on GitLab.com's free tier.
+LIMITS = {"github": 256, "azure": 256, "gitlab": 500}
+
+
+def fitted(name: str, forbidden: str, filler: str, longest: int) -> str:
+    """A name that a system allows. A changed name gets a digest, so that no two become one."""
+    plain = re.sub(forbidden, filler, name)
+    return name if plain == name and len(name) <= longest else f"{plain[: longest - 7]}{filler}{digest(name, length=6)}"
+
+
+def requirement(config: Config) -> str:
+    if not config.tables.ci.install:
+        raise (Place(config.document) / "ci").refuse(
+            "the jobs have to install winchain, which is on no index.", 'Add [ci] with install = "git+https://...".'
+        )
+    return config.tables.ci.install
+
+
+def _within_limit(system: str, count: int) -> None:
+    if count > LIMITS[system]:
+        raise Refused(
+            f"That is {count} jobs, and {system} allows {LIMITS[system]}.",
+            "Use --pairwise, --changed-since or --project.",
+        )
+
+
+def images_first(cells: Sequence[Cell], config: Config) -> list[Cell]:
+    """Without a registry, an image cannot get from one job to another."""
+    images = distinct_images(cells)
+    if images and not config.tables.images.registry:
+        warn("Each job will build its own image. To build each image once, add [images] with a registry.")
+        return []
+    return images
+
+
+def _hosted(cell: Cell) -> str:
+    if cell.system == "linux":
+        return "ubuntu-latest"
+    base = cell.selection.pins.get("windows")
+    return "windows-2025" if base and base.version.startswith(("ltsc2025", "10.0.26100")) else "windows-2022"
+
+
+def _runs_on(cell: Cell) -> list[str]:
+    if cell.selection.project.runs_on or "gpu" in cell.needs or cell.is_large:
+        return cell.needs if cell.selection.project.runs_on else ["self-hosted", cell.system, *cell.needs]
+    return ["windows-11-arm" if "arm64" in cell.needs else _hosted(cell)]
+
+
+def github(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any]:
+    chosen = images_first(cells, config) if images else cells
+    _within_limit("github", len(chosen))
+    rows = (
+        {"cell": it.name, "session": f"test-{it.name}", "project": it.selection.project_name, "versions": it.versions}
+        | {"runs-on": _runs_on(it), "provision": it.needs_provision}
+        | {"timeout-minutes": 1440 if it.is_large else 360}
+        for it in chosen
+    )
+    return {"include": list(rows)}
+
+
+def azure(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any]:
+    chosen = images_first(cells, config) if images else cells
+    _within_limit("azure", len(chosen))
+    return {
+        fitted(f"job_{it.name}", r"\W", "_", 100): {
+            "cell": it.name,
+            "session": f"test-{it.name}",
+            "vmImage": _hosted(it),
+            "labels": ",".join([it.system, *it.needs]),
+        }
+        for it in chosen
+    }
+
+
+def gitlab(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any]:
+    """A whole child pipeline. Its commands read the same in bash and in PowerShell."""
+    builders = {it.image: it for it in images_first(cells, config)}
+    _within_limit("gitlab", len(cells) + len(builders) + 1)
+    jobs: dict[str, Any] = {}
+
+    def title(verb: str, cell: Cell) -> str:
+        return fitted(f"{verb} {cell.name}", "$^", "-", 255)
+
+    for cell in builders.values():
+        script = [f"python -m winchain image {cell.name} --push"]
+        jobs[title("image", cell)] = {"stage": "images", "tags": [cell.system], "script": script}
+    for cell in cells:
+        jobs[title("test", cell)] = {
+            "stage": "cells",
+            "tags": [cell.system, *cell.needs],
+            "needs": [title("image", builders[cell.image])] if cell.image in builders else [],
+            "script": [f"python -m winchain test {cell.name}"],
+            "artifacts": {
+                "when": "always",
+                "paths": [f"dist/{cell.name}"],
+                "reports": {"junit": f"dist/{cell.name}/tests/*.xml"},
+            },
+        }
+    named = "".join(f" --cell={cell.name}" for cell in cells)
+    artifacts = {"when": "always", "paths": ["dist/matrix"]}
+    report = {
+        "stage": "report",
+        "when": "always",
+        "script": [f"python -m winchain matrix --report{named}" if cells else "echo No cell was chosen."],
+        "artifacts": artifacts,
+    }
+    default = {"before_script": [f"python -m pip install '{requirement(config)}'"]}
+    return {"stages": ["images", "cells", "report"], "default": default, **jobs, "report": report}

@@ -1,0 +1,53 @@
+"""Folders that a build needs besides its source and its toolchain: other projects' results, and a recipe's tools.
+
+A container or a host gets them along with the source.
+"""
+
+import filecmp
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from winchain.files import manifests
+from winchain.files.disk import remove
+from winchain.lock.workspace import Selection
+from winchain.runner.plan import NEEDS_LICENCES
+from winchain.store import places
+from winchain.store.tools import Install
+
+
+def placeholder(need: Selection) -> str:
+    return f"need-{need.project_name}"
+
+
+def copy_of(need: Selection, root: Path, subfolder: str = "") -> Path:
+    """Where other projects find its result."""
+    return places.work(root, need.name) / f"result{subfolder}"
+
+
+def folders(selection: Selection, root: Path, helpers: Iterable[Install], subfolder: str = "") -> dict[str, Path]:
+    """By their placeholders."""
+    results = {placeholder(need): copy_of(need, root, subfolder) for need in selection.needs()}
+    return results | {helper.name: places.tools() / helper.folder for helper in helpers}
+
+
+def copy_result(need: Selection, root: Path, result: Path, copy: Path) -> None:
+    """With its own licence, and those of the libraries that came with it."""
+    path = need.project.source.path
+    source = places.users_folder(path, root) if path else places.work(root, need.name) / "src"
+    wanted = {name: result / name for name in manifests.everything(result)}
+    for name in manifests.everything(result / "licenses"):
+        wanted[f"{NEEDS_LICENCES}/{name}"] = result / "licenses" / name
+    for text in source.glob("*"):
+        if text.name.upper().startswith(("LICEN", "COPYING", "COPYRIGHT", "NOTICE")):
+            names = [text.name] if text.is_file() else [f"{text.name}/{name}" for name in manifests.everything(text)]
+            wanted |= {f"{NEEDS_LICENCES}/{need.project_name}/{name}": (source / name).resolve() for name in names}
+    for name in set(manifests.everything(copy)) - set(wanted):
+        remove(copy / name)
+    filecmp.clear_cache()
+    for name, original in wanted.items():
+        target = copy / name
+        if original.is_symlink() or not (target.is_file() and filecmp.cmp(original, target, shallow=False)):
+            remove(target)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(original, target, follow_symlinks=False)

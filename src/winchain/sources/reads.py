@@ -1,0 +1,107 @@
+"""What a run read besides its source: files and folders elsewhere, and the repository's history."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from winchain.config.pins import digest
+from winchain.files import walking
+from winchain.files.disk import read_state, write_text
+from winchain.lock.workspace import Selection
+from winchain.runner.inputs import HISTORY
+from winchain.sources import history, working_tree
+from winchain.store import places
+
+_READ, _COMMITTED = "read ", "committed "  # before a path from the folder of toolchains.toml
+
+
+def _name(path: Path, root: Path) -> str:
+    return Path(os.path.relpath(path, root) if path.anchor == root.anchor else path).as_posix()
+
+
+def _source(selection: Selection, root: Path) -> Path:
+    path = selection.project.source.path
+    return places.users_folder(path, root) if path else places.work(root, selection.name) / "src"
+
+
+class _Contents:
+    def __init__(self, selection: Selection, root: Path) -> None:
+        self.root = root
+        self.file = places.work(root, selection.name) / "reads.json"
+        self.known = read_state(self.file)
+        self.stamps: dict[str, Sequence[str]] = {}
+
+    def files(self, path: Path) -> dict[str, Sequence[str]]:
+        paths = walking.files_at(str(path), places.own_files(self.root))
+        found = walking.scan(zip(paths, paths, strict=True), self.known)
+        self.stamps |= found
+        return found
+
+    def of(self, path: Path) -> str:
+        return digest({name: content for name, (_, content) in self.files(path).items()}, length=16)
+
+
+def _was_edited(files: Iterable[str], since: float, source: Path) -> bool:
+    """What a build writes into its source, or beside tracked files, is no edit."""
+    for path in map(Path, files):
+        if path.is_file() and since < path.stat().st_mtime and not path.is_relative_to(source):
+            in_git = working_tree.surroundings(path.parent, path.parent) / ".git"
+            if path.name in working_tree.tracked(path.parent) or not in_git.exists():
+                return path.stat().st_ctime >= path.stat().st_mtime  # a date in the future is no edit either
+    return False
+
+
+def fingerprints(read: Sequence[str], selection: Selection, root: Path, started: float, commits: str) -> dict[str, str]:
+    """For a report. `commits` is the state of the history when the run began."""
+    source, contents, found = _source(selection, root), _Contents(selection, root), {}
+    for path in (Path(name) for name in read if name != HISTORY):
+        if path.is_relative_to(places.work_root(root)):
+            continue
+        was_edited = _was_edited(contents.files(path), started, source)
+        found[_READ + _name(path, root)] = "edited during the run" if was_edited else contents.of(path)
+        if selection.versions and path.is_relative_to(working_tree.surroundings(root, root)):
+            found[_COMMITTED + _name(path, root)] = history.committed([path], root) or contents.of(path)
+    if contents.stamps != contents.known:
+        write_text(contents.file, json.dumps(contents.stamps))
+    if HISTORY in read and selection.project.source.path:
+        found[_READ + HISTORY] = commits
+        found[_COMMITTED + HISTORY] = history.head(source)
+    return found
+
+
+def difference(recorded: Mapping[str, Any], selection: Selection, root: Path, here: bool) -> str | None:
+    """Names the first that has changed since a report with these fingerprints."""
+    prefix, contents = _READ if here else _COMMITTED, _Contents(selection, root)
+    for part in (part for part in recorded if part.startswith(prefix)):
+        name = part.removeprefix(prefix)
+        if name == HISTORY:
+            source = _source(selection, root)
+            if recorded[part] != (history.state(source) if here else history.head(source)):
+                return "the commit or the tags"
+            continue
+        path = Path(os.path.normpath(root / name))
+        today = None if here else history.committed([path], root)
+        if recorded[part] != (today or contents.of(path)):
+            return name
+    return None
+
+
+def changed_since(recorded: Mapping[str, Any], changes: history.Changes) -> bool:
+    names = [part.removeprefix(_READ) for part in recorded if part.startswith(_READ)]
+    if HISTORY in names and changes.commit != history.head(changes.root):
+        return True
+    return any(changes.touch(Path(os.path.normpath(changes.root / name))) for name in names if name != HISTORY)
+
+
+def undeclared(read: Sequence[str], selection: Selection, root: Path) -> str | None:
+    """--changed-since trusts a project's `inputs`, so the list must not fall behind."""
+    if selection.project.inputs is None or not selection.project.source.path:
+        return None
+    source, top = _source(selection, root), working_tree.surroundings(root, root)
+    allowed = [source, *((source / name).resolve() for name in selection.project.declared_inputs)]
+    for path in (Path(name) for name in read if name != HISTORY):
+        if path.is_relative_to(top) and not any(map(path.is_relative_to, allowed)):
+            return _name(path, source)
+    return None

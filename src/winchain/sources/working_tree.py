@@ -1,0 +1,77 @@
+"""A project's source on this machine, and the files that belong to it."""
+
+import os
+from pathlib import Path
+
+from winchain.config.model import Source
+from winchain.errors import Unreachable
+from winchain.store import git, places
+
+
+def user_folder(source: Source, root: Path) -> Path:
+    assert source.path is not None
+    folder = places.users_folder(source.path, root)
+    if not folder.is_dir():
+        raise source.place.refuse(f"{folder} is not a folder.", "Correct the path.")
+    return folder
+
+
+def _listed(folder: Path, *flags: str) -> list[str] | None:
+    try:
+        return git.run("ls-files", "-z", *flags, cwd=folder).split("\0")[:-1] if git.holds(folder) else None
+    except Unreachable:
+        return None
+
+
+def tracked(folder: Path) -> set[str]:
+    return set(_listed(folder, "--recurse-submodules") or ())
+
+
+def not_ignored(folder: Path) -> set[str] | None:
+    """The files that git tracks or would track. None if it knows of none there."""
+    listed = _listed(folder, "--cached", "--others", "--exclude-standard")
+    if not listed:
+        return None
+    names = set()
+    for name in (name.rstrip("/") for name in listed):
+        path = f"{folder}/{name}"  # pathlib would triple the time for a large tree
+        if os.path.isdir(path) and not os.path.islink(path):  # noqa: PTH112, PTH114
+            inner = not_ignored(Path(path)) if Path(path, ".git").exists() else None  # a submodule
+            names |= {f"{name}/{each}" for each in inner or whole(Path(path))}
+        else:
+            names.add(name)
+    return names
+
+
+def surroundings(folder: Path, root: Path) -> Path:
+    """The top of the user's own folders around it: its repository, or the folder of toolchains.toml."""
+    repository = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+    return root if repository.is_relative_to(root) else repository
+
+
+def whole(folder: Path, only_git: bool = False) -> list[str]:
+    """Each empty folder is named too, with a slash after it: git needs its empty refs/."""
+    found = []
+    for parent, folders, files in os.walk(folder):
+        prefix = f"{Path(parent).relative_to(folder).as_posix()}/".removeprefix("./")
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        found += [prefix + name for name in [*files, *links]]
+        if prefix and not (files or folders):
+            found.append(prefix)
+    return sorted(name for name in found if not only_git or ".git" in name.split("/"))
+
+
+def commit_of(folder: Path, root: Path) -> str | None:
+    """The commit of a working tree, with -dirty after it when files differ from it."""
+    if not git.holds(folder):
+        return None
+    results = [f":(exclude,literal){root / 'dist'}"] if root.is_relative_to(folder) else []
+    try:
+        lines = git.run(
+            "status", "--porcelain=v2", "--branch", "-unormal", "--", ".", *results, cwd=folder
+        ).splitlines()
+    except Unreachable:
+        return None
+    if not git.is_commit(commit := lines[0].split()[-1]):
+        return None
+    return f"{commit}-dirty" if any(not line.startswith("#") for line in lines) else commit

@@ -1,3 +1,0 @@
-import winchain.sessions
-
-winchain.sessions.register(__file__)

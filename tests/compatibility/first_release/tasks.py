@@ -1,1 +1,0 @@
-from winchain.tasks import *  # noqa: F403
