@@ -56,6 +56,7 @@ def test_a_wheel_is_built_and_tested(person, back_end):
     person.file.unlink()
     extension(person, back_end).edit('gcc = "15.2.*"', f'msvc = {{ folder = "{real_tree()}" }}')
     person.lock()
+    person.winchain("build", "fast-windows", "--reproduce")
     report = person.json("test", "fast-windows")
     assert (report["tests"]["passed"], report["artifacts"]["wheel"]) == (1, ["wheels/fast-1-cp312-cp312-win_amd64.whl"])
 

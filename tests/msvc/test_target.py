@@ -9,6 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.projects import LIBRARIES
+
 pytestmark = [pytest.mark.msvc, pytest.mark.linux]
 LISTS = """
 cmake_minimum_required(VERSION 3.21)
@@ -120,3 +122,12 @@ def test_env_lets_a_person_start_the_compiler_and_a_run_leaves_their_program_alo
 def test_a_folder_that_windows_cannot_name_is_refused(person):
     Path(person.root, "what?").mkdir()
     assert "cannot use the path" in person.refused("build", "demo-msvc", "--source", "what?")
+
+
+def test_two_builds_in_different_folders_give_the_same_bytes(person):
+    for name, text in LIBRARIES.items():
+        person.write(f"src/{name}", text.replace("<stdexcept>", "<stddef.h>").replace("std::runtime_error", ""))
+    person.append(
+        '[project.p]\nrecipe = "cmake"\ntoolchain = "msvc"\nsource.path = "src"\noptions.build-type = "RelWithDebInfo"'
+    )
+    assert "gave the same" in person.winchain("build", "p", "--reproduce").out

@@ -55,7 +55,7 @@ def pids_in(lines):
 @pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="there is a real driver")
 def test_a_gpu_is_seen_when_the_drivers_tool_is_only_on_the_callers_path(user):
     user.scripted().write("scripted.py", user.read("scripted.py").replace("timeout=", 'gpu="cuda", timeout='))
-    assert statuses(user.json("test", "app"))["test"] == "skipped"
+    assert statuses(user.json("test", "app", code=1))["test"] == "skipped"
     tool = program(user.root / "driver/nvidia-smi", "print('GPU 0: NVIDIA H200')")
     user.env["PATH"] = f"{tool.parent}{os.pathsep}{os.environ['PATH']}"
     assert statuses(user.json("test", "app"))["test"] == "passed"

@@ -13,6 +13,7 @@ from tests.recipes.test_libraries import needing
 from tests.recipes.test_wheels import extension, wheel_of
 from tests.runner.test_steps import AWKWARD, FAMILY, assert_gone, pids_in
 from tests.support import tools
+from tests.support.repositories import commit
 from tests.support.sshd import Relay, Sshd, new_key, program
 from tests.support.user import User, seeds
 from tests.support.windows import pretend_installed
@@ -201,3 +202,26 @@ def test_a_needed_project_and_a_windows_wheel_build_on_a_host(user, sshd):
     other.winchain("build", "fast-windows", "--on", "lab1")
     assert any("licenses/gcc" in name for name in wheel_of(other, "fast-windows")[1].namelist())
     assert list(sshd.root.glob("tools/gcc-*/licenses/libwinpthread-*"))
+
+
+def test_clean_keeps_what_was_edited_on_the_host(user, sshd):
+    project(user, sshd).write("src/a.c", "sent")
+    user.winchain("build", "app", "--on", "lab1")
+    (source,) = sshd.root.glob("w/*/src")
+    for name in ("a.c", "new.c"):
+        (source / name).write_text("mine")
+    assert "new.c" in user.refused("build", "app", "--on", "lab1")
+    assert "Kept these files on lab1" in user.winchain("clean", "--on", "lab1").err
+    assert [path.read_text() for path in sshd.root.glob("w/*/kept/*/*.c")] == ["mine", "mine"]
+    user.winchain("build", "app", "--on", "lab1")
+
+
+def test_a_host_gets_linked_files_and_an_ignored_one_only_on_request(user, sshd):
+    show = "import os; s = os.environ['SOURCE']; print(sorted(os.listdir(s)), open(s + '/link').read())"
+    (project(user, sshd, build=show).root / "src/link").symlink_to(user.write("outside", "linked"))
+    commit(user.root / "src", {".gitignore": "local.h", "local.h": ""})
+    done = user.winchain("build", "app", "--on", "lab1")
+    assert "['.gitignore', 'link'] linked" in done.out
+    assert "local.h" in done.err and "local.h" in user.report("app")["notes"][-1]
+    project(user, sshd, project='inputs = ["local.h"]', build=show)
+    assert "'local.h']" in user.winchain("build", "app", "--on", "lab1").out

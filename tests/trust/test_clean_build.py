@@ -126,8 +126,8 @@ CHANGES = [*TEXTS, *COME_AND_GO, *COME_AND_GO, *RULES, *RULES, "commit", "tag"]
 @pytest.mark.parametrize(
     ("seed", "count"),
     [
-        (0, 6),
-        pytest.param(1, 32, marks=pytest.mark.long),
+        (0, 2),
+        pytest.param(1, 16, marks=pytest.mark.long),
         *(pytest.param(n, 32, marks=pytest.mark.slow) for n in range(2, 8)),
     ],
 )

@@ -69,7 +69,7 @@ def test_a_reader_that_has_gone_ends_the_command_quietly(user, words):
 
 
 def test_ctrl_c_while_the_program_loads(user):
-    user.write("invoke.py", "raise KeyboardInterrupt")
+    user.write("argparse.py", "raise KeyboardInterrupt")
     process = user.start("winchain", "--list", stderr=subprocess.STDOUT)
     assert (process.communicate()[0], process.returncode) == ("Cancelled.\n", 130)
 

@@ -100,3 +100,14 @@ def test_another_store_gives_the_same_bytes(user, tmp_path):
     for downloads in ("files", "conda"):
         (store / downloads).symlink_to(places.cache() / downloads)
     assert user.json("build", "p")["sha256"] == first
+
+
+@pytest.mark.long
+def test_a_program_with_mkl_computes_without_the_store(user):
+    user.like_repository().edit("options.bundle = false", "")
+    assert "install/licenses/mkl/licensing/third-party-programs.txt" in user.json("build", "demo-host")["sha256"]
+    program = user.root / "dist/demo-host/install/bin/ridge-tests"
+    done = subprocess.run(
+        [program, "learns-sine"], env={"LD_DEBUG": "files"}, capture_output=True, text=True, check=True
+    )
+    assert "libmkl_core" in done.stderr and str(places.cache()) not in done.stderr

@@ -13,35 +13,35 @@ COPY install.ps1 ./
 # gcc 15.2.0
 COPY gcc.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "gcc.json"]
-LABEL winchain.layer="2964f578e38a0a9a"
+LABEL winchain.layer="9505a43a7202b2ce"
 
 # wine 10.0+deb13.8
 COPY wine.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "wine.json"]
-LABEL winchain.layer="358a6673d72bc9dc"
+LABEL winchain.layer="021beac1f03553f2"
 
 # python 3.12.14
 COPY python.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
-LABEL winchain.layer="ec5aaf72b14a35c9"
+LABEL winchain.layer="73919c5d77d7d4f3"
 
 # mkl 2026.2.2
 COPY mkl.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
-LABEL winchain.layer="ab7fb2ffa041dfef"
+LABEL winchain.layer="4b74fae4d112e2ef"
 
 # cmake 4.5.1
 COPY cmake.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
-LABEL winchain.layer="9a812a290b3c3915"
+LABEL winchain.layer="589f071ec756d0ad"
 
 # ninja 1.13.2
 COPY ninja.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
-LABEL winchain.layer="e0a86839f11867c5"
+LABEL winchain.layer="44a03c30e6c2db81"
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="e0a86839f11867c5" \
+LABEL winchain.pins="44a03c30e6c2db81" \
       winchain.pin.linux="mcr.microsoft.com-dotnet-sdk-10.0" \
       winchain.pin.gcc="15.2.0" \
       winchain.pin.wine="10.0+deb13.8" \

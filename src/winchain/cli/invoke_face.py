@@ -64,7 +64,8 @@ def _argument(flag: Action, positional: bool) -> Argument:
     elif type(flag).__name__ == "_AppendAction":
         kind, default = list, []
     name = flag.option_strings[0].removeprefix("--")
-    return Argument(name, kind=kind, default=default, help=flag.help, positional=positional, attr_name=flag.dest)
+    python_name = flag.dest if flag.dest != name else None
+    return Argument(name, kind=kind, default=default, help=flag.help, positional=positional, attr_name=python_name)
 
 
 class CommandTask(Task[Any]):

@@ -68,7 +68,7 @@ def _github_folder(url: str, access: Access) -> list[str]:
     raise Unreachable(f"{url} goes on for more than {MAX_PAGES} pages.", "Check the mirror.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # each is a key of its own
 class Winget:
     """microsoft/winget-pkgs. `packages` maps each package to the range of versions that it holds."""
 
@@ -113,7 +113,7 @@ class Winget:
         return [Pin(version, edition=self.edition, files=chosen)] if chosen else []
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # each is a key of its own
 class Redist:
     """NVIDIA's redistrib_<version>.json. `parts` are the archives that a build needs."""
 

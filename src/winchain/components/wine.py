@@ -42,10 +42,10 @@ def _current(access: Access) -> Pin:
 
 class DebianStable:
     def versions(self, access: Access) -> list[str]:
-        return [_current(policy).version]
+        return [_current(access).version]
 
     def release(self, version: str, access: Access) -> list[Pin]:
-        current = _current(policy)
+        current = _current(access)
         if version not in (current.version, current.version.partition("+")[0]):
             raise NotFound(f"Debian's {_SUITE} has Wine {current.version}.")
         return [current]

@@ -29,7 +29,7 @@ def _meets(fact: str, value: str, wanted: str) -> bool:
     return wanted in ("*", value) or (fact not in _WORDS and within(value, wanted))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # each is a key of its own
 class Rule:
     id: str
     why: str

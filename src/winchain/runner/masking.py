@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import json
 import os
 import re
@@ -9,7 +10,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from urllib.parse import quote, unquote
 from xml.etree import ElementTree
-from xml.sax.saxutils import escape
 
 from winchain.files.disk import replacing
 
@@ -33,8 +33,8 @@ def spellings(value: str) -> set[str]:
     """As it is, and as XML, JSON, Python and addresses write it."""
     return {
         value,
-        escape(value),
-        escape(value, {'"': "&quot;"}),
+        html.escape(value, quote=False),
+        html.escape(value).replace("&#x27;", "'"),
         json.dumps(value)[1:-1],
         repr(value)[1:-1],
         quote(value, safe="", errors="surrogateescape"),

@@ -37,6 +37,8 @@ def _prepared(plan: Plan, folders: Folders) -> Iterator[tuple[list[str], dict[st
     env["PATH"] = os.pathsep.join([env["PATH"], *map(str, built)])
     program, *words = map(shell.expand, plan.command)
     program = processes.locate(str(folders.source / program) if Path(program).name != program else program, env)
+    if plan.environment.run_paths and Path(program).is_relative_to(folders.out):  # for libraries that are not bundled
+        env["LD_LIBRARY_PATH"] = os.pathsep.join(map(shell.expand, plan.environment.run_paths))
     emulated = sys.platform != "win32" and program.lower().endswith(".exe")
     if not emulated or "wine" in shell.places:
         with wine.running(shell, env) if emulated else nullcontext(env) as env:
