@@ -39,10 +39,16 @@ def link(user):
     return link
 
 
-def test_paddle_has_two_openmp_runtimes_and_torch_and_numpy_are_sound(user):
+def test_paddle_has_two_openmp_runtimes(user):
     message = errors(user.json("audit", tools.windows_wheel(PADDLE), code=1))["openmp-mixed"]
     assert re.search(r"libiomp5md.dll.*mkldnn.dll -> VCOMP140.DLL", message, re.I)
+
+
+def test_numpy_is_sound(user):
     assert not errors(user.json("audit", tools.windows_wheel(NUMPY)))
+
+
+def test_torch_is_sound(user):
     torch = user.json("audit", tools.windows_wheel(TORCH))
     assert not errors(torch)
     assert {it["compiler"] for it in torch["binaries"] if it["path"].endswith("torch_cpu.dll")} == {"14.42.34444"}
@@ -113,13 +119,18 @@ def test_what_only_a_plug_in_or_a_companion_package_needs_is_a_warning(user, lin
     assert "may come from binder" in user.winchain("audit", wheel.filename).out
 
 
-def test_missing_dlls_and_symbols_and_a_debug_runtime(user, link):
+def test_what_a_program_imports_in_vain_is_named(user, link):
     link("old.dll")
-    link("app.exe", ["OLD.dll:newer", "absent.dll:a", "vcruntime140d.dll:b", "api-ms-win-core-synch-l1-2-0.dll:c"])
+    link("app.exe", ["OLD.dll:newer", "absent.dll:a", "api-ms-win-core-synch-l1-2-0.dll:c"])
     found = errors(user.json("audit", "out", code=1))
-    assert set(found) == {"symbol-missing", "dll-missing", "crt-mixed"}
+    assert set(found) == {"symbol-missing", "dll-missing"}
     assert "newer" in found["symbol-missing"]
     assert "absent.dll" in found["dll-missing"]
+
+
+def test_a_debug_runtime_is_an_error_only_in_a_release(user, link):
+    link("app.exe", ["vcruntime140d.dll:b", "absent.dll:a"])
+    assert "crt-mixed" in errors(user.json("audit", "out", code=1))
     assert "crt-mixed" not in errors(user.json("audit", "out", "--debug-build", code=1))
 
 

@@ -55,7 +55,8 @@ def test_a_bump_rewrites_an_inherited_range_where_it_is_asked_to(user):
     assert [user.pins(name)["vs"]["version"][:5] for name in "ab"] == ["17.13", "17.14"]
 
 
-def test_a_matrix_varies_options_and_the_processor_and_leaves_cells_out(user):
+@pytest.fixture
+def varied(user):
     user.configure(f"""
 [toolchain.t]
 vs = "17.14.*"
@@ -68,18 +69,31 @@ build-type = ["Debug", "Release"]
 defines.FAST = [true]
 exclude = [{{ arch = "arm64", build-type = "Debug" }}]
 """).lock()
-    cells = {it["session"]: it["labels"] for it in user.json("matrix")["include"]}
+    return user
+
+
+def test_a_matrix_leaves_excluded_cells_out(varied):
+    cells = {it["session"]: it["labels"] for it in varied.json("matrix")["include"]}
     assert cells == {
         "test-app-x64-debug-fast_true": ["windows"],
         "test-app-x64-release-fast_true": ["windows"],
         "test-app-arm64-release-fast_true": ["windows", "arm64"],
     }
-    plan = user.winchain("build", "app-x64-debug-fast_true", "--dry-run").out
+
+
+def test_a_matrix_varies_options(varied):
+    plan = varied.winchain("build", "app-x64-debug-fast_true", "--dry-run").out
     assert "-DCMAKE_BUILD_TYPE=Debug" in plan
     assert "-DFAST=ON" in plan
-    assert "vcvarsall.bat arm64" in user.winchain("build", "app-arm64-release-fast_true", "--dry-run").out
-    user.edit('build-type = "Debug" }', 'build-type = "Release" }')
-    assert "stale" in user.refused("lock", "--check")
+
+
+def test_a_matrix_varies_the_processor(varied):
+    assert "vcvarsall.bat arm64" in varied.winchain("build", "app-arm64-release-fast_true", "--dry-run").out
+
+
+def test_another_exclusion_makes_the_lock_stale(varied):
+    varied.edit('build-type = "Debug" }', 'build-type = "Release" }')
+    assert "stale" in varied.refused("lock", "--check")
 
 
 @pytest.mark.parametrize(

@@ -40,13 +40,18 @@ def test_an_xpu_wheel_is_built_once_and_tested_without_the_toolchain(stand_in):
     assert set(stand_in.steps.values()) == {"current"}
 
 
-def test_a_cuda_wheel_gets_cupti_and_cudnn_and_missing_gpu_tests_are_a_failure(stand_in):
+def test_missing_gpu_tests_are_a_failure(stand_in):
+    tree(stand_in, programs=["c10_Half_test"])
+    assert stand_in.install("pytorch-cuda").run().status == "failed"
+    assert "matches c10_cuda_*" in stand_in.log
+
+
+def test_a_cuda_wheel_gets_nvidias_libraries(stand_in):
     tree(stand_in, programs=["c10_Half_test"])
     found = stand_in.install("pytorch-cuda").tools
     for path in (found["cuda"] / "lib/cupti64_2024.3.2.dll", found["cudnn"] / "bin/cudnn_ops64_9.dll"):
         program(path, "")
-    assert stand_in.run().status == "failed"
-    assert "matches c10_cuda_*" in stand_in.log
+    stand_in.passes("build")
     assert dlls(stand_in) == {"uv.dll", "libiomp5md.dll", "cupti64_2024.3.2.dll", "cudnn_ops64_9.dll"}
 
 

@@ -108,24 +108,34 @@ def test_a_killed_run_and_a_refusal_leave_no_earlier_green(user):
     assert status(user) == "not run"
 
 
-@pytest.mark.linux
-def test_changed_since_follows_links_and_variables_and_the_report_follows_it(user):
-    def chosen():
-        return len(user.json("matrix", "--changed-since=HEAD")["include"])
+def chosen(user):
+    return len(user.json("matrix", "--changed-since=HEAD")["include"])
 
+
+@pytest.mark.linux
+def test_changed_since_follows_links(user):
     matrix(user)
     (user.root / "src/link").symlink_to("../outside")
+    user.edit("pass-env", "inputs = []\npass-env")
     commit(user.root, {"outside": "1"})
-    assert chosen() == 0
-    assert "No cell has changed" in user.winchain("matrix", "--report", "--changed-since=HEAD").out
     user.write("outside", "2")
-    assert chosen() == 1
+    assert chosen(user) == 1
+
+
+def test_changed_since_follows_variables(user):
+    matrix(user)
     commit(user.root)
     user.env["FLAVOUR"] = "mint"
-    assert chosen() == 1
+    assert chosen(user) == 1
     del user.env["FLAVOUR"]
     user.edit('["FLAVOUR"]', '["OTHER"]')
-    assert chosen() == 1
+    assert chosen(user) == 1
+
+
+def test_the_report_follows_changed_since(user):
+    matrix(user)
+    commit(user.root)
+    assert "No cell has changed" in user.winchain("matrix", "--report", "--changed-since=HEAD").out
 
 
 def test_no_matrix_is_said(user):

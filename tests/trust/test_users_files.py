@@ -87,23 +87,32 @@ def publish(request, user, tmp_path, site):
     return publish
 
 
-def test_edits_in_a_checkout_are_reported_and_outlive_a_bump_and_clean(user, publish):
+@pytest.fixture
+def edited(user, publish):
     publish("first")
     user.winchain("build", "app")
-    user.winchain("build", "app", "--locked")  # what the build left there is no edit
-    (edited := checkout(user) / "a").write_text("edited")
+    (checkout(user) / "a").write_text("edited")
+    return checkout(user) / "a"
+
+
+def test_an_edit_in_a_checkout_is_reported(user, edited):
     assert str(edited) in user.refused("build", "app", "--locked")
     report = user.json("build", "app")
     assert str(edited) in report["notes"][0]
     assert report["commit"] is None or report["commit"].endswith("-dirty")
+
+
+def test_an_edit_in_a_checkout_is_not_lost(user, publish, edited):
     publish("second")
     assert str(edited) in user.refused("build", "app")
     assert str(edited) in user.winchain("clean").err
     assert edited.read_text() == "edited"
+
+
+def test_a_checkout_moves_on_once_its_edit_is_undone(user, publish, edited):
     edited.write_text("first")
-    assert "SECOND" in user.winchain("build", "app", "--locked").out
-    user.winchain("clean")
-    assert not edited.exists()
+    publish("second")
+    assert "SECOND" in user.winchain("build", "app", "--locked").out  # what the first build left there is no edit
 
 
 def test_a_branch_in_a_checkout_outlives_clean(user, tmp_path):

@@ -2,27 +2,29 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from contextlib import redirect_stdout
-from dataclasses import replace
 from json import dumps
+from pathlib import Path
 
 from winchain import preparing
 from winchain.cli import Outcome, prompt_setup
 from winchain.cli.console import Verbatim
 from winchain.cli.shells import LINES
 from winchain.components import toolchain
+from winchain.config.model import Toolchain
+from winchain.config.pins import Pin
 from winchain.errors import Refused, suggest
 from winchain.flags import Flags
 from winchain.lock import gaps
-from winchain.lock.workspace import Workspace
-from winchain.recipes import planning
+from winchain.lock.workspace import Selection, Workspace
+from winchain.preparing import Planned
 from winchain.runner.environment import Shell
 from winchain.runner.execute import open_shell
 from winchain.runner.plan import Folders, Plan
-from winchain.sources import attaching
-from winchain.store import places, tools
+from winchain.store import places
 from winchain.targets import wine
-from winchain.targets.local import unpack_tools
+from winchain.targets.local import Local, unpack_tools
 
 LISTS = (
     "PATH",
@@ -39,34 +41,46 @@ LISTS = (
 )
 
 
-def activated(workspace: Workspace, name: str, flags: Flags) -> Shell:
-    """Of a project, or else of a toolchain, on this machine."""
-    root = workspace.root
-    is_project = name in workspace.config.projects or name in workspace.cell_names()
-    selection = workspace.select(name) if is_project else None
-    wanted, pins = (selection.toolchain, selection.pins) if selection else workspace.toolchain_pins(name)
-    platform = toolchain.platform_here(wanted)
-    preparing.check_platform(wanted, "this machine", platform)
-    pins = gaps.record_pins(workspace, wanted, pins, platform, flags.locked, flags.offline, with_image=False)
-    unpack_tools(wanted, pins, flags, platform)
+def plan_here(workspace: Workspace, selection: Selection, flags: Flags) -> Planned:
+    target = wine.Wine() if toolchain.runs_under_wine(selection.toolchain) else Local()
+    return preparing.plan("configure", workspace, selection, target, flags)
+
+
+def _folders(root: Path, name: str, source: str | None, attached: Mapping[str, Path]) -> Folders:
     work = places.work(root, name)
     places.prepare(work.parent)
-    provided = toolchain.provided(pins, toolchain.machines(wanted, platform))
-    setup, files, source = provided.environment, provided.files, work / "src"
-    attached = {}
-    if selection:
-        plan, wanted_work = planning.plan(replace(selection, pins=pins), platform, "configure")
-        for helper in wanted_work.helpers:
-            tools.ensure(helper, flags.offline)
-        attached = attaching.folders(selection, root, wanted_work.helpers)
-        setup, files = plan.environment, plan.files
-        path = selection.project.source.path
-        source = places.users_folder(path, root) if path else source
-    plan = Plan(name, [], setup, files=files, allow_drift=flags.allow_drift)
-    folders = Folders(source, work, root / "dist" / name, places.tools(), attached)
+    folder = places.users_folder(source, root) if source else work / "src"
+    return Folders(folder, work, places.results(root, name), places.tools(), attached)
+
+
+def _opened(plan: Plan, folders: Folders, wanted: Toolchain, pins: Mapping[str, Pin], flags: Flags) -> Shell:
+    unpack_tools(wanted, pins, flags, toolchain.platform_here(wanted))
     if toolchain.runs_under_wine(wanted):
         return wine.shell_for_linux(plan, folders, pins)
     return open_shell(plan, folders)
+
+
+def of_project(planned: Planned, root: Path, flags: Flags) -> Shell:
+    selection = planned.selection
+    folders = _folders(root, selection.name, selection.project.source.path, preparing.attach(planned, root, flags))
+    return _opened(planned.plan, folders, selection.toolchain, selection.pins, flags)
+
+
+def _of_toolchain(workspace: Workspace, name: str, flags: Flags) -> Shell:
+    wanted, pins = workspace.toolchain_pins(name)
+    platform = toolchain.platform_here(wanted)
+    preparing.check_platform(wanted, "this machine", platform)
+    pins = gaps.record_pins(workspace, wanted, pins, platform, flags.locked, flags.offline, with_image=False)
+    provided = toolchain.provided(pins, toolchain.machines(wanted, platform))
+    plan = Plan(name, [], provided.environment, files=provided.files, allow_drift=flags.allow_drift)
+    return _opened(plan, _folders(workspace.root, name, None, {}), wanted, pins, flags)
+
+
+def activated(workspace: Workspace, name: str, flags: Flags) -> Shell:
+    """Of a project, or else of a toolchain, on this machine."""
+    if name in workspace.config.projects or name in workspace.cell_names():
+        return of_project(plan_here(workspace, workspace.select(name), flags), workspace.root, flags)
+    return _of_toolchain(workspace, name, flags)
 
 
 def _is_list(name: str, value: str) -> bool:

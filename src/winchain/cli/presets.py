@@ -31,9 +31,8 @@ def _write(workspace: Workspace, project: str, flags: Flags) -> list[Path]:
             f"{project} builds under Wine, where an editor on Linux cannot run CMake.",
             f"Build it, and give the editor {database}.",
         )
-    shell = environment.activated(workspace, project, flags)
-    selection = Workspace.open(workspace.root).select(project)
-    work = planning.plan(selection, machine.platform(), "configure")[1]
+    planned = environment.plan_here(workspace, workspace.select(project), flags)
+    shell, selection, work = environment.of_project(planned, workspace.root, flags), planned.selection, planned.work
     with places.using_work(workspace.root), holding.held(selection, workspace.root, flags, "anything") as source:
         assert source.folder
         files = _files(selection, work, shell, places.work(workspace.root, project))
@@ -122,6 +121,6 @@ def presets(project: str | None = None, *, flags: Flags) -> Outcome:
     names = [name for name in ([project] if project else here) if _uses_cmake(workspace, name)]
     if not names:
         raise Refused("There is no CMake project to write presets for.", "Name one: `winchain presets PROJECT`.")
-    written = dict.fromkeys(str(path) for name in names for path in _write(workspace, name, flags))
+    written = dict.fromkeys(str(path) for name in names for path in _write(Workspace.open(), name, flags))
     terminal.say("\n".join(f"Wrote {path}" for path in written))
     return {"written": list(written), "presets": [PREFIX + name for name in names]}, 0
