@@ -81,8 +81,8 @@ def follow(user, guide):
             for _, task, *words in map(shlex.split, block.splitlines()):
                 known = {flag.option_strings[0] for flag in COMMANDS[task].flags()}
                 offline = ["--offline"] if "--offline" in known else []
-                if language == "sh":
-                    user.winchain(task, *offline, *words)
+                if language == "sh":  # without Wine, the Windows tests are skipped
+                    user.winchain(task, *offline, *words, *{"--allow-no-tests"} & known)
                 elif task in ("build", "test"):
                     user.winchain(task, *offline, *words, "--dry-run")
                 else:

@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import winchain.installing
 
+import winchain.targets.installing
 from tests.support import tools
 from tests.support.msvc import KIT, TINY, TOOLSET, Microsoft, pack, write_tree
 from tests.support.web import zipped
@@ -65,7 +65,7 @@ def unpack(request, newcomer, mirror, monkeypatch):
 
     def by_the_script(install, pins, site):
         description = newcomer.write("msvc.json", descriptions.of_install(install, pins, site))
-        script = Path(winchain.installing.__file__).with_name("install.ps1")
+        script = Path(winchain.targets.installing.__file__).with_name("install.ps1")
         argv = descriptions.command("pwsh", script, description, "-Root", root, "-RetrySeconds", "0")
         env = powershell | {"WINCHAIN_MIRROR": mirror.url, "WINCHAIN_OFFLINE": "1"}
         done = subprocess.run(argv, env=env, capture_output=True, text=True)

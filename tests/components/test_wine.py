@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import winchain.installing
 
+import winchain.targets.installing
 from tests.support import tools
 from tests.support.web import sha256
 from winchain.components import toolchain, wine
@@ -79,7 +79,7 @@ def test_an_image_gets_them_from_the_mirror_and_from_the_archive(newcomer, mirro
     install = wine.packages(pins["wine"])
     text = descriptions.of_install(install, pins, toolchain.machines(wanted, "linux-64"))
     description = newcomer.write("wine.json", text.replace("https://", f"{mirror_of_debian.url}/"))
-    script = Path(winchain.installing.__file__).with_name("install.ps1")
+    script = Path(winchain.targets.installing.__file__).with_name("install.ps1")
     argv = descriptions.command("pwsh", script, description, "-Root", tmp_path, "-RetrySeconds", "0")
     subprocess.run(argv, env=tools.powershell() | {debian.VARIABLE: f"{mirror_of_debian.url}/d"}, check=True)
     assert {path.read_text() for path in (tmp_path / "tools" / install.folder).glob("*.deb")} == set(wine.NAMES)

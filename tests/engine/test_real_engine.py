@@ -1,4 +1,4 @@
-"""What tests/targets and tests/images check against the test server, against dockerd."""
+"""What tests/targets and tests/targets/images check against the test server, against dockerd."""
 
 import base64
 import json

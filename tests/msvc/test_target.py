@@ -84,7 +84,7 @@ def test_a_failed_assertion_in_a_debug_build_fails_and_opens_no_window(person):
 
 
 def test_run_passes_on_input_variables_and_failure(person):
-    project(person, "", options='pass-env = ["WORD"]').env |= {"WORD": "ü & 中", "OTHER": "leaked"}
+    project(person, "", options='public-env = ["WORD"]').env |= {"WORD": "ü & 中", "OTHER": "leaked"}
     code = "import os, sys; print(sys.platform, input(), os.environ['WORD'], 'OTHER' in os.environ); sys.exit(256)"
     done = person.winchain("run", "p", "--", "python", "-c", code, typed="typed\n", code=1)
     assert done.out.split("\n")[0].strip() == "win32 typed ü & 中 False"

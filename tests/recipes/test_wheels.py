@@ -82,7 +82,7 @@ def test_a_linux_wheel_names_no_folder_of_the_builders_and_works_under_another_p
 @pytest.mark.long
 @pytest.mark.parametrize("back_end", ["setuptools", "scikit-build-core"])
 def test_a_windows_wheel_is_built_on_linux_and_repaired(user, back_end):
-    report = extension(user, back_end).json("test", "fast-windows", "--locked")
+    report = extension(user, back_end).json("test", "fast-windows", "--locked", "--allow-no-tests")
     assert (report["status"], report["audit"]) == ("skipped", [])
     name, wheel = wheel_of(user, "fast-windows")
     assert name == "fast-1-cp312-cp312-win_amd64.whl"
@@ -93,11 +93,11 @@ def test_a_windows_wheel_is_built_on_linux_and_repaired(user, back_end):
     assert "pkg:pypi/delvewheel@" in str(user.json("sbom", "fast-windows"))
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_matrix_gives_a_wheel_for_each_python(user):
     extension(user).append('[matrix.fast-windows]\npython = ["3.13.*", "3.14t"]')
     user.lock()
-    user.winchain("matrix", "--run")
+    user.winchain("matrix", "--run", "--allow-no-tests")
     assert wheel_of(user, "fast-windows-python3.13")[0] == "fast-1-cp313-cp313-win_amd64.whl"
     name, wheel = wheel_of(user, "fast-windows-python3.14t")
     assert name == "fast-1-cp314-cp314t-win_amd64.whl"

@@ -82,8 +82,8 @@ def test_try_run_works_and_no_kind_of_failure_passes(person):
 
 @pytest.mark.long
 def test_a_result_runs_with_nothing_but_what_is_beside_it(person):
-    person.like_repository().winchain("build", "demo", "--set", "bundle=all")
-    (built,) = person.root.glob("dist/demo.*/install/bin/ridge-tests.exe")
+    person.like_repository().winchain("build", "demo")
+    (built,) = person.root.glob("dist/demo/install/bin/ridge-tests.exe")
     env = {name: value for name, value in person.json("env", "demo").items() if name in ("WINEPREFIX", "WINEDEBUG")}
     assert subprocess.call([tools.wine(), built, "learns-sine"], env=env) == 0
 

@@ -34,7 +34,7 @@ def only(engine):
     return container
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_demo_builds_in_an_image_that_install_ps1_really_fills(user, site, tmp_path):
     tools.serve_from_store(site, "portable")
     site.mirror(descriptions.LINUX_MICROMAMBA.url, tools.micromamba("linux-64").read_bytes())
@@ -47,8 +47,8 @@ def test_the_demo_builds_in_an_image_that_install_ps1_really_fills(user, site, t
         inside = user.json("build", "demo-container")
         assert "no work to do" in user.nox("-s", "build-demo-container").out
         proofs = user.json("prove", "portable-image")["proofs"]
-    assert [(row["on"], row["status"]) for row in proofs if row["name"] == "mkl"] == [("docker", "built")]
-    assert (inside["on"], engine.installed) == ("docker", ["gcc", "python", "mkl", "cmake", "ninja"])
+    assert [(row["on"], row["status"]) for row in proofs if row["name"] == "mkl"] == [("docker", "passed")]
+    assert (inside["on"], set(engine.installed)) == ("docker", {"gcc", "python", "mkl", "cmake", "ninja", "wine"})
     assert inside["sha256"] == user.json("build", "demo", "--on", "local")["sha256"]
 
 

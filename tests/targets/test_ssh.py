@@ -189,7 +189,7 @@ def test_run_gives_the_exit_code_from_a_host_and_leaves_the_results(user, sshd):
     assert (user.root / "dist/app/a.bin").exists()
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_needed_project_and_a_windows_wheel_build_on_a_host(user, sshd):
     sshd.root = sshd.folder / "winchain"
     needing(user).append(sshd.table())

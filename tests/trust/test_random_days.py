@@ -123,8 +123,8 @@ RUNS = [Day.configure, Day.build, Day.kill, Day.clean, *[Day.test] * 4]
 @pytest.mark.parametrize(
     "seed",
     [
-        *(pytest.param(seed, marks=pytest.mark.long) for seed in (1, 2)),
-        *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 13)),
+        pytest.param(1, marks=pytest.mark.long),
+        *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 13)),
     ],
 )
 def test_any_order_of_work(user, tmp_path, seed):

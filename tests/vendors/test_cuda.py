@@ -29,7 +29,7 @@ def test_the_cuda_example_runs_what_it_can_and_says_why_not_the_rest(user):
     assert (NO_GPU in (user.root / "dist/cuda-host/tests/ctest.xml").read_text()) != GPU
     said = subprocess.check_output(user.root / "dist/cuda-host/install/bin/histogram", env={}, text=True)
     assert said == f"nvcc {report['found']['nvcc']}\n"
-    alone = user.json("test", "cuda-host", "--filter", "on-gpu")
+    alone = user.json("test", "cuda-host", "--filter", "on-gpu", "--allow-no-tests")
     assert (alone["status"], alone["reason"]) == (("passed", "") if GPU else ("skipped", f"No test ran. {NO_GPU}"))
 
 

@@ -8,8 +8,8 @@ import tarfile
 from pathlib import Path
 
 import pytest
-import winchain.installing
 
+import winchain.targets.installing
 from tests.support import tools
 from tests.support.web import Site, sha256, zipped
 from tests.support.windows import PYTHON, program
@@ -21,7 +21,7 @@ from winchain.targets.installing import descriptions
 from winchain.targets.remote import with_powershell
 
 pytestmark = pytest.mark.linux
-FOLDER = Path(winchain.installing.__file__).parent
+FOLDER = Path(winchain.targets.installing.__file__).parent
 AWKWARD = ("two words", 'a"b', "DIR=c d\\", "$x `y %z% 中", "")
 PROBE = Probe("apl", "26.07", r"version (\S+)", file="@{apl}/v*.txt")
 
