@@ -22,9 +22,9 @@ def run(argv: list[object], cwd: Path, env: dict[str, object] | None = None) -> 
     return time.perf_counter() - started
 
 
-def in_turns(*cases: object, rounds: int = 11) -> list[tuple[float, ...]]:
-    """Each case's times. They take turns, so that a busy moment slows them alike. The first round only warms up."""
-    times = [[case() for case in cases] for _ in range(rounds + 1)][1:]
+def in_turns(*cases: object, rounds: int = 11, warm_up: int = 1) -> list[tuple[float, ...]]:
+    """Each case's times. They take turns, so that a busy moment slows them alike. The first rounds only warm up."""
+    times = [[case() for case in cases] for _ in range(rounds + warm_up)][warm_up:]
     return list(zip(*times, strict=True))
 
 

@@ -55,6 +55,7 @@ def edit() -> None:
 
 
 def winchain_after_an_edit() -> float:
+    """Both build from one source, so the edit is also the next case's."""
     edit()
     return run([BIN / "winchain", "test", "libpng"], root)
 
@@ -66,8 +67,10 @@ with tempfile.TemporaryDirectory() as folder:
     (root / "toolchains.toml").write_text(FILE)
     run([BIN / "winchain", "lock"], root)
     variables = json.loads(subprocess.check_output([BIN / "winchain", "env", "msvc", "--shell", "json"], cwd=root))
-    times = in_turns(lambda: run([BIN / "winchain", "test", "libpng", "--clean"], root), by_hand_afresh, rounds=1)
+    times = in_turns(
+        lambda: run([BIN / "winchain", "test", "libpng", "--clean"], root), by_hand_afresh, rounds=1, warm_up=0
+    )
     report_ratio("from an unpacked toolchain to tested: winchain / by hand", *times, 1.15)
-    times = in_turns(winchain_after_an_edit, lambda: by_hand(BUILD, TEST), rounds=1)
+    times = in_turns(winchain_after_an_edit, lambda: by_hand(BUILD, TEST), rounds=1, warm_up=0)
     report_ratio("a one-line edit to tested: winchain / by hand", *times, 1.3)
 finish()

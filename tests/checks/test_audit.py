@@ -55,6 +55,7 @@ def test_torch_is_sound(user):
 
 
 @pytest.mark.parametrize("requirement", [TORCH, PADDLE, NUMPY])
+@pytest.mark.long
 def test_imports_agree_with_objdump(user, requirement):
     wheel = tools.windows_wheel(requirement)
     found = user.json("audit", wheel, "--waive", "openmp-mixed")["binaries"]
@@ -81,6 +82,7 @@ def test_openmp_through_a_delay_import_but_not_across_programs(user, link):
     assert "openmp-mixed" in user.winchain("audit", "out", "--waive", "openmp-mixd", code=2).err
 
 
+@pytest.mark.long
 def test_openmp_across_wheels(user, link):
     with zipfile.ZipFile(user.root / "a-1-cp312-cp312-win_amd64.whl", "w") as wheel:
         wheel.write(link("a.pyd", ["vcomp140.dll:_vcomp_fork"]), "a.pyd")
@@ -92,6 +94,7 @@ def test_openmp_across_wheels(user, link):
     assert "#15" in errors(user.json("audit", wheel.filename, tools.windows_wheel(TORCH), code=1))["openmp-mixed"]
 
 
+@pytest.mark.long
 def test_an_old_msvcp140_is_an_error_only_beside_code_that_it_crashes(user):
     old, new = tools.windows_wheel("pyarrow==17.0.0"), tools.windows_wheel("optree==0.19.0")
     assert [it["severity"] for it in user.json("audit", old)["findings"]] == ["warning"]
@@ -101,6 +104,7 @@ def test_an_old_msvcp140_is_an_error_only_beside_code_that_it_crashes(user):
     assert list(errors(user.json("audit", "venv", code=1))) == ["vc-runtime-old"]
 
 
+@pytest.mark.long
 def test_two_copies_of_intels_openmp(user):
     wheels = tools.windows_wheel("ctranslate2==4.6.0"), tools.windows_wheel(TORCH)
     assert not errors(user.json("audit", wheels[0]))

@@ -5,6 +5,7 @@ from winchain.errors import Failed
 
 
 @pytest.mark.gcc
+@pytest.mark.long
 def test_cmake_4_is_found_to_refuse_an_old_project(user):
     user.write("src/CMakeLists.txt", "cmake_minimum_required(VERSION 3.0)\nproject(old NONE)")
     user.like_repository('[project.old]\nrecipe = "cmake"\ntoolchain = "host"\nsource = { path = "src" }')

@@ -27,6 +27,7 @@ def sessions(user, *words):
     return [it["session"] for it in user.json("matrix", *words)["include"]]
 
 
+@pytest.mark.long
 def test_github_azure_and_gitlab(user):
     cells = sessions(user.like_repository(REGISTRY))
     assert set(cells) <= {it["session"] for it in json.loads(user.nox("-l", "--json").out)}
@@ -50,7 +51,7 @@ def test_kubernetes(user, mirror):
     assert "no origin" in user.refused("matrix", "pytorch-cuda", "--format", "kubernetes")
     commit(user.root)
     git(user.root, "remote", "add", "origin", "https://me:s3cret@git.example/a.git")
-    assert "invoke lock" in user.refused("matrix", "pytorch-cuda", "--format", "kubernetes")
+    assert "winchain lock" in user.refused("matrix", "pytorch-cuda", "--format", "kubernetes")
     user.file.write_text(re.sub(r'(version = "ltsc2022")', rf'\1\ndigest = "sha256:{"0" * 64}"', user.text))
     user.edit('release.7z" },', f'release.7z", sha256 = "{"0" * 64}" }},')
     said = user.winchain("matrix", "pytorch-cuda", "--format", "kubernetes").out

@@ -80,6 +80,7 @@ def test_a_mirror_finds_a_file_whose_address_has_a_space(newcomer, site, tmp_pat
 
 
 @pytest.mark.gcc
+@pytest.mark.long
 def test_sccache_hits_in_a_fresh_folder_and_keeps_no_credential(user, tmp_path):
     made = "configure_file(h.in made.h)\ninclude_directories(${CMAKE_BINARY_DIR})"
     user.write("src/CMakeLists.txt", f"cmake_minimum_required(VERSION 3.21)\nproject(p C)\n{made}\nadd_library(a a.c)")

@@ -37,6 +37,7 @@ def test_run_gives_the_commands_output_and_exit_code(user, face):
 
 
 @pytest.mark.linux
+@pytest.mark.long
 def test_a_variant_has_its_own_folders_and_switching_back_compiles_nothing(person):
     person.winchain("build", "p")
     debug = person.json("build", "--set", "build-type=Debug", "p")
@@ -66,6 +67,7 @@ def test_a_wrong_override_is_refused(person, words, said):
 
 
 @pytest.mark.linux
+@pytest.mark.long
 def test_only_the_failed_tests_run_again_and_that_is_no_green(person):
     person.append('[matrix.p]\nbuild-type = ["Debug"]')
     person.lock()

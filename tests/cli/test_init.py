@@ -17,6 +17,7 @@ PyMODINIT_FUNC PyInit_fast(void) { return PyModule_Create(&module); }
 
 
 @pytest.mark.gcc
+@pytest.mark.long
 def test_a_cmake_project_gets_sessions_and_keeps_its_own_files(user):
     user.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(My_Lib NONE)\n")
     user.write("tasks.py", "# mine\n")

@@ -35,6 +35,7 @@ def own_mkl(user, tmp_path):
     return store / "tools" / real.name / "include"
 
 
+@pytest.mark.long
 def test_each_part_gets_a_row_with_its_own_version(user):
     said = user.like_repository().invoke("prove", "host").out
     pins = user.pins("host")
@@ -73,6 +74,7 @@ def test_a_wrong_version_or_value_fails_its_row_alone(user, own_mkl, header, add
 
 
 @pytest.mark.linux
+@pytest.mark.long
 def test_a_large_recipe_proves_first_and_once(user, own_mkl):
     user.write("src/CMakeLists.txt", READS_ITS_OPTIONS)
     user.append(ONEDNN)

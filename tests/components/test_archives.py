@@ -50,6 +50,7 @@ def test_paths_may_start_with_the_top_folder_and_a_wrong_one_is_named(newcomer, 
     assert any("my-sdk-1.2" in path or path.endswith("tools") for path in newcomer.json("clean", "--store")["removed"])
 
 
+@pytest.mark.long
 def test_cmake_finds_it_and_a_new_archive_configures_again(user, tmp_path):
     tools.need_gcc()
     user.cmake_lists("project(p NONE)\nfind_file(H sdk.h REQUIRED)\nfile(READ ${H} text)\nmessage(STATUS [${text}])")

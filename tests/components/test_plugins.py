@@ -40,6 +40,7 @@ def test_the_manuals_archive_locks(author, site):
     assert author.pins("mine")["sdk"]["files"][0]["sha256"]
 
 
+@pytest.mark.long
 def test_the_resolver_searches_it_and_a_bump_moves_it(author):
     author.scripted(build=SHOW).edit("[toolchain.t]", blocks("plugins.md", "toml")[1].replace("mine", "t"))
     author.winchain("lock")
@@ -53,6 +54,7 @@ def test_the_resolver_searches_it_and_a_bump_moves_it(author):
     assert '"#/definitions/sdk"' in author.read("toolchains.schema.json")
 
 
+@pytest.mark.long
 def test_another_installed_version_is_drift_and_a_licence_is_asked_for(author):
     module = author.read("my_components.py")
     author.write(

@@ -63,19 +63,19 @@ def test_any_lock_and_bump_keeps_comments_and_is_idempotent(user, monkeypatch, d
     newline = data.draw(st.sampled_from(["\n", "\r\n"]))
     user.configure((data.draw(st.sampled_from(["", "\ufeff"])) + newline.join(lines)).encode())
     monkeypatch.chdir(user.root)
-    lock.lock.work(offline=True)
+    lock.lock(offline=True)
     assert user.text.startswith(newline.join(lines))
     user.edit("[lock.toolchain.t.vs]", f"{notes[8]}{newline}[lock.toolchain.t.vs]")
     for name in data.draw(st.lists(st.sampled_from(list(ranges)), min_size=1, max_size=3)):
         to = data.draw(st.none() | st.sampled_from(ranges[name]))
-        lock.lock.work(name, to, offline=True)
+        lock.lock(name, to, offline=True)
         once = user.file.read_bytes()
-        lock.lock.work(name, to, offline=True)
-        lock.lock.work(offline=True)
+        lock.lock(name, to, offline=True)
+        lock.lock(offline=True)
         assert user.file.read_bytes() == once
         assert all(user.text.count(note) >= notes.count(note) for note in notes)
         assert "\n" not in user.text.replace(newline, "")
-        lock.lock.work(check=True)
+        lock.lock(check=True)
 
 
 def test_the_schema_is_current_and_agrees_with_the_reader(user):

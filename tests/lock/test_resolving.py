@@ -128,6 +128,7 @@ def test_what_cannot_be_known_is_left_out_and_recorded_later(newcomer, mirror):
     newcomer.refused("lock", "--offline", "--bump", "windows", code=1)
 
 
+@pytest.mark.long
 def test_packages_are_pinned_without_their_address_and_stored_once(user):
     user.configure('[toolchain.t]\nmkl = "2026.2.2"\npython = "3.12.*"\n[toolchain.u]\npython = "3.12.*"').lock()
     assert "://" not in user.text

@@ -31,6 +31,7 @@ def small(user):
 
 
 @pytest.mark.gcc
+@pytest.mark.long
 def test_the_demo_is_a_windows_dll_and_the_same_from_any_folder(user, tmp_path):
     hashes = []
     for person in (user, User(tmp_path / "other" / "目录")):
@@ -74,7 +75,7 @@ def test_a_removed_variable_leaves_the_cache(small):
 @pytest.mark.linux
 def test_a_build_folder_is_never_reused_with_another_compiler(small):
     small.winchain("build", "small")
-    leftover = next(small.root.glob(".winchain/small/build/CMakeFiles/*.dir/*.o"))
+    leftover = small.root / ".winchain/small/build/.ninja_log"
     small.edit("test-timeout = 1", 'build-type = "Debug"')
     small.winchain("configure", "small")
     assert leftover.exists()

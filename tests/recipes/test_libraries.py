@@ -62,6 +62,7 @@ def names_in(folder):
     return {path.name for path in folder.iterdir()}
 
 
+@pytest.mark.long
 def test_cmake_and_pkg_config_find_a_locked_library_and_the_tests_run_with_it(user):
     user.cmake_lists(WITH_ZLIB)
     user.write("src/app.c", CRC)
@@ -71,6 +72,7 @@ def test_cmake_and_pkg_config_find_a_locked_library_and_the_tests_run_with_it(us
     assert "pkg:conda/libzlib@" in str(user.json("sbom", "p"))
 
 
+@pytest.mark.long
 def test_a_cross_build_gets_windows_libraries_and_ships_them_with_their_licences(user):
     user.cmake_lists(WITH_ZLIB)
     user.write("src/app.c", CRC)
@@ -82,6 +84,7 @@ def test_a_cross_build_gets_windows_libraries_and_ships_them_with_their_licences
     assert "Jean-loup Gailly" in (install / "licenses/libzlib/LICENSE").read_text()
 
 
+@pytest.mark.long
 def test_msvcs_cxx_libraries_are_named_before_gcc_links(user):
     user.cmake_lists(
         "project(p CXX)\nfind_package(fmt REQUIRED)\nadd_executable(a a.cpp)\ntarget_link_libraries(a fmt::fmt)"
@@ -99,6 +102,7 @@ def test_a_library_that_the_channel_lacks_is_refused_at_its_place(user):
     assert "zlibb" in message
 
 
+@pytest.mark.long
 def test_the_compilers_dlls_come_and_go_with_the_need_for_them(user):
     user.write("src/app.cpp", "#include <iostream>\nint main() { std::cout << 1; }")
     user.with_cmake("project(p CXX)\nadd_executable(app app.cpp)\ninstall(TARGETS app)")
@@ -125,6 +129,7 @@ def test_the_runners_reader_of_imports_agrees_with_pefile():
         assert pe.imports(path) == [entry.dll.decode().lower() for entry in entries]
 
 
+@pytest.mark.long
 def test_a_needed_project_is_built_first_with_the_same_toolchain_and_its_changes_count(user):
     needing(user).append('[matrix.p]\nbuild-type = ["Release"]')
     user.lock()

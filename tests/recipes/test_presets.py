@@ -97,6 +97,7 @@ def test_an_edited_preset_configures_again_and_a_wrong_name_is_refused(person):
     assert "It has: plain, studio." in person.refused("configure", "p", "--set", "preset=plane")
 
 
+@pytest.mark.long
 def test_init_notices_presets(user):
     user.write("CMakeLists.txt", "project(p NONE)")
     user.write(

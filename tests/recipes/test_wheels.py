@@ -115,6 +115,7 @@ def test_a_stable_abi_wheel_is_tied_to_no_one_python(user):
     assert [it for it in imports_of(wheel, "fast/_fast.pyd") if it.startswith("python")] == ["python3.dll"]
 
 
+@pytest.mark.long
 def test_another_back_end_is_refused_before_it_builds_for_linux(user):
     extension(user).write("pyproject.toml", '[build-system]\nrequires = []\nbuild-backend = "mesonpy"\n')
     assert "setuptools and scikit-build-core" in user.refused("build", "fast-windows")

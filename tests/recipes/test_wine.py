@@ -123,6 +123,7 @@ def test_a_named_wine_that_does_not_work_stops_the_run(person, tmp_path):
     assert "WINCHAIN_WINE is no-such" in person.refused("build", "p")
 
 
+@pytest.mark.long
 def test_a_toolchain_without_wine_takes_the_one_on_path(person):
     crossing(person).edit('wine = "10.*"', "")
     person.lock()
@@ -131,6 +132,7 @@ def test_a_toolchain_without_wine_takes_the_one_on_path(person):
     assert (report["emulator"][:7], report["drift"]) == ("wine-10", [])
 
 
+@pytest.mark.long
 def test_a_lock_without_libwinpthread_stays_valid_and_a_bump_adds_it(user):
     whole = user.like_repository().pins("portable")["gcc"]
     user.file.write_text(re.sub(r'.*name = "libwinpthread".*\n', "", user.text))

@@ -129,6 +129,7 @@ NOT_THE_FILE = {
 }
 
 
+@pytest.mark.long
 def test_lock_pins_nothing_that_is_not_a_whole_archive(newcomer, site):
     newcomer.scripted(source=f'{{ url = "{site.url}/download" }}')
     for kind, site.pages["/download"] in NOT_THE_FILE.items():

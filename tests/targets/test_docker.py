@@ -69,6 +69,7 @@ def test_the_compiler_cache_is_a_volume_that_clean_removes(user, engine):
     assert engine.volumes == {}
 
 
+@pytest.mark.long
 def test_phases_share_their_state_and_only_changes_travel(user, engine):
     project(user, "ltsc2019", build=LIST)
     commit(user.root / "src", {"a": "one", "b 中": "", "ignored": "", ".gitignore": "ignored"})
@@ -113,6 +114,7 @@ def test_running_out_of_memory(user, engine, end):
     assert "under way" in (user.root / "dist/app/logs/build.log").read_text()
 
 
+@pytest.mark.long
 def test_a_lost_connection_loses_no_work(user, engine):
     def cut(container, block):
         if b"under way" in block:

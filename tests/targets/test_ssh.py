@@ -103,6 +103,7 @@ def test_the_build_ends_once_however_the_connection_is_cut(user, sshd, seed):
     assert (user.root / "dist/app/data.bin").read_bytes() == data
 
 
+@pytest.mark.long
 def test_a_large_file_goes_on_where_it_was_cut(user, sshd):
     project(user, sshd, build=BUILD).write("src/data", data := random.Random(0).randbytes(40_000_000))
     sent, points = [0], [15_000_000, 30_000_000]
@@ -119,6 +120,7 @@ def test_a_large_file_goes_on_where_it_was_cut(user, sshd):
     assert sent[0] < 1.3 * len(data)
 
 
+@pytest.mark.long
 def test_ctrl_c_cancels_the_job_and_a_closed_terminal_leaves_it_running(user, sshd):
     client = project(user, sshd, build=FAMILY).start("winchain", "build", "app", "--on", "lab1")
     pids = pids_in(client.stdout)
@@ -204,6 +206,7 @@ def test_a_needed_project_and_a_windows_wheel_build_on_a_host(user, sshd):
     assert list(sshd.root.glob("tools/gcc-*/licenses/libwinpthread-*"))
 
 
+@pytest.mark.long
 def test_clean_keeps_what_was_edited_on_the_host(user, sshd):
     project(user, sshd).write("src/a.c", "sent")
     user.winchain("build", "app", "--on", "lab1")

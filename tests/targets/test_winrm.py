@@ -126,6 +126,7 @@ def test_jobs_are_listed_attached_to_and_cancelled(user, lab):
     assert_gone(pids)
 
 
+@pytest.mark.long
 def test_stopping_the_client_cancels_its_job(user, lab):
     client = project(user, lab, build=FAMILY).start("winchain", "build", "app", "--on", "lab1")
     pids = pids_in(client.stdout)
@@ -157,6 +158,7 @@ def test_several_hosts_at_once_where_users_share_no_folder_and_a_dead_host_fails
     assert len(list(lab.root.glob("w/*"))) == 1
 
 
+@pytest.mark.long
 def test_a_host_can_clone_for_itself(user, lab, tmp_path):
     commit(tmp_path / "upstream", {"a": "cloned"})
     source = f'{{ git = "{(tmp_path / "upstream").as_uri()}", rev = "main" }}'
@@ -225,6 +227,7 @@ def test_the_client_offers_to_send_its_certificate_after_the_handshake():
     assert pool["ssl_context"].post_handshake_auth
 
 
+@pytest.mark.long
 def test_results_and_edits_that_are_not_winchains_stay(user, lab):
     project(user, lab, host={"auth": "basic"}, build="import os; open(os.environ['OUT'] + '/a.bin', 'w')")
     user.write("src/a.c", "")

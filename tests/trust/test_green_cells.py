@@ -27,6 +27,7 @@ def status(user, *words):
     return found
 
 
+@pytest.mark.long
 def test_only_a_whole_test_run_counts(user):
     cell = matrix(user)
     assert status(user) == "not run"
@@ -48,6 +49,7 @@ def test_only_a_whole_test_run_counts(user):
 
 
 @pytest.mark.linux
+@pytest.mark.long
 def test_each_input_outdates_a_cell_until_it_is_as_it_was(user):
     matrix(user)
     (user.root / "src/link").symlink_to(user.write("outside", "1"))
@@ -67,6 +69,7 @@ def test_each_input_outdates_a_cell_until_it_is_as_it_was(user):
     assert status(user) == "passed"
 
 
+@pytest.mark.long
 def test_a_bump_of_the_source_outdates_a_cell(user, tmp_path):
     commit(tmp_path / "up", {"a": "good"})
     matrix(user, source=f'{{ git = "{(tmp_path / "up").as_uri()}", rev = "main" }}')
@@ -90,6 +93,7 @@ def test_a_report_from_another_machine_holds_for_its_commit(user, tmp_path):
     assert status(user) == "stale"
 
 
+@pytest.mark.long
 def test_a_killed_run_and_a_refusal_leave_no_earlier_green(user):
     cell = matrix(user, test=f"import os\nif os.path.exists(os.environ['OUT'] + '/wait'): {WAIT.format(60)}")
     user.winchain("test", cell)

@@ -74,6 +74,7 @@ def test_ctrl_c_while_the_program_loads(user):
     assert (process.communicate()[0], process.returncode) == ("Cancelled.\n", 130)
 
 
+@pytest.mark.long
 def test_a_deleted_pin_that_others_share_is_locked_again(user):
     user.scripted('ninja = "1.11.*"').append('[toolchain.u]\nninja = "1.11.*"\n[matrix.app]\nninja = ["1.11.*"]')
     user.lock()

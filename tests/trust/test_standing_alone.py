@@ -53,6 +53,7 @@ def test_gccs_runtime_comes_with_the_gpl_and_its_exception(moved):
     assert (moved / "licenses/gcc/RUNTIME.LIBRARY.EXCEPTION").is_file()
 
 
+@pytest.mark.long
 def test_a_path_that_stays_fails_the_run_unless_it_is_waived(user):
     with_libraries(
         user, more="configure_file(p.pc.in paths.h @ONLY)\ninstall(FILES ${CMAKE_BINARY_DIR}/paths.h TYPE INCLUDE)"

@@ -124,6 +124,7 @@ def test_a_branch_in_a_checkout_outlives_clean(user, tmp_path):
     assert git(checkout(user), "branch", "--list", "mine")
 
 
+@pytest.mark.long
 def test_clean_leaves_what_else_is_in_the_store(newcomer):
     store = newcomer.env["WINCHAIN_CACHE"]
     names = ["conda/envs/x/python", "files/tax.pdf", "tools/my-tool/run", "partial/draft", "repodata/1/a", "checked/b"]
@@ -135,6 +136,7 @@ def test_clean_leaves_what_else_is_in_the_store(newcomer):
     assert {path.relative_to(store).as_posix() for path in store.rglob("*") if path.is_file()} == set(names)
 
 
+@pytest.mark.long
 def test_a_schema_and_an_sbom_replace_only_their_own_kind(user):
     user.write("pyproject.toml", '[project]\nname = "a"\n')
     user.write("toolchains.schema.json", '{"mine": 1}')

@@ -8,6 +8,7 @@ from tests.support.user import WAIT
 
 @pytest.mark.linux
 @pytest.mark.parametrize("damage", ["unlink", "truncate"])
+@pytest.mark.long
 def test_a_damaged_tool_is_named_by_doctor_and_installed_again(newcomer, damage):
     newcomer.scripted('ninja = "1.*"', build="import shutil; print(shutil.which('ninja'))").lock()
     newcomer.winchain("build", "app")
