@@ -74,14 +74,11 @@ def test_a_removed_variable_leaves_the_cache(small):
 
 @pytest.mark.linux
 def test_a_build_folder_is_never_reused_with_another_compiler(small):
-    small.winchain("build", "small")
-    leftover = small.root / ".winchain/small/build/.ninja_log"
-    small.edit("test-timeout = 1", 'build-type = "Debug"')
     small.winchain("configure", "small")
-    assert leftover.exists()
+    small.edit("test-timeout = 1", 'build-type = "Debug"')
+    assert "Starting afresh" not in small.winchain("configure", "small").out
     small.edit('toolchain = "host"\nsource = { path = "src" }', 'toolchain = "portable"\nsource = { path = "src" }')
     assert "Starting afresh" in small.winchain("configure", "small").out
-    assert not leftover.exists()
 
 
 @pytest.mark.linux

@@ -9,7 +9,6 @@ from winchain.recipes import cmake, cross_wheel, repairing, reproducible, venv
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.runner.plan import SOURCE_COPY, Step
 
-_FOR_CMAKE = {"CMAKE_BUILD_PARALLEL_LEVEL": "@{jobs}", "CMAKE_TOOLCHAIN_FILE": "@{files}/toolchain.cmake"}
 _AS_BUILT = "@{build}/wheel"
 
 
@@ -40,6 +39,13 @@ def _setuptools_settings(build: Build[Options]) -> str:
         return settings + cross_wheel.setuptools_settings(build)
     is_mingw = build.machines.on_windows and build.provided.cxx and build.provided.cxx.family == "gnu"
     return settings + ("compiler = mingw32\n" if is_mingw else "")
+
+
+def _cmake_env(build: Build[Options]) -> dict[str, str]:
+    env = {"CMAKE_BUILD_PARALLEL_LEVEL": "@{jobs}", "CMAKE_TOOLCHAIN_FILE": "@{files}/toolchain.cmake"}
+    if "ninja" in build.versions and not build.provided.solution:  # without Visual Studio, CMake would take NMake
+        env["CMAKE_GENERATOR"] = "Ninja"
+    return env
 
 
 def _toolchain_file(build: Build[Options]) -> str:
@@ -117,7 +123,7 @@ def _work(build: Build[Options]) -> Work:
     return Work(
         [*venv.create("build-env", "configure", []), _wheel(build), *_tests(build, source)],
         {"wheel": "wheels/*.whl"},
-        venv.pip_env(build) | _compiler_env(build) | reproducible.env(build) | _FOR_CMAKE,
+        venv.pip_env(build) | _compiler_env(build) | reproducible.env(build) | _cmake_env(build),
         _files(build),
         pass_env=venv.pass_env(build),
         checks=cross_wheel.checks(build, source) if cross else [],
