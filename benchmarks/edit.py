@@ -44,6 +44,6 @@ with tempfile.TemporaryDirectory() as folder:
     run([BIN / "winchain", "build", "libpng"], root)
     variables = json.loads(subprocess.check_output([BIN / "winchain", "env", "host", "--shell", "json"], cwd=root))
     run(["sh", "-ec", FIRST], root, variables)
-    times = in_turns(after_an_edit, lambda: run(["sh", "-ec", AGAIN], root, variables), rounds=1, warm_up=0)
+    times = in_turns(after_an_edit, lambda: run(["sh", "-ec", AGAIN], root, variables), rounds=2, warm_up=0)
     report_ratio("a one-line edit to tested: winchain / by hand", *times, 1.3)
 finish()
