@@ -44,7 +44,7 @@ def isolated(*argv, **options):
 
 
 @pytest.mark.linux
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_demo_builds_from_a_mirror_with_no_network_and_an_empty_store(user, tmp_path):
     if isolated("true").returncode:
         pytest.skip("this machine allows no network namespace")

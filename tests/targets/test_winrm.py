@@ -38,7 +38,7 @@ def project(user, lab, toolchain="", host=None, **options):
     return user
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_demo_is_built_and_tested_on_a_host_that_has_nothing(user, lab, site):
     lab.root = lab.folder / "root根"
     tools.serve_from_store(site, "host")
