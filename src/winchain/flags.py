@@ -24,3 +24,8 @@ class Flags:
     rerun_failed: bool = False
     allow_no_tests: bool = False
     reproduce: bool = False
+
+
+def tests_required(flags: Flags, by_project: bool) -> bool:
+    """Whether a run in which no test ran has failed. A flag overrides the project's `require-tests`."""
+    return flags.require_tests or (by_project and not flags.allow_no_tests)

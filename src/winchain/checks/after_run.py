@@ -11,7 +11,7 @@ from winchain import __version__
 from winchain.config.pins import digest
 from winchain.files.disk import read_state, write_json
 from winchain.files.ledger import Ledger
-from winchain.flags import Flags
+from winchain.flags import Flags, tests_required
 from winchain.lock.workspace import Selection
 from winchain.reports.report import NO_TESTS_FIX, Report, find_artifacts, hash_artifacts
 from winchain.runner.plan import RESULT_WAIVERS, Plan, Result
@@ -44,7 +44,7 @@ def checked(
             f'The build read {undeclared}, which is not among the project\'s `inputs`.\nAdd "{undeclared}" to them.'
         )
         return replace(report, status="failed", reason=reason)
-    required = flags.require_tests or (selection.project.require_tests and not flags.allow_no_tests)
+    required = tests_required(flags, selection.project.require_tests)
     if required and report.status == "skipped":
         return replace(report, reason=f"{report.reason}\n{NO_TESTS_FIX}")
     return replace(report, tests_required=required)

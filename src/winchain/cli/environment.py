@@ -49,7 +49,7 @@ def plan_here(workspace: Workspace, selection: Selection, flags: Flags) -> Plann
 def _folders(root: Path, name: str, source: str | None, attached: Mapping[str, Path]) -> Folders:
     work = places.work(root, name)
     places.prepare(work.parent)
-    folder = places.users_folder(source, root) if source else work / "src"
+    folder = places.source(root, name, source)
     return Folders(folder, work, places.results(root, name), places.tools(), attached)
 
 

@@ -14,7 +14,7 @@ from winchain.cli import Outcome, console, parallel
 from winchain.cli.image import image
 from winchain.config.model import Config
 from winchain.errors import Refusal, Refused, suggest
-from winchain.flags import Flags
+from winchain.flags import Flags, tests_required
 from winchain.lock.matrix import combinations
 from winchain.lock.workspace import Workspace
 from winchain.reports import grid, page
@@ -164,10 +164,10 @@ def _grids(workspace: Workspace, choice: Choice) -> list[grid.Grid]:
 
 
 def _is_green(outcome: grid.Outcome, workspace: Workspace, flags: Flags) -> bool:
-    if outcome.status != "skipped" or flags.require_tests:
+    if outcome.status != "skipped":
         return outcome.status == "passed"
     project, _ = workspace.cell_names()[outcome.name]
-    return flags.allow_no_tests or not workspace.config.projects[project].require_tests
+    return not tests_required(flags, workspace.config.projects[project].require_tests)
 
 
 def _report(workspace: Workspace, choice: Choice, chosen: Sequence[Cell], flags: Flags) -> Outcome:

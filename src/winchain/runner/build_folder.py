@@ -41,8 +41,8 @@ class BuildFolder(Ledger):
         """Leaves only what the last build made. Returns whether all of that is still there."""
         killed = self.recover()
         found = self.scan()
-        self.set_aside(sorted(name for name, facts in found.items() if not self.is_ours(name, facts)))
         left = {name for name, facts in found.items() if self.is_ours(name, facts)}
+        self.set_aside(sorted(found.keys() - left))
         built = {name for name, entry in (self._saved or {}).items() if not entry.startswith(_BY_TESTS)}
         for name in left - built:
             remove(self.folder / name)

@@ -33,8 +33,7 @@ def folders(selection: Selection, root: Path, helpers: Iterable[Install], subfol
 
 def copy_result(need: Selection, root: Path, result: Path, copy: Path) -> None:
     """With its own licence, and those of the libraries that came with it."""
-    path = need.project.source.path
-    source = places.users_folder(path, root) if path else places.work(root, need.name) / "src"
+    source = places.source(root, need.name, need.project.source.path)
     wanted = {name: result / name for name in manifests.everything(result)}
     for name in manifests.everything(result / "licenses"):
         wanted[f"{NEEDS_LICENCES}/{name}"] = result / "licenses" / name

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,7 @@ def _name(path: Path, root: Path) -> str:
 
 
 def _source(selection: Selection, root: Path) -> Path:
-    path = selection.project.source.path
-    return places.users_folder(path, root) if path else places.work(root, selection.name) / "src"
+    return places.source(root, selection.name, selection.project.source.path)
 
 
 class _Contents:
@@ -35,7 +35,7 @@ class _Contents:
 
     def files(self, path: Path) -> dict[str, Sequence[str]]:
         paths = walking.files_at(str(path), places.own_files(self.root))
-        found = walking.scan(zip(paths, paths, strict=True), self.known)
+        found = walking.scan(zip(paths, paths, strict=True), ChainMap(self.stamps, self.known))
         self.stamps |= found
         return found
 

@@ -53,6 +53,11 @@ def users_folder(path: str, root: Path) -> Path:
     return (root / Path(path.replace("\\", "/")).expanduser()).resolve()
 
 
+def source(root: Path, name: str, path: str | None) -> Path:
+    """A project's: the user's folder at `path`, or else its checkout."""
+    return users_folder(path, root) if path else work(root, name) / "src"
+
+
 def own_files(root: Path) -> list[Path]:
     """What may lie in a source, and is no part of it."""
     return [root / "dist", root / NAME, work_root(root), cache()]
