@@ -8,8 +8,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+import tomlkit
 from filelock import FileLock
 
+from tests.support import tools
 from tests.support.user import SHARED
 from tests.support.web import sha256, zipped
 from winchain.store import places
@@ -130,3 +132,26 @@ class Microsoft:
             items = {"channelItems": [manifest, {"type": "Bootstrapper"}]}
             self.site.mirror(f"https://aka.ms/vs/{channel}/channel", json.dumps(items).encode())
             self.site.mirror(url, json.dumps({"packages": packages}).encode())
+
+
+def toolchain(name="t"):
+    """The lines of a toolchain with the real MSVC, to which more can be added."""
+    return (
+        f"[toolchain.{name}]\nmsvc = {{ folder = '{real_tree()}' }}\n"
+        'wine = "10.*"\npython = "3.12.*"\ncmake = "4.*"\nninja = "1.*"\n'
+    )
+
+
+def pin_sccache_for_windows(file):
+    """Replaces the locked sccache, which is on GitHub, with the program in the package index's wheel."""
+    version = "0.16.0"
+    with zipfile.ZipFile(tools.windows_wheel(f"sccache=={version}")) as wheel:
+        program = wheel.read(f"sccache-{version}.data/scripts/sccache.exe")
+    packed = file.with_name("sccache.zip")
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("sccache/sccache.exe"), program)
+    document = tomlkit.parse(file.read_text("utf-8"))
+    pin = document["lock"]["toolchain"]["t"]["sccache"]
+    pin["version"] = version
+    pin["files"][0].update(url=packed.as_uri(), sha256=sha256(packed.read_bytes()))
+    file.write_text(tomlkit.dumps(document), "utf-8")

@@ -17,10 +17,10 @@ if(NOT DEFINED CMAKE_FIND_USE_PACKAGE_REGISTRY)
 endif()
 # The outermost comes first.
 get_filename_component(winchain_parent [==[@{source}]==] DIRECTORY)
-set(winchain_folders "${winchain_parent}/=../" [==[@{source}=.]==] [==[@{tools}=tools]==] <needs>)
+set(winchain_folders "${winchain_parent}/=../" [==[@{source}=.]==] [==[@{tools}=tools]==])
 # sccache hashes these flags, which would tie its entries to one build folder.
 if(NOT CMAKE_C_COMPILER_LAUNCHER AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  list(APPEND winchain_folders [==[@{work}/build=build]==] "${CMAKE_BINARY_DIR}=build")
+  list(APPEND winchain_folders [==[@{work}/build=build]==] "${CMAKE_BINARY_DIR}=build" <needs>)
 endif()
 list(REMOVE_ITEM winchain_folders "//=../")
 list(REMOVE_DUPLICATES winchain_folders)
@@ -40,6 +40,7 @@ foreach(language C CXX CUDA)
 endforeach()
 """
 # cl takes the first mapping that fits, and GCC the last. C5048 is the warning for __DATE__.
+# sccache takes an option that it does not know for a second source file, unless that starts with a dash.
 _FOR_MSVC = """\
 set(winchain_cl "$<OR:$<COMPILE_LANG_AND_ID:C,MSVC>,$<COMPILE_LANG_AND_ID:CXX,MSVC>>")
 add_compile_options("$<${winchain_cl}:/Brepro;/experimental:deterministic;/wd5048>")
@@ -47,7 +48,7 @@ list(REVERSE winchain_folders)
 foreach(folder IN LISTS winchain_folders)
   string(REPLACE "/=../" "=.." folder "${folder}")
   string(REPLACE "/" "\\\\" folder "${folder}")
-  add_compile_options("$<${winchain_cl}:/pathmap:${folder}>")
+  add_compile_options("$<${winchain_cl}:-pathmap:${folder}>")
 endforeach()
 string(APPEND CMAKE_STATIC_LINKER_FLAGS " /Brepro")
 """

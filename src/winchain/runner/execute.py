@@ -23,7 +23,7 @@ from winchain.runner.actions.cmake_tree import RECORDS
 from winchain.runner.build_folder import BuildFolder
 from winchain.runner.environment import Shell
 from winchain.runner.inputs import HISTORY, Inputs
-from winchain.runner.plan import SOURCE_COPY, Folders, Plan, Result, SourceFacts, Status, Step, StepResult
+from winchain.runner.plan import RUN_LOCK, SOURCE_COPY, Folders, Plan, Result, SourceFacts, Status, Step, StepResult
 from winchain.runner.steps import Worker
 
 _CHOOSE_COMPILERS = ("PATH", "CC", "CXX", "CUDACXX")
@@ -61,7 +61,7 @@ def execute(
     run = _Run(plan, folders, write, cancelled, results or Private(folders.out), source or SourceFacts())
     try:
         busy = f"Another run is using {folders.work}.\nWait for it to end, or cancel it."
-        with exclusive(folders.work / "run.lock", busy), processes.speaking_utf8(), ExitStack() as stack:
+        with exclusive(folders.work / RUN_LOCK, busy), processes.speaking_utf8(), ExitStack() as stack:
             run.all_steps(stack)
     except Refusal as refusal:
         run.end("refused", str(refusal))
@@ -117,6 +117,7 @@ class _Run:
         with ExitStack() as services:
             if plan.environment.compiler_cache:
                 services.enter_context(sccache.server(shell, result.cache))
+                self.worker.correct_cached_headers()  # a killed run had no time to
             self._steps(repr((sorted(declared.items()), plan.files, plan.waived, plan.uses_machine)))
         if result.status == "failed":
             result.reason += "".join(f"\n{text}" for check, text in warnings.items() if check.kind == "msvc-cxx")

@@ -107,6 +107,10 @@ class Inputs:
             return False
         return below(path, self.source) or not below(path, *self._around_source)
 
+    def is_elsewhere(self, path: str) -> bool:
+        """Neither in the source, nor winchain's or the system's."""
+        return self._is_root(path) and not below(path, self.source)
+
     def learn(self, step: str, paths: Iterable[str]) -> None:
         """All that a step read."""
         roots = []

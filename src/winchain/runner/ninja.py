@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import re
 import struct
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 from winchain.files.disk import replacing
 
 LOGS = (".ninja_log", ".ninja_deps")
 _DEPS_HEAD = b"# ninjadeps\n" + struct.pack("<i", 4)
+_LIST_OF_INPUTS = 0x80000000  # in the size of a record. The others are paths
 _WORD = re.compile(r"(?:\$.|[^$ :])+|:")
 
 
@@ -54,8 +56,8 @@ def forget(folder: Path, outputs: Container[str]) -> None:
         draft.write_bytes(b"".join(kept))
 
 
-def headers(folder: Path) -> dict[str, list[str]]:
-    """What the compilers and linkers said that they read for each output. The format is in Ninja's deps_log.h."""
+def _read_deps(folder: Path) -> dict[str, tuple[int, list[str]]]:
+    """Each output's date and inputs, as Ninja spells them. The format is in its deps_log.h."""
     log = folder / ".ninja_deps"
     data = log.read_bytes() if log.is_file() else b""
     paths: list[str] = []
@@ -63,17 +65,45 @@ def headers(folder: Path) -> dict[str, list[str]]:
     position = len(_DEPS_HEAD) if data.startswith(_DEPS_HEAD) else len(data)
     while position + 4 <= len(data):
         (head,) = struct.unpack_from("<I", data, position)
-        size = head & 0x7FFFFFFF
+        size = head & ~_LIST_OF_INPUTS
         body = data[position + 4 : position + 4 + size]
         position += 4 + size
         if len(body) < size or size % 4:  # a kill cut it short
             break
         if head == size:
-            paths.append(normal(folder, os.fsdecode(body[:-4].rstrip(b"\0"))))
+            paths.append(os.fsdecode(body[:-4].rstrip(b"\0")))
         else:
-            output, _, _, *inputs = struct.unpack(f"<{size // 4}I", body)
-            found[paths[output]] = [paths[number] for number in inputs]
+            output, date, *inputs = struct.unpack(f"<IQ{size // 4 - 3}I", body)
+            found[paths[output]] = (date, [paths[number] for number in inputs])
     return found
+
+
+def headers(folder: Path) -> dict[str, list[str]]:
+    """What the compilers and linkers said that they read for each output."""
+    spelt = cache(partial(normal, folder))
+    return {spelt(output): list(map(spelt, inputs)) for output, (_, inputs) in _read_deps(folder).items()}
+
+
+def replace_headers(folder: Path, replacements: Mapping[str, Sequence[str]]) -> None:
+    """Puts other paths in the place of some that `headers` gave."""
+    spelt = cache(partial(normal, folder))
+    numbers: dict[str, int] = {}
+    records = [_DEPS_HEAD]
+
+    def number_of(path: str) -> int:
+        if path not in numbers:
+            numbers[path] = len(numbers)
+            name = os.fsencode(path)
+            name += b"\0" * (-len(name) % 4)
+            records.append(struct.pack(f"<I{len(name)}si", len(name) + 4, name, ~numbers[path]))
+        return numbers[path]
+
+    for output, (date, inputs) in _read_deps(folder).items():
+        paths = list(dict.fromkeys(new for old in inputs for new in replacements.get(spelt(old), [old])))
+        body = struct.pack(f"<IQ{len(paths)}I", number_of(output), date, *map(number_of, paths))
+        records.append(struct.pack("<I", len(body) | _LIST_OF_INPUTS) + body)
+    with replacing(folder / ".ninja_deps") as draft:
+        draft.write_bytes(b"".join(records))
 
 
 @dataclass

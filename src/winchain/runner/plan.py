@@ -19,6 +19,7 @@ PLACEHOLDERS = (
     *("jobs", "null", "exe", "scripts", "glob", "wine", "at", "build-type", "source-copy", "padding"),
 )
 INSTALLED = ".winchain-installed"
+RUN_LOCK = "run.lock"  # in a project's work folder
 NEEDS_LICENCES = "winchain-licenses"  # in the copy of a needed project's result: OWNER/FILE
 BUILDER_PATH, NO_BINARY = RESULT_WAIVERS = ("builder-path", "no-binary")
 SOURCE_COPY = "@{build}/s"  # where a wheel is built. @{source-copy} is the source's own folder in it

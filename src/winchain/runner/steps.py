@@ -17,7 +17,7 @@ from pathlib import Path
 from winchain.files.disk import last_line, remove
 from winchain.files.ledger import Ledger
 from winchain.runner import Unfit, leaks, processes, wine
-from winchain.runner.actions import builder_paths, cmake_trace, gpu_tests, source_copy, wheel_inputs
+from winchain.runner.actions import builder_paths, cached_headers, cmake_trace, gpu_tests, source_copy, wheel_inputs
 from winchain.runner.actions.bundling import Bundle
 from winchain.runner.actions.cmake_tree import Tree
 from winchain.runner.actions.wheels import Repair
@@ -226,9 +226,16 @@ class Worker:
         except FileNotFoundError as error:
             log.write(f"error: {error}\n".encode(errors="replace"))
             return _Ending("failed", None, f"could not start: {str(error).rstrip('.')}")
+        if step.phase == "build":
+            self.correct_cached_headers()
         if code is None:
             return _Ending("failed", None, f"ran past {step.timeout} s")
         return _Ending("failed", code, f"ended with exit code {code}") if code else _Ending("passed")
+
+    def correct_cached_headers(self) -> None:
+        if self.plan.environment.compiler_cache:
+            for folder in ("@{build}", *self.plan.folders):
+                cached_headers.correct(Path(self.shell.expand(folder)), self.inputs)
 
     def _environment(self, step: Step) -> AbstractContextManager[dict[str, str]]:
         env = (self.shell.bare(self.plan.variables) if step.bare else self.shell).with_variables(step.env)
