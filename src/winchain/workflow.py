@@ -134,7 +134,7 @@ def _carry_out(
         built_on: dict[str, str] = {}
         for need in needed:
             fingerprints |= inputs.of_need(need.matrix, need.fingerprints)
-            folder = attached[f"need-{need.matrix}"].as_posix()
+            folder = attached[attaching.placeholder(need.matrix)].as_posix()
             built_on |= {f"{folder}/{name.partition('/')[2]}": content for name, content in need.sha256.items()}
         job = _job(workspace, planned, target, flags, kept, source, attached, built_on)
         notes = [*report.notes, *source.notes, *_about_left_out(job, target)]
@@ -184,7 +184,7 @@ def _build_needs(workspace: Workspace, selection: Selection, flags: Flags, subfo
         terminal.say(f"{selection.name} needs {need.project_name}, which {verb} built first.")
         if flags.dry_run:  # only for its mistakes, which do not depend on what it needs
             need = replace(need, needed={})
-        report = _run("build", workspace, need, flags, subfolder, [reports[it.name] for it in need.needs()])
+        report = _run("build", workspace, need, flags, subfolder, [reports[earlier.name] for earlier in need.needs()])
         reports[need.name] = report
         if report.exit_code:
             break

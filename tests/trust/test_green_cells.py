@@ -145,3 +145,12 @@ def test_the_report_follows_changed_since(user):
 def test_no_matrix_is_said(user):
     assert "[matrix.PROJECT]" in user.scripted().winchain("matrix", "--format=github").err
     assert "no matrix" in user.refused("matrix", "--report")
+
+
+def test_changed_since_chooses_a_cell_that_git_cannot_tell_about(user):
+    matrix(user)
+    user.edit("pass-env", "inputs = []\npass-env")
+    commit(user.root)
+    assert chosen(user) == 0
+    user.write(".git/index", "damaged")
+    assert chosen(user) == 1

@@ -112,3 +112,12 @@ def test_a_wheel_is_built_from_a_copy_with_its_neighbours_and_history(user):
 def test_a_platform_wheel_without_a_binary_fails(user):
     assert "holds no binary" in wheel_project(user, "linux_x86_64").winchain("build", "app", code=1).err
     assert not list(user.root.glob("dist/app/wheels/*"))
+
+
+@pytest.mark.gcc
+def test_an_edit_during_the_run_outdates_it_whatever_date_the_file_bears(user):
+    with_common(user)
+    user.cmake_lists(f"""{ONE_PROGRAM}target_include_directories(m PRIVATE ../common)
+add_test(NAME edit COMMAND sh -c "echo '#define V 1' > v.h; touch -d 2001-01-01 v.h" WORKING_DIRECTORY ${{CMAKE_SOURCE_DIR}}/../common)""")
+    user.winchain("matrix", "--run")
+    assert status(user, 1) == "stale"

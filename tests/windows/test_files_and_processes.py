@@ -1,10 +1,12 @@
 """Locked files, long paths, job objects and the console's keys."""
 
 import io
+import os
 import subprocess
 import sys
 import tarfile
 import threading
+import time
 
 import psutil
 import pytest
@@ -12,7 +14,7 @@ import pytest
 from tests.runner.test_steps import FAMILY, assert_gone, pids_in
 from tests.support.web import zipped
 from tests.support.windows import not_in_wine
-from winchain.files import disk, manifests
+from winchain.files import disk, manifests, walking
 from winchain.runner.remote import transfer
 from winchain.store import archives
 
@@ -82,3 +84,23 @@ def test_the_tree_ends_with_a_killed_runner_and_its_lock_is_free(user):
         (top.children() or [top])[0].kill()  # a virtual environment's python.exe is only a launcher
     assert_gone(pids)
     user.scripted().winchain("build", "app")
+
+
+def test_an_edit_that_keeps_the_size_and_the_date_is_seen(tmp_path):
+    (path := tmp_path / "v.h").write_text("#define V 0")
+    before, facts = walking.stamped(str(path)), path.stat()
+    time.sleep(0.05)
+    path.write_text("#define V 1")
+    os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
+    assert walking.stamped(str(path), before)[1] != before[1]
+
+
+@not_in_wine("it has no junctions")
+def test_a_junction_is_a_link(tmp_path):
+    (tmp_path / "source").mkdir()
+    (tmp_path / "a.c").touch()
+    subprocess.run(["cmd", "/c", "mklink", "/J", "up", ".."], cwd=tmp_path / "source", check=True)
+    walk = walking.Walk(tmp_path / "source", ())
+    assert ([name for name, _ in walk.files()], list(walk.links)) == (["up/a.c"], ["up"])
+    disk.remove(tmp_path / "source/up")
+    assert (tmp_path / "a.c").exists()

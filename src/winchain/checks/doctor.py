@@ -97,11 +97,16 @@ def examine(
     """`damaged` are folders of tools that have lost a file."""
     findings = [
         Finding(
-            it.name, "fail", "damaged", pins[it.name].label, "The next build or `winchain provision` repairs it.", it
+            install.name,
+            "fail",
+            "damaged",
+            pins[install.name].label,
+            "The next build or `winchain provision` repairs it.",
+            install,
         )
-        if it.folder in damaged
-        else _component(it, pins[it.name], facts)
-        for it in installs
+        if install.folder in damaged
+        else _component(install, pins[install.name], facts)
+        for install in installs
     ]
     for install in installs:
         if install.tree:

@@ -43,7 +43,7 @@ def bisect(
     inputs.name_this_machine(workspace.root)
     today = inputs.Inputs.today(selection, workspace.root, {})
     question = digest(
-        [it.fingerprints(portable=False, sent=False) for it in (today, *today.needs)],
+        [each.fingerprints(portable=False, sent=False) for each in (today, *today.needs)],
         selection.pins,
         component,
         phase,
@@ -76,7 +76,7 @@ def bisect(
         write_json(memo, tried)
         return str(tried[version]["verdict"])
 
-    answer = search(versions, {version: it["verdict"] for version, it in tried.items()}, test)
+    answer = search(versions, {version: trial["verdict"] for version, trial in tried.items()}, test)
     upwards = order(answer.first_bad) > order(answer.last_good)
     allowed = f"{'<' if upwards else '>'}{answer.first_bad}"
     why = tried[answer.first_bad]["why"]
@@ -90,5 +90,5 @@ def bisect(
     return vars(answer) | {
         "why": why,
         "rule": rule,
-        "tried": {version: it["verdict"] for version, it in tried.items()},
+        "tried": {version: trial["verdict"] for version, trial in tried.items()},
     }, 0

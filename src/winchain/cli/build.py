@@ -21,7 +21,7 @@ def show(report: Report) -> None:
     if report.reason:
         print(f"{'error' if report.exit_code else 'skipped'}: {for_user(report.reason)}", file=sys.stderr)
     if report.exit_code:
-        causes = (f"{it['line']}\n{it['explanation']}\n{it['fix']}" for it in report.findings[:1])
+        causes = (f"{finding['line']}\n{finding['explanation']}\n{finding['fix']}" for finding in report.findings[:1])
         console.annotate(
             f"{report.phase} {report.project}",
             "\n".join([report.reason, *(list(causes) or [report.first_error or ""])]),
@@ -59,8 +59,8 @@ def _on_several(phase: str, project: str, workspace: Workspace, flags: Flags) ->
         for report in reports
         if report["status"] in BAD or (report["status"] == "skipped" and report["tests_required"])
     ]
-    for it in bad:
-        console.annotate(f"{phase} {project} on {it['on']}", it["reason"])
+    for finding in bad:
+        console.annotate(f"{phase} {project} on {finding['on']}", finding["reason"])
     return {"runs": reports}, int(bool(bad))
 
 

@@ -79,7 +79,9 @@ def _toolchains(workspace: Workspace, name: str | None, machine: _Machine) -> li
 def _examine(machine: _Machine, wanted: Toolchain, pins: Mapping[str, Pin]) -> list[Finding]:
     machines, installs = toolchain.machines(wanted, machine.platform_for(wanted)), machine.installs(wanted, pins)
     unpacked = [] if machine.remote else [install for install in installs if install.kind != "installer"]
-    damaged = [it.folder for it in unpacked if it.folder in machine.facts.tools and not tools.is_intact(it)]
+    damaged = [
+        install.folder for install in unpacked if install.folder in machine.facts.tools and not tools.is_intact(install)
+    ]
     return examine(machine.facts, pins, machines, installs, damaged)
 
 
@@ -98,7 +100,7 @@ def doctor(toolchain: str | None = None, on: str | None = None) -> Outcome:
             if len(hosts) == 1:
                 raise
             found = [Finding("connection", "fail", error.cause, "", error.fix)]
-        unique = {(it.check, it.wanted, it.status): it for it in found}.values()
+        unique = {(row.check, row.wanted, row.status): row for row in found}.values()
         rows += [{"host": host, **finding.public} for finding in unique]
     columns = ["host", "check", "status", "found", "wanted", "fix"]
     if len(hosts) == 1:
@@ -131,12 +133,16 @@ def provision(toolchain: str | None = None, yes: bool = False, profile: bool = F
 def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags: Flags, yes: bool) -> list[str]:
     chosen = _toolchains(workspace, name, machine)
     if len(chosen) != 1:
-        raise Refused("Which toolchain should be installed?", f"Name one: {', '.join(it.name for it, _ in chosen)}.")
+        raise Refused(
+            "Which toolchain should be installed?", f"Name one: {', '.join(wanted.name for wanted, _ in chosen)}."
+        )
     ((wanted, pins),) = chosen
     machines = toolchain.machines(wanted, machine.platform_for(wanted))
     findings = _examine(machine, wanted, pins)
     todo = [finding for finding in findings if finding.command] + [finding for finding in findings if finding.install]
-    changes = [f"install {it.check} {it.wanted}" if it.install else f"set {it.check} to {it.wanted}" for it in todo]
+    changes = [
+        f"install {row.check} {row.wanted}" if row.install else f"set {row.check} to {row.wanted}" for row in todo
+    ]
     if not changes:
         terminal.say(f"{machine.name} has all of toolchain {wanted.name}. Nothing to do.")
         return []
@@ -145,7 +151,7 @@ def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags:
         return changes
     for full in (finding for finding in findings if finding.check == "free disk" and finding.status == "fail"):
         raise Refused(f"{machine.name} has {full.found} free, and needs about {full.wanted}.", full.fix)
-    system_wide = any(it.command or (it.install and it.install.kind == "installer") for it in todo)
+    system_wide = any(row.command or (row.install and row.install.kind == "installer") for row in todo)
     if system_wide and not machine.facts.elevated:
         raise Refused(
             f"These changes need an administrator on {machine.name}.",
@@ -153,7 +159,7 @@ def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags:
         )
     if not (yes or licences.ask("Go ahead?")):
         raise Refused("Nothing was changed.", "Answer yes, or pass --yes.")
-    licences.require((it.install.name for it in todo if it.install), flags.accept_licenses)
+    licences.require((row.install.name for row in todo if row.install), flags.accept_licenses)
     pins = gaps.record_pins(workspace, wanted, pins, machines.platform, flags.locked, flags.offline, with_image=False)
     result = _install(workspace, machine, wanted, pins, todo, flags)
     if any(step.exit_code == descriptions.RESTART for step in result.steps):

@@ -27,7 +27,7 @@ def image(
     if push and not workspace.config.tables.images.registry:
         raise Refused("--push needs a registry.", 'Add [images] with registry = "HOST/REPOSITORY" to toolchains.toml.')
     if write_only or check:
-        every = [each for each, it in workspace.config.toolchains.items() if set(IMAGE_BASES) & set(it.wants)]
+        every = [each for each, defined in workspace.config.toolchains.items() if set(IMAGE_BASES) & set(defined.wants)]
         return _folders(workspace, [toolchain] if toolchain else every, flags, check)
     if not toolchain:
         raise Refused("Which image should be built?", "Name a toolchain: `winchain image TOOLCHAIN`.")

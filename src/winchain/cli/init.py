@@ -54,7 +54,7 @@ def _preset(root: Path) -> str:
     except Refusal as error:
         terminal.warn(str(error))
         return ""
-    names = [name for name, it in found.items() if not it.get("hidden")]
+    names = [name for name, preset in found.items() if not preset.get("hidden")]
     if not names:
         return ""
     plain = ("default", "release", "dev", "ci")

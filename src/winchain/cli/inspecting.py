@@ -27,11 +27,11 @@ def audit(
     check_waivers(waivers)
     everything = [binary for path in paths for binary in binaries.find(Path(path))]
     named = {Path(path).as_posix() for path in paths}
-    for broken in (it for it in everything if isinstance(it, binaries.Unreadable) and it.path in named):
+    for broken in (file for file in everything if isinstance(file, binaries.Unreadable) and file.path in named):
         raise Refused(broken.message, broken.fix)
     findings = rules.judge(everything, expected, waivers)
-    found = [it for it in everything if isinstance(it, binaries.Binary)]
-    rows = [(it.path, it.machine or "any", it.linker, it.compiler or "") for it in found]
+    found = [file for file in everything if isinstance(file, binaries.Binary)]
+    rows = [(binary.path, binary.machine or "any", binary.linker, binary.compiler or "") for binary in found]
     columns = ("path", "machine", "linker", "compiler")
     terminal.say(terminal.table([("binary", *columns[1:]), *rows]) if rows else "No Windows binaries.")
     for finding in findings:
@@ -40,7 +40,7 @@ def audit(
             console.annotate(finding.rule, finding.message)
     errors = sum(finding.severity == "error" for finding in findings)
     terminal.say(f"{len(found)} binaries, {errors} errors.")
-    listed = [{key: getattr(it, key) for key in columns} | {"imports": list(it.imports)} for it in found]
+    listed = [{key: getattr(binary, key) for key in columns} | {"imports": list(binary.imports)} for binary in found]
     return {"binaries": listed, "findings": findings}, int(bool(errors))
 
 
@@ -54,10 +54,10 @@ def diagnose(log: str | None = None, encoding: str | None = None) -> Outcome:
     )
     if found.member:
         terminal.say(f"In {found.member}:")
-    for number, it in enumerate(found.findings):
-        label = "Also" if number else "Cause" if it.sure else "Likely cause"
-        terminal.say(f"{label}: {it.cause}. {it.explanation}")
-        terminal.say(f"  line {it.line_number}: {it.line}\n  Fix: {it.fix}")
+    for number, finding in enumerate(found.findings):
+        label = "Also" if number else "Cause" if finding.sure else "Likely cause"
+        terminal.say(f"{label}: {finding.cause}. {finding.explanation}")
+        terminal.say(f"  line {finding.line_number}: {finding.line}\n  Fix: {finding.fix}")
     error = found.first_error
     if not found.findings:
         terminal.say("No known cause." if error else "No known cause, and no error.")

@@ -41,8 +41,8 @@ def jobs(on: str | None = None, attach: str | None = None, cancel: str | None = 
     wanted = attach or cancel
     if wanted:
         raise Refused(f'There is no job "{wanted}".', suggest(wanted, [job["id"] for job in listed]))
-    shown = (it | {"started": time.strftime("%F %R", time.localtime(it["started"]))} for it in listed)
-    rows = [list(it.values()) for it in shown]
+    shown = (job | {"started": time.strftime("%F %R", time.localtime(job["started"]))} for job in listed)
+    rows = [list(job.values()) for job in shown]
     terminal.say(terminal.table([("host", "job", *_FIELDS[1:]), *rows]) if rows else "No jobs.")
     return {"jobs": listed}, code
 
@@ -60,7 +60,7 @@ def _attach(workspace: Workspace, target: Remote, job: dict[str, Any]) -> Outcom
     """Ctrl-C here only detaches."""
     name, proofs = job["project"], [prove.PREFIX + each for each in workspace.config.toolchains]
     known = (*workspace.config.projects, *workspace.cell_names(), "provision", *proofs)
-    if not any(f"{name}.".startswith(f"{it}.") for it in known):  # a variant's name goes on after a dot
+    if not any(f"{name}.".startswith(f"{project}.") for project in known):  # a variant's name goes on after a dot
         raise Refused(
             f"Job {job['id']} builds {name}, which is not in this toolchains.toml.", "Attach from its folder."
         )

@@ -18,7 +18,7 @@ def _table(title: str, values: dict[str, Any]) -> str:
     def inline(value: Any) -> Any:
         if isinstance(value, dict):
             table = tomlkit.inline_table()
-            table.update({key: inline(it) for key, it in value.items()})
+            table.update({key: inline(inner) for key, inner in value.items()})
             return table
         item: Any = tomlkit.item(value)
         return item.multiline(len(value) > 4) if isinstance(value, list) else item
@@ -30,7 +30,7 @@ def parts(name: str) -> tuple[str, str]:
     """The people's part of the file, and the lock."""
     ours = Workspace.of(Document.read(Path(importlib.import_module("winchain_projects").__path__[0], NAME)))
     config, data = ours.config, ours.config.document.data
-    if name not in (large := [name for name, it in config.projects.items() if not it.source.path]):
+    if name not in (large := [name for name, project in config.projects.items() if not project.source.path]):
         raise Refused(
             f'There is no recipe "{name}" to start from.',
             f"{suggest('', large)} Without --recipe, init describes this folder.",

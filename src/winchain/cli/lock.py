@@ -13,7 +13,7 @@ from winchain.recipes import planning
 
 def _check(workspace: Workspace) -> Outcome:
     workspace.check()
-    missing = gaps.in_toolchains(workspace, lambda it: gaps.platforms_in_use(workspace.config, it))
+    missing = gaps.in_toolchains(workspace, lambda wanted: gaps.platforms_in_use(workspace.config, wanted))
     for gap in missing:
         terminal.warn(f"{gap}; {gaps.LATER}")
     terminal.say("The lock is current.")
@@ -81,7 +81,9 @@ def _show(result: update.Update, changed: bool) -> None:
 
 def outdated(refresh: bool = False, offline: bool = False) -> Outcome:
     found = list(find(Workspace.open(), FeedPolicy(offline, refresh, tuple(COMPONENTS))))
-    rows = [(it.toolchain, it.component, it.locked, it.allowed, it.newest, " ".join(it.held_back)) for it in found]
+    rows = [
+        (row.toolchain, row.component, row.locked, row.allowed, row.newest, " ".join(row.held_back)) for row in found
+    ]
     head = ("toolchain", "component", "locked", "a bump gives", "newest", "held back")
     terminal.say(terminal.table([head, *rows]) if rows else "Every component is at its newest known release.")
     return {"outdated": found}, 0

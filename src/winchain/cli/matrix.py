@@ -85,18 +85,18 @@ def _why_none(workspace: Workspace, choice: Choice) -> str:
 def _listing(workspace: Workspace, choice: Choice) -> Outcome:
     chosen = choice.of(workspace)
     include: list[dict[str, Any]] = [
-        {"session": f"test-{it.name}", "project": it.selection.project_name, "versions": it.versions}
-        | {"labels": [it.system, *it.needs]}
-        for it in (cells.distinct_images(chosen) if choice.images else chosen)
+        {"session": f"test-{cell.name}", "project": cell.selection.project_name, "versions": cell.versions}
+        | {"labels": [cell.system, *cell.needs]}
+        for cell in (cells.distinct_images(chosen) if choice.images else chosen)
     ]
     excluded: list[dict[str, Any]] = [
-        {"project": name, "versions": it.versions, "reason": reason}
+        {"project": name, "versions": combination.versions, "reason": reason}
         for name in cells.matrices(workspace, choice.project)
-        for it in combinations(workspace.config, name)
-        if (reason := workspace.lock.matrices[name].cells[it.label].excluded)
+        for combination in combinations(workspace.config, name)
+        if (reason := workspace.lock.matrices[name].cells[combination.label].excluded)
     ]
-    rows = [(it["session"], _versions(it), "") for it in include]
-    rows += [(f"({it['project']}: left out)", _versions(it), it["reason"]) for it in excluded]
+    rows = [(entry["session"], _versions(entry), "") for entry in include]
+    rows += [(f"({entry['project']}: left out)", _versions(entry), entry["reason"]) for entry in excluded]
     terminal.say(terminal.table(rows) if rows else _why_none(workspace, choice))
     return {"include": include, "excluded": excluded}, 0
 
@@ -141,14 +141,14 @@ def _run(workspace: Workspace, choice: Choice, flags: Flags, only_failed: bool) 
     chosen = choice.of(workspace)
     if choice.images:
         push = bool(workspace.config.tables.images.registry)
-        return {"images": [image(it.name, flags=flags, push=push)[0] for it in cells.distinct_images(chosen)]}, 0
+        return {"images": [image(cell.name, flags=flags, push=push)[0] for cell in cells.distinct_images(chosen)]}, 0
     todo = chosen
     if only_failed:
         outcomes = [outcome for each in _grids(workspace, choice) for outcome in each.outcomes]
         done = {outcome.name for outcome in outcomes if _is_green(outcome, workspace, flags)}
-        todo = [it for it in chosen if it.name not in done]
-    runs = [parallel.Run("test", it.name, _hosts(workspace, it, flags.on)) for it in todo]
-    reports = parallel.run_all(workspace, runs, replace(flags, on=None), lambda it, host: f"{it.project} on {host}")
+        todo = [cell for cell in chosen if cell.name not in done]
+    runs = [parallel.Run("test", cell.name, _hosts(workspace, cell, flags.on)) for cell in todo]
+    reports = parallel.run_all(workspace, runs, replace(flags, on=None), lambda run, host: f"{run.project} on {host}")
     for cell, outcome in zip(todo, reports, strict=True):
         if "folder" not in outcome:  # it never started, or was killed
             with suppress(Refusal), results.reserved(workspace.root, cell.name) as kept:
@@ -185,14 +185,14 @@ def _report(workspace: Workspace, choice: Choice, chosen: Sequence[Cell], flags:
         with Path(summary).open("a", encoding="utf-8") as stream:
             stream.write(grid.as_markdown(grids))
     terminal.say(f"{grid.as_text(grids)}\n\n{folder / 'index.html'}")
-    for it in red:
-        console.annotate(it.name, "\n".join(it.explanation) or it.status)
+    for outcome in red:
+        console.annotate(outcome.name, "\n".join(outcome.explanation) or outcome.status)
     if red:
-        counts = ", ".join(f"{count} {status}" for status, count in Counter(it.status for it in red).items())
+        counts = ", ".join(f"{count} {status}" for status, count in Counter(outcome.status for outcome in red).items())
         terminal.say(f"Not every cell has passed: {counts}. `winchain matrix --failed` runs those.")
-        skipped = [it for it in red if it.status == "skipped"]
-        for it in skipped:
-            terminal.say(f"{it.name}: {it.reason.splitlines()[0]}")
+        skipped = [outcome for outcome in red if outcome.status == "skipped"]
+        for outcome in skipped:
+            terminal.say(f"{outcome.name}: {outcome.reason.splitlines()[0]}")
         if skipped:
             terminal.say(NO_TESTS_FIX)
     elif not chosen:

@@ -115,8 +115,8 @@ def presets(project: str | None = None, *, flags: Flags) -> Outcome:
     config = workspace.config
     here = (  # without a name: each project whose source is a folder, and whose toolchain runs here
         name
-        for name, it in config.projects.items()
-        if it.source.path and platform in toolchain.platforms(config.toolchains[it.toolchain])
+        for name, project in config.projects.items()
+        if project.source.path and platform in toolchain.platforms(config.toolchains[project.toolchain])
     )
     names = [name for name in ([project] if project else here) if _uses_cmake(workspace, name)]
     if not names:

@@ -58,8 +58,16 @@ def _row(report: Report, name: str, steps: list[StepResult]) -> Row:
     from winchain.checks.diagnose.scan import scan_file  # re2 is slow to load
 
     found = scan_file(logs[-1])
-    for it in found.findings[:1]:
-        return Row(report.on, name, "failed", f"{it.explanation} {it.line}", it.cause, it.fix, str(logs[-1]))
+    for finding in found.findings[:1]:
+        return Row(
+            report.on,
+            name,
+            "failed",
+            f"{finding.explanation} {finding.line}",
+            finding.cause,
+            finding.fix,
+            str(logs[-1]),
+        )
     detail = found.first_error.line if found.first_error else f"{last.name} {last.reason}."
     return Row(report.on, name, "failed", detail, log=str(logs[-1]))
 

@@ -1,14 +1,12 @@
-"""The CUDA toolkit, with no installer and no driver: NVIDIA's archives on Windows, and its packages on Linux."""
+"""The CUDA toolkit, with no installer and no driver: NVIDIA's archives or wheels on Windows, and its packages on Linux."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from winchain.components import cuda_packages, gcc
+from winchain.components import cuda_packages, gcc, nvidia
 from winchain.components.component import Presence, Proof, Request
 from winchain.components.facts import Facts
 from winchain.components.feeds import Redist
-from winchain.components.releases import Private
-from winchain.components.windows_or_linux import WindowsOrLinux
 from winchain.config.pins import File, Pin
 from winchain.config.versions import order, series, within
 from winchain.runner.plan import Probe, Runtime
@@ -19,11 +17,14 @@ Library = Literal["cublas", "cufft", "curand", "cusolver", "cusparse", "nvjpeg"]
 NVCC = Compiler("nvcc", "nvcc", "nvcc")
 _PARTS = """
     cuda_nvcc cuda_cccl cccl cuda_crt cuda_cudart cuda_cuobjdump cuda_cupti cuda_nvdisasm cuda_nvml_dev
-    cuda_nvprune cuda_nvrtc cuda_nvtx cuda_profiler_api libcublas libcufft libcurand libcusolver libcusparse
+    cuda_nvprof cuda_nvprune cuda_nvrtc cuda_nvtx cuda_profiler_api libcublas libcufft libcurand libcusolver libcusparse
     libnvfatbin libnvjitlink libnvjpeg libnvptxcompiler libnvvm visual_studio_integration
 """
 # With MSBuild's files under extras/, CMake's `-T cuda=<folder>` works, and Visual Studio stays untouched.
 _RENAMES = (("^[^/]+/", ""), ("^visual_studio_integration/", "extras/visual_studio_integration/"))
+# The extras of NVIDIA's package cuda-toolkit, which names the wheels of one release.
+_WHEEL_PARTS = "cccl crt cudart cupti nvcc nvfatbin nvjitlink nvml nvptxcompiler nvrtc nvtx nvvm profiler"
+_WHEELS_WITH_NVCC = ">=13"
 _LINUX_ROOT = "@{cuda}/targets/x86_64-linux"
 # From the table on minor version compatibility in CUDA's release notes.
 _WINDOWS_DRIVERS = {11: "452.39", 12: "528.33", 13: "580"}
@@ -36,7 +37,7 @@ _WAIVERS = {
 
 
 @dataclass(frozen=True)
-class Settings(Private):
+class Settings(nvidia.Settings):
     libraries: tuple[Library, ...] = get_args(Library)
 
 
@@ -49,7 +50,9 @@ def _left_out(request: Request) -> set[str]:
 
 
 def _nvcc_version(pin: Pin) -> str:
-    versions = (file.version for file in pin.files if file.name in ("cuda_nvcc", cuda_packages.NVCC))
+    versions = (
+        file.version for file in pin.files if file.name in ("cuda_nvcc", "nvidia-cuda-nvcc", cuda_packages.NVCC)
+    )
     return next(versions, None) or series(pin.version)
 
 
@@ -58,7 +61,7 @@ def _probe(pin: Pin, machines: Machines) -> Probe:
     return Probe("nvcc", _nvcc_version(pin), r", V([\d.]+)", (nvcc, "--version"))
 
 
-class Cuda(WindowsOrLinux):
+class Cuda(nvidia.Nvidia):
     name = "cuda"
     notes = "https://docs.nvidia.com/cuda/archive/{}/cuda-toolkit-release-notes/index.html"
     settings = Settings
@@ -70,11 +73,24 @@ class Cuda(WindowsOrLinux):
         "cudart64*.dll cublas*.dll cufft*.dll curand*.dll cusolver*.dll cusparse*.dll cupti*.dll nvrtc*.dll "
         "nvjitlink*.dll nvjpeg*.dll nvfatbin*.dll nvtoolsext*.dll"
     )
+    numbering = "With wheels = true they start at 13.0: earlier wheels have no nvcc."
     feed = Redist("cuda", _PARTS.split())
 
     def adapt(self, release: Pin, request: Request) -> Pin:
         left_out = _left_out(request)
+        if any(file.name == "cuda_profiler_api" for file in release.files):
+            left_out.add("cuda_nvprof")  # before 11.8 it holds cuda_profiler_api.h
         return replace(release, files=tuple(file for file in release.files if file.name not in left_out))
+
+    def wheel_releases(self, request: Request) -> list[Pin]:
+        return [Pin(release) for release in nvidia.published("cuda-toolkit") if within(release, _WHEELS_WITH_NVCC)]
+
+    def wheel_files(self, pin: Pin, request: Request) -> tuple[File, ...]:
+        libraries = [name for name in get_args(Library) if f"lib{name}" not in _left_out(request)]
+        extras = ",".join([*_WHEEL_PARTS.split(), *libraries])
+        version = nvidia.published("cuda-toolkit")[pin.version]
+        files = nvidia.solve(f"cuda-toolkit[{extras}]=={version}", request)
+        return tuple(file for file in files if file.name != "cuda-toolkit")
 
     def linux_releases(self) -> list[Pin]:
         return [Pin(version) for version in cuda_packages.releases()]
@@ -85,7 +101,8 @@ class Cuda(WindowsOrLinux):
     def install(self, pin: Pin, machines: Machines) -> Install:
         probes = (_probe(pin, machines),)
         if machines.on_windows:
-            return Install(self.name, pin.version, "archives", pin.files, _RENAMES, probes=probes)
+            renames = nvidia.WHEEL_RENAMES if nvidia.is_from_wheels(pin) else _RENAMES
+            return Install(self.name, pin.version, "archives", pin.files, renames, probes=probes)
         return Install(self.name, pin.version, "conda", pin.files, probes=probes)
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:
@@ -110,18 +127,16 @@ class Cuda(WindowsOrLinux):
 
 
 def _on_windows(pin: Pin) -> Setup:
+    folders = ["@{cuda}/bin", "@{cuda}/bin/x64"]
     return Setup(
         env={"CUDA_PATH": "@{cuda}", f"CUDA_PATH_V{series(pin.version).replace('.', '_')}": "@{cuda}"},
         # CUPTI's archive has its DLLs in lib.
         paths={
-            "PATH": ["@{cuda}/bin", "@{cuda}/bin/x64", "@{cuda}/lib", "@{cuda}/lib/x64"],
+            "PATH": [*folders, "@{cuda}/lib", "@{cuda}/lib/x64"],
             "LIB": ["@{cuda}/lib/x64", "@{cuda}/lib"],
         },
-        runtimes=[
-            Runtime(
-                "cuda", ["@{cuda}/bin", "@{cuda}/bin/x64"], ["@{cuda}/LICENSE"], True, {"nvrtc*": "nvrtc-builtins*"}
-            )
-        ],
+        runtimes=[Runtime("cuda", folders, nvidia.licences("cuda"), large=True, loads={"nvrtc*": "nvrtc-builtins*"})],
+        import_libraries={"@{cuda}/bin/x64": "@{cuda}/lib/x64"} if nvidia.is_from_wheels(pin) else {},
     )
 
 

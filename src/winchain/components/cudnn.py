@@ -3,18 +3,21 @@
 import re
 
 from winchain import store
+from winchain.components import nvidia
 from winchain.components.component import Proof, Request
 from winchain.components.cuda import NVCC
 from winchain.components.feeds import Redist
-from winchain.components.windows_or_linux import CHANNEL, LINUX, WindowsOrLinux
+from winchain.components.windows_or_linux import CHANNEL, LINUX
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.runner.plan import Probe, Runtime
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Setup
 
+_CUDA_MAJORS = (12, 13)  # that have wheels for Windows
 
-class Cudnn(WindowsOrLinux):
+
+class Cudnn(nvidia.Nvidia):
     name = "cudnn"
     notes = "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/release-notes.html"
     licence = "NVIDIA's License Agreement for Software Development Kits, with its cuDNN supplement"
@@ -25,6 +28,19 @@ class Cudnn(WindowsOrLinux):
 
     def facts(self, pin: Pin) -> dict[str, str]:
         return {"cudnn": pin.version} | ({"cudnn-cuda": pin.variant.removeprefix("cuda")} if pin.variant else {})
+
+    def wheel_releases(self, request: Request) -> list[Pin]:
+        return [
+            Pin(release, variant=f"cuda{major}")
+            for major in _CUDA_MAJORS
+            for release in nvidia.published(f"nvidia-cudnn-cu{major}")
+        ]
+
+    def wheel_files(self, pin: Pin, request: Request) -> tuple[File, ...]:
+        """Without what it depends on: cuBLAS has to be that of the locked CUDA."""
+        package = f"nvidia-cudnn-cu{self.facts(pin)['cudnn-cuda']}"
+        files = nvidia.solve(f"{package}=={nvidia.published(package)[pin.version]}", request)
+        return tuple(file for file in files if file.name == package)
 
     def linux_releases(self) -> list[Pin]:
         return [
@@ -42,7 +58,8 @@ class Cudnn(WindowsOrLinux):
         header = "@{cudnn}/include/cudnn_version.h"
         probes = (Probe("cudnn", series(pin.version, 1), r"define CUDNN_MAJOR (\d+)", file=header),)
         if machines.on_windows:
-            return Install(self.name, pin.version, "archives", pin.files, (("^[^/]+/", ""),), probes=probes)
+            renames = nvidia.WHEEL_RENAMES if nvidia.is_from_wheels(pin) else (("^[^/]+/", ""),)
+            return Install(self.name, pin.version, "archives", pin.files, renames, probes=probes)
         return Install(self.name, pin.version, "conda", pin.files, probes=probes)
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:
@@ -52,13 +69,15 @@ class Cudnn(WindowsOrLinux):
             Runtime(
                 self.name,
                 folders,
-                ["@{cudnn}/LICENSE"],
+                nvidia.licences(self.name),
                 large=True,
                 loads={"cudnn*": "cudnn*", "libcudnn*": "libcudnn*.so.?"},
             )
         ]
         if machines.on_windows:
-            return Setup(env, {"PATH": folders, **paths}, runtimes=runtimes)
+            lacking = {"@{cudnn}/bin": "@{cudnn}/lib/x64"} if nvidia.is_from_wheels(pin) else {}
+            paths |= {"PATH": folders, "LIB": ["@{cudnn}/lib/x64"], "INCLUDE": ["@{cudnn}/include"]}
+            return Setup(env, paths, runtimes=runtimes, import_libraries=lacking)
         return Setup(env, {"LIBRARY_PATH": folders, **paths}, run_paths=folders, runtimes=runtimes)
 
     def proofs(self, pin: Pin, machines: Machines) -> list[Proof]:

@@ -72,7 +72,7 @@ class Libraries(Packaged):
         except Refused as error:
             raise request.place.refuse(error.cause, f"Check the names and ranges against {settings.channel}.") from None
         with suppress(Refused):  # CMake's find_package does without it
-            together = [f"{it.name} =={it.version}" for it in found] if target == platform else []
+            together = [f"{file.name} =={file.version}" for file in found] if target == platform else []
             tool = store.channels.solve(settings.channel, ["pkg-config", *together], platform)
             found = tool if target == platform else (*found, *tool)
         return tuple(replace(file, platform=platform) for file in found if file.name != "ucrt")  # Windows has its own

@@ -82,7 +82,7 @@ def _releases_in(manifest: Mapping[str, Any]) -> Iterator[Pin]:
         for package in manifest["packages"]
         if package.get("language", "neutral").lower() in ("neutral", "en-us")
     )
-    packages = {it["id"].lower(): it for it in english}
+    packages = {package["id"].lower(): package for package in english}
     wanted = _names_in_use()
     toolsets: dict[str, dict[str | None, File]] = {}
     for identifier, package in packages.items():

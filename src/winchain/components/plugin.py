@@ -57,7 +57,9 @@ class Plugged(archive.Archive):
         """Checked like an archive in the file."""
         path = self.plugin.path
         table = {**vars(release), "path": path if isinstance(path, str) else list(path), "env": dict(self.plugin.env)}
-        return typed.read(archive.Settings, {key: it for key, it in table.items() if it is not None}, self.place)
+        return typed.read(
+            archive.Settings, {key: value for key, value in table.items() if value is not None}, self.place
+        )
 
     def check(self) -> None:
         for own, others in self.plugin.needs.items():
@@ -73,9 +75,13 @@ class Plugged(archive.Archive):
 
     def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         return [
-            Pin(it.version, request.inputs, files=(File(url=it.url, sha256=it.sha256 and it.sha256.lower()),))
-            for it in map(self._described, self.plugin.releases())
-            if it.version in request.range
+            Pin(
+                release.version,
+                request.inputs,
+                files=(File(url=release.url, sha256=release.sha256 and release.sha256.lower()),),
+            )
+            for release in map(self._described, self.plugin.releases())
+            if release.version in request.range
         ]
 
     def settings_at(self, machines: Machines) -> archive.Settings:
@@ -94,7 +100,10 @@ def register(config: Config) -> None:
     COMPONENTS.clear()
     COMPONENTS.update(BUILT_IN)
     wants = [
-        (name, want) for it in config.toolchains.values() for name, want in it.wants.items() if not want.is_archive
+        (name, want)
+        for wanted in config.toolchains.values()
+        for name, want in wanted.wants.items()
+        if not want.is_archive
     ]
     wants += [
         (name, values[0])
@@ -102,7 +111,10 @@ def register(config: Config) -> None:
         for name, values in axes.items()
         if name not in ("arch", "build-type")
     ]
-    found = {name: (it, Place(config.document) / "components" / name) for name, it in config.tables.components.items()}
+    found = {
+        name: (reference, Place(config.document) / "components" / name)
+        for name, reference in config.tables.components.items()
+    }
     unknown = {name: want.place for name, want in wants if name not in (*BUILT_IN, *found)}
     if unknown:
         installed = imports.entry_points("components")
@@ -112,5 +124,5 @@ def register(config: Config) -> None:
         toolchain.check_free(name, place)
         plugins.append(Plugged(name, reference, place))
     COMPONENTS.update({plugin.name: plugin for plugin in plugins})
-    for it in plugins:
-        it.check()
+    for plugin in plugins:
+        plugin.check()

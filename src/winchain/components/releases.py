@@ -56,7 +56,7 @@ def known(name: str, feed: Feed, request: Request, policy: FeedPolicy, locked: S
     exact = request.range.exact
 
     def at_hand(version: str) -> bool:
-        spellings = (it for pin in [*pins, *locked] for it in (pin.version, series(pin.version, 3)))
+        spellings = (spelling for pin in [*pins, *locked] for spelling in (pin.version, series(pin.version, 3)))
         return any(order(version) in (order(spelling), order(spelling.partition("+")[0])) for spelling in spellings)
 
     def listed(access: Access) -> list[str]:

@@ -17,7 +17,9 @@ def describe(recipe_options: Mapping[str, type]) -> dict[str, Any]:
     whole = json_schema(Tables)
     tables = whole["properties"]
     toolchain = tables["toolchain"]["additionalProperties"] = json_schema(ToolchainKeys)
-    toolchain["properties"] |= {name: {"anyOf": [it, {"const": False}]} for name, it in references.items()}
+    toolchain["properties"] |= {
+        name: {"anyOf": [reference, {"const": False}]} for name, reference in references.items()
+    }
     toolchain["properties"]["archives"]["additionalProperties"] = json_schema(archive.Settings)
     tables["matrix"]["additionalProperties"] = {
         "type": "object",

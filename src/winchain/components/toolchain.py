@@ -28,13 +28,18 @@ def platforms(toolchain: Toolchain) -> tuple[str, ...]:
     if toolchain.platforms:
         return tuple(sorted(set(toolchain.platforms)))
     named = [COMPONENTS[name] for name in toolchain.wants]
-    bound = [it for it in named if it.windows_only]
+    bound = [component for component in named if component.windows_only]
     if not bound:
         return PORTABLE
     # Whoever waived the need for Visual Studio uses a vendor's Windows libraries with MinGW.
     mingw = any(rule.endswith("-needs-vs") for rule in toolchain.waive)
-    portable_compiler = any(it.compiler and not it.windows_only for it in named)
-    if toolchain.target == "host" and portable_compiler and all(it.linux_platform for it in bound) and not mingw:
+    portable_compiler = any(component.compiler and not component.windows_only for component in named)
+    if (
+        toolchain.target == "host"
+        and portable_compiler
+        and all(component.linux_platform for component in bound)
+        and not mingw
+    ):
         return (bound[0].linux_platform,)
     if toolchain.arch != "arm64":
         return ("win-64",)
@@ -133,7 +138,7 @@ def fits(request: Request, pin: Pin) -> bool:
 
 def installs(pins: Mapping[str, Pin], where: Machines) -> list[Install]:
     wanted = (COMPONENTS[name].install(pins[name], where) for name in in_order(pins))
-    return [replace(it, for_windows=True) if where.on_windows else it for it in wanted if it]
+    return [replace(install, for_windows=True) if where.on_windows else install for install in wanted if install]
 
 
 def installs_here(toolchain: Toolchain, pins: Mapping[str, Pin], platform: str) -> list[Install]:
@@ -176,8 +181,10 @@ def provided(pins: Mapping[str, Pin], where: Machines, more: Sequence[Setup] = (
     )
     merged = Environment(
         runtimes=runtimes,
-        tools={it.name: it.folder for it in own},
-        programs={it.name: it.programs for it in own if it.programs and it.kind != "installer"},
+        tools={install.name: install.folder for install in own},
+        programs={
+            install.name: install.programs for install in own if install.programs and install.kind != "installer"
+        },
         places=joined("places"),
         msvc=first("msvc"),
         base_env=first("base_env") or {},
@@ -189,6 +196,7 @@ def provided(pins: Mapping[str, Pin], where: Machines, more: Sequence[Setup] = (
         pass_env=every("pass_env"),
         probes=every("probes"),
         archives=[setup.unpacked for setup in setups if setup.unpacked],
+        import_libraries=joined("import_libraries"),
         compiler_cache=bool(first("compiler_cache")),
     )
     return Provided(

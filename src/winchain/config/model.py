@@ -304,10 +304,10 @@ def _matrix(
     if not axes or not all(axes.values()):
         raise place.refuse("the matrix has no cells.", 'Give each axis a list, as in cuda = ["12.8.*"].')
     tables: Any = tuple[Mapping[str, Any], ...]
-    excluded = tuple(dict(_axes(it)) for it in typed.read(tables, table.get("exclude", []), place / "exclude"))
+    excluded = tuple(dict(_axes(row)) for row in typed.read(tables, table.get("exclude", []), place / "exclude"))
     if not all(excluded):
         raise (place / "exclude").refuse("an empty table would exclude every cell.", "Remove it.")
-    for axis, value in (pair for it in excluded for pair in it.items()):
+    for axis, value in (pair for exclusion in excluded for pair in exclusion.items()):
         if axis not in axes:
             raise (place / "exclude").refuse(f'the matrix has no axis "{axis}".', suggest(axis, axes))
         if value not in axes[axis]:

@@ -14,6 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from winchain.files.stamps import is_link
+
 
 def _patiently(action: Callable[[], object]) -> None:
     """Virus scanners and readers hold files for a moment."""
@@ -36,14 +38,14 @@ def unlimited(path: Path) -> Path:
 def remove(path: Path) -> None:
     """Delete a file or a tree, read-only or not. A missing one is fine."""
     path = unlimited(path)
-    tree = path.is_dir() and not path.is_symlink()
+    tree = path.is_dir() and not is_link(path)
 
     def attempt() -> None:
         try:
             shutil.rmtree(path) if tree else path.unlink(missing_ok=True)
         except PermissionError:
             for inner in (path, *path.rglob("*")) if tree else [path]:
-                if not inner.is_symlink():
+                if not is_link(inner):
                     inner.chmod(stat.S_IRWXU)
             raise
 

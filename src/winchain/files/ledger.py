@@ -20,6 +20,7 @@ from itertools import count
 from pathlib import Path
 
 from winchain.errors import Refusal
+from winchain.files import stamps
 from winchain.files.disk import read_state, remove, unlimited, write_json, write_text
 from winchain.files.manifests import LINK, sha256_of
 
@@ -114,7 +115,7 @@ class Ledger:
             return f"|{LINK}{os.readlink(self._path(name))}"  # noqa: PTH115
         if not stat.S_ISREG(facts.st_mode):
             return "|special"
-        stamp, known = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}|", self.entries.get(name, "")
+        stamp, known = f"{stamps.stamp(self._path(name), facts)}|", self.entries.get(name, "")
         if f" {stamp}" in f" {known}":
             return stamp + known[-64:]
         return stamp + sha256_of(Path(self._path(name)))

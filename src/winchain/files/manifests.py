@@ -13,6 +13,7 @@ import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from winchain.files import stamps
 from winchain.files.disk import read_state, unlimited, write_text
 
 Manifest = dict[str, str]
@@ -73,7 +74,7 @@ class Listing:
         for name in (*names, *self._elsewhere):
             facts = os.lstat(self.path(name))
             if stat.S_ISREG(facts.st_mode):
-                stamp = self.stamps[name] = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns} {facts.st_mode} "
+                stamp = self.stamps[name] = f"{stamps.stamp(self.path(name), facts)} {facts.st_mode} "
                 before = self._remembered.get(name, "")
                 if before.startswith(stamp):
                     self.entries[name] = before[len(stamp) :]

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from winchain.files import stamps
 from winchain.files.disk import unlimited
 from winchain.files.ledger import LITTER
 from winchain.files.manifests import sha256_of
@@ -62,13 +63,14 @@ class Walk:
             return
         for entry in entries:
             path = entry.path
-            if entry.is_symlink():
+            is_link = entry.is_symlink() or (entry.is_dir() and stamps.is_link(path))
+            if is_link:
                 path = os.path.realpath(path)
             if path in self.own or _is_left_out(prefix, entry.name):
                 continue
-            if entry.is_symlink():
+            if is_link:
                 self.links[prefix + entry.name] = Path(os.path.realpath(self.folder / prefix / entry.name))
-            if os.path.isdir(path) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
+            if os.path.isdir(path) if is_link else entry.is_dir():  # noqa: PTH112
                 yield from self._below(f"{prefix}{entry.name}/", path, (*above, real))
             else:
                 yield prefix + entry.name, path
@@ -78,7 +80,7 @@ def stamped(path: str, known: Sequence[str] | None = None) -> Sequence[str]:
     """A file's stamp and content. It is not read again while the stamp is the known one."""
     with suppress(OSError, ValueError):
         facts = os.stat(path)  # noqa: PTH116
-        stamp = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns} {facts.st_ino}"
+        stamp = f"{stamps.stamp(path, facts)} {facts.st_ino}"
         if known and known[0] == stamp:
             return known
         if stat.S_ISREG(facts.st_mode):

@@ -44,7 +44,9 @@ class _Provider(resolvelib.AbstractProvider[_Choice, _Choice, str]):
         ]
 
     def is_satisfied_by(self, requirement: _Choice, candidate: _Choice) -> bool:
-        return not self.rules.clashes({it.name: it.pin for it in (requirement.beside, candidate) if it and it.pin})
+        return not self.rules.clashes(
+            {option.name: option.pin for option in (requirement.beside, candidate) if option and option.pin}
+        )
 
     def get_dependencies(self, candidate: _Choice) -> Iterable[_Choice]:
         later = self.names[self.names.index(candidate.name) + 1 :]

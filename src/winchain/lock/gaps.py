@@ -47,9 +47,9 @@ def platforms_in_use(config: Config, wanted: Toolchain) -> tuple[str, ...]:
 
 
 def in_toolchains(workspace: Workspace, platforms: Callable[[Toolchain], Iterable[str]]) -> list[str]:
-    locked = [(it, workspace.lock.toolchains.get(name, {})) for name, it in workspace.config.toolchains.items()]
+    locked = [(wanted, workspace.lock.toolchains.get(name, {})) for name, wanted in workspace.config.toolchains.items()]
     return sorted(
-        {gap for it, pins in locked for platform in platforms(it) for gap in in_pins(pins, platform).values()}
+        {gap for wanted, pins in locked for platform in platforms(wanted) for gap in in_pins(pins, platform).values()}
     )
 
 
@@ -94,8 +94,8 @@ def record_pins(
     latest = Workspace.open(workspace.root)  # a download can take long enough for someone to edit the file
     lock = latest.lock
     matrices = {
-        name: replace(it, cells={label: Cell(everywhere(c.pins), c.excluded) for label, c in it.cells.items()})
-        for name, it in lock.matrices.items()
+        name: replace(matrix, cells={label: Cell(everywhere(c.pins), c.excluded) for label, c in matrix.cells.items()})
+        for name, matrix in lock.matrices.items()
     }
     latest.save(Lock({name: everywhere(each) for name, each in lock.toolchains.items()}, lock.sources, matrices))
     return everywhere(pins)

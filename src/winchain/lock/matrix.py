@@ -96,7 +96,10 @@ def combinations(config: Config, name: str) -> Iterator[Combination]:
             dict(zip(axes, shown, strict=True)),
             _toolchain(config.toolchains[project.toolchain], label, chosen),
             project.with_options({axis: want.value for axis, want in chosen.items() if is_option(axis)}),
-            any(all(chosen[axis].value == it[axis] for axis in it) for it in config.exclusions[name]),
+            any(
+                all(chosen[axis].value == exclusion[axis] for axis in exclusion)
+                for exclusion in config.exclusions[name]
+            ),
         )
 
 

@@ -169,7 +169,7 @@ class Resolver:
                             self.left_out[f"{request.name} {pin.version} lacks {gap}"] = error.cause
             # A package without any file is no pin. A lost look-up must not erase a known digest either.
             needs_files = component.ranged or isinstance(component, Packaged)
-            if errors and new and not pin.files and (needs_files or any(fits(request, it) for it in locked)):
+            if errors and new and not pin.files and (needs_files or any(fits(request, earlier) for earlier in locked)):
                 raise errors[0]
             self._completed[key] = pin
         return self._completed[key]

@@ -152,7 +152,7 @@ class _Updater:
                 if self.bump == name or gaps.is_local(source):
                     raise
                 self.resolver.left_out[f"the source of {name} is not pinned"] = error.cause
-        before, after = ((it.commit or it.sha256 or "")[:12] if it else None for it in (old, pin))
+        before, after = ((source.commit or source.sha256 or "")[:12] if source else None for source in (old, pin))
         if after and before != after:
             self.result.changes.append(Change(name, "source", before, after))
         return pin
@@ -161,7 +161,7 @@ class _Updater:
 def _refusal(wanted: Toolchain, clash: Clash, nearest: Iterable[str]) -> Refused:
     causes = "".join(f"\n  {explain(rule, clash.pins)}\n    Source: {rule.source}" for rule in clash.broken)
     fixes = list(dict.fromkeys(rule.fix for rule in clash.broken))
-    fixes += [f"Nearest set that works: {it}." for it in nearest]
+    fixes += [f"Nearest set that works: {choice}." for choice in nearest]
     waivers = ", ".join(dict.fromkeys(f'"{rule.id}" = "your reason"' for rule in clash.broken))
     fixes.append(f"To build anyway, add to the toolchain: waive = {{ {waivers} }}")
     return wanted.place.refuse(f"this combination cannot build.{causes}", "\n".join(fixes))

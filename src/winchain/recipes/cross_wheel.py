@@ -19,8 +19,8 @@ def abi(build: Build[object]) -> str:
 
 def _numpy_headers(build: Build[object]) -> list[str]:
     """Those of NumPy for Linux give `long` 64 bits, and the wheel would compute wrong numbers."""
-    for it in (helper for helper in helpers(build) if helper.name == "windows-numpy"):
-        return [f"@{{windows-numpy}}/numpy/{'core' if it.version.startswith('1.') else '_core'}/include"]
+    for wheel in (helper for helper in helpers(build) if helper.name == "windows-numpy"):
+        return [f"@{{windows-numpy}}/numpy/{'core' if wheel.version.startswith('1.') else '_core'}/include"]
     return []
 
 

@@ -69,7 +69,7 @@ def plan(
     project, pins, flags = selection.project, selection.pins, flags or Flags()
     recipe = recipe_of(project)
     machines = toolchain.machines(selection.toolchain, platform)
-    needs = {attaching.placeholder(need): need.project_name for need in selection.needs()}
+    needs = {attaching.placeholder(need.project_name): need.project_name for need in selection.needs()}
     prefixes = [
         libraries.prefix(needs[need], f"@{{{need}}}", machines, [f"@{{{need}}}/{NEEDS_LICENCES}/**/*"])
         for need in needs

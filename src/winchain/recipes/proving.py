@@ -74,7 +74,9 @@ def _steps(build: Build[object], proof: Proof) -> list[Step]:
 
 def chains(build: Build[object], any_version: bool) -> dict[str, list[Step]]:
     """Each proof's steps. One that does not pass ends its chain."""
-    return {it.name: _steps(build, replace(it, version="") if any_version else it) for it in proofs_of(build)}
+    return {
+        proof.name: _steps(build, replace(proof, version="") if any_version else proof) for proof in proofs_of(build)
+    }
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,11 @@ def _settings(project: Project, flags: Flags) -> dict[str, Any]:
         if option not in keys:
             raise Refused(f'--set {key}: the recipe has no option "{option}".', suggest(option, keys))
         found[key] = _value(project, key, text)
-    return {key: it for key, it in sorted(found.items()) if vars(_read(project.with_options({key: it}))) != vars(usual)}
+    return {
+        key: option
+        for key, option in sorted(found.items())
+        if vars(_read(project.with_options({key: option}))) != vars(usual)
+    }
 
 
 def _suffix(settings: Mapping[str, Any]) -> list[str]:

@@ -48,9 +48,11 @@ def lacking(build: Build[object], needed: Iterable[str], because: str) -> Refuse
         return None
     locked = {canonicalize_name(file.name or ""): file.version or "" for file in build.pins["requirements"].files}
     unmet = [
-        f'"{it}"'
-        for it in map(Requirement, needed)
-        if not ((version := locked.get(canonicalize_name(it.name))) and it.specifier.contains(version))
+        f'"{requirement}"'
+        for requirement in map(Requirement, needed)
+        if not (
+            (version := locked.get(canonicalize_name(requirement.name))) and requirement.specifier.contains(version)
+        )
     ]
     fix = "Put that in the toolchain's requirements, and run `winchain lock`."
     return build.refuse(f"{because} needs {', '.join(unmet)}.", fix) if unmet else None

@@ -107,7 +107,9 @@ def _tests(build: Build[Options], source: str) -> list[Step]:
         for runtime in build.provided.runtimes
         if not options.bundle or (runtime.large and options.bundle != "all")
     ]
-    search = {"LD_LIBRARY_PATH": ":".join(folder for it in left_out for folder in it.folders)} if left_out else {}
+    search = (
+        {"LD_LIBRARY_PATH": ":".join(folder for runtime in left_out for folder in runtime.folders)} if left_out else {}
+    )
     return [*venv.create("test-env", "test", packages), replace(pytest, env={**pytest.env, **search})]
 
 

@@ -51,13 +51,13 @@ class Grid:
         """The last axis across, and the others down."""
         *down, across = self.outcomes[0].axes
         rows: dict[str, list[Outcome]] = {}
-        for it in self.outcomes:
-            rows.setdefault(", ".join(f"{axis} {it.axes[axis]}" for axis in down), []).append(it)
-        return [f"{across} {it.axes[across]}" for it in next(iter(rows.values()))], rows
+        for outcome in self.outcomes:
+            rows.setdefault(", ".join(f"{axis} {outcome.axes[axis]}" for axis in down), []).append(outcome)
+        return [f"{across} {outcome.axes[across]}" for outcome in next(iter(rows.values()))], rows
 
     def cells(self) -> list[list[str]]:
         columns, rows = self.layout()
-        return [[self.project, *columns], *([title, *(it.text for it in row)] for title, row in rows.items())]
+        return [[self.project, *columns], *([title, *(outcome.text for outcome in row)] for title, row in rows.items())]
 
 
 def collect(workspace: Workspace, project: str) -> Grid:
@@ -134,5 +134,8 @@ def as_markdown(grids: Sequence[Grid]) -> str:
         head, *rows = ([plain(text) for text in row] for row in grid.cells())
         lines += [*(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows)), ""]
         bad = (outcome for outcome in grid.outcomes if outcome.status in BAD)
-        lines += [*(f"- **{plain(it.name)}**: {'<br>'.join(map(plain, it.explanation))}" for it in bad), ""]
+        lines += [
+            *(f"- **{plain(outcome.name)}**: {'<br>'.join(map(plain, outcome.explanation))}" for outcome in bad),
+            "",
+        ]
     return "\n".join(lines)

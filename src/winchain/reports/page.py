@@ -27,18 +27,21 @@ def _grid(grid: Grid) -> Iterator[str]:
     yield f"<h2>{escape(grid.project)}</h2><table><tr><th>" + "".join(f"<th>{escape(title)}" for title in columns)
     for title, row in rows.items():
         yield f"<tr><th>{escape(title)}"
-        yield from (f'<td class="{escape(it.status)}"><a href="#{escape(it.name)}">{escape(it.text)}</a>' for it in row)
+        yield from (
+            f'<td class="{escape(outcome.status)}"><a href="#{escape(outcome.name)}">{escape(outcome.text)}</a>'
+            for outcome in row
+        )
     yield "</table>"
     longest = (
         max((step["seconds"] for outcome in grid.outcomes for step in outcome.report.get("steps", ())), default=0) or 1
     )
-    for it in sorted(
-        (outcome for outcome in grid.outcomes if outcome.report or outcome.reason), key=lambda it: it.status not in BAD
-    ):
-        yield f'<section id="{escape(it.name)}" class="{escape(it.status)}"><h3>{escape(it.name)}: {escape(it.status)}</h3>'
-        for number, line in enumerate(it.explanation):
-            yield f'<p class="{"line" if it.finding and not number else ""}">{escape(line)}</p>'
-        yield f'<div class="bars">{"".join(_bars(it, longest))}</div></section>'
+    explained = [outcome for outcome in grid.outcomes if outcome.report or outcome.reason]
+    for outcome in sorted(explained, key=lambda outcome: outcome.status not in BAD):
+        name, status = escape(outcome.name), escape(outcome.status)
+        yield f'<section id="{name}" class="{status}"><h3>{name}: {status}</h3>'
+        for number, line in enumerate(outcome.explanation):
+            yield f'<p class="{"line" if outcome.finding and not number else ""}">{escape(line)}</p>'
+        yield f'<div class="bars">{"".join(_bars(outcome, longest))}</div></section>'
 
 
 def page(grids: Sequence[Grid]) -> str:

@@ -111,7 +111,7 @@ class Report(Left, Ran, Given, Verdict):
         if self.phase == "test" and status == "passed" and not any_ran:
             plainly = f"Every test was skipped ({tests.skipped})." if tests and tests.skipped else "None was found."
             status, reason = "skipped", "No test ran. " + next((step.reason for step in steps if step.reason), plainly)
-        ran = {it.name: getattr(result, it.name) for it in fields(Ran)}
+        ran = {part.name: getattr(result, part.name) for part in fields(Ran)}
         return replace(self, status=status, reason=reason, tests=tests, **ran)
 
 

@@ -91,6 +91,6 @@ def sbom(toolchain: str, pins: Mapping[str, Pin], selection: Selection | None, t
             "component": {"type": "platform", "bom-ref": "toolchain", "name": toolchain},
         },
         "components": [_component(name, pin) for name, pin in sorted(pins.items())] + more,
-        "dependencies": [{"ref": "toolchain", "dependsOn": [*sorted(pins), *(it["bom-ref"] for it in more)]}],
+        "dependencies": [{"ref": "toolchain", "dependsOn": [*sorted(pins), *(extra["bom-ref"] for extra in more)]}],
     }
     return SEAL.on(document)

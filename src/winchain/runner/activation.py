@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from winchain.errors import Refusal
-from winchain.runner import archives, msvc, wine
+from winchain.runner import archives, import_libraries, msvc, wine
 from winchain.runner.environment import Shell, agrees, note_drift
 from winchain.runner.plan import INSTALLED, PADDING, Environment
 
@@ -73,3 +73,5 @@ def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -
         shell.found[probe.component] = version
         if not agrees(version, probe):
             note_drift(shell, f"{probe.component} is {version}, and the lock says {probe.expect}.", allow_drift)
+    for dlls, folder in setup.import_libraries.items():
+        import_libraries.complete(shell, Path(shell.expand(dlls)), Path(shell.expand(folder)))

@@ -262,7 +262,7 @@ class _Run:
         if same and (not step.cmake_tree or self.worker.tree(step).is_configured()):
             return StepResult(step.name, step.phase, "current")
         # What was built on this step's old result is no longer current either, even beyond this run's phase.
-        earlier = {it.name for it in self.plan.steps[: self.plan.steps.index(step)]}
+        earlier = {other.name for other in self.plan.steps[: self.plan.steps.index(step)]}
         stamps = self.state["stamps"] = {name: stamp for name, stamp in stamps.items() if name in earlier}
         write_json(self.state_file, self.state)
         outcome = self.worker.run(step, same_settings=same)

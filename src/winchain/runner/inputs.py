@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from winchain.files import walking
+from winchain.files import stamps, walking
 from winchain.files.disk import read_state, remove, write_json
 from winchain.files.manifests import fingerprint
 from winchain.runner.ninja import normal
@@ -123,7 +123,7 @@ class Inputs:
         for root in set(roots) - self._outside.keys():
             files = self._files_at(root)
             for path in files:  # the step may have read it before it was saved again
-                if files[path] != walking.NOTHING and self.started < Path(path).stat().st_mtime <= time.time():
+                if files[path] != walking.NOTHING and stamps.changed(path, Path(path).stat()) > self.started * 1e9:
                     files[path] = "changed during the run"
         self._save()
 

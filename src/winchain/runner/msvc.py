@@ -57,7 +57,9 @@ def sdks(shell: Shell) -> list[str]:
 
 def closest(found: Sequence[Instance], wanted: Msvc) -> Instance | None:
     usable = [instance for instance in found if instance.toolsets]
-    return max(usable, key=lambda it: (it.has(wanted.toolset), it.version == wanted.version), default=None)
+    return max(
+        usable, key=lambda instance: (instance.has(wanted.toolset), instance.version == wanted.version), default=None
+    )
 
 
 def activate(shell: Shell, wanted: Msvc, scripts: Sequence[str], cache: Path, allow_drift: bool) -> None:

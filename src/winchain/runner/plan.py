@@ -153,6 +153,7 @@ class Environment:
     wine: Sequence[str] = ()  # folders of DLLs, if Wine could run what is built
     archives: Sequence[Unpacked] = ()
     runtimes: Sequence[Runtime] = ()
+    import_libraries: Mapping[str, str] = field(default_factory=dict)  # made for one folder's DLLs, in another
     compiler_cache: bool = False  # a run starts sccache's server
 
 

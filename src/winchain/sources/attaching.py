@@ -16,8 +16,8 @@ from winchain.store import places
 from winchain.store.tools import Install
 
 
-def placeholder(need: Selection) -> str:
-    return f"need-{need.project_name}"
+def placeholder(project: str) -> str:
+    return f"need-{project}"
 
 
 def copy_of(need: Selection, root: Path, subfolder: str = "") -> Path:
@@ -27,7 +27,7 @@ def copy_of(need: Selection, root: Path, subfolder: str = "") -> Path:
 
 def folders(selection: Selection, root: Path, helpers: Iterable[Install], subfolder: str = "") -> dict[str, Path]:
     """By their placeholders."""
-    results = {placeholder(need): copy_of(need, root, subfolder) for need in selection.needs()}
+    results = {placeholder(need.project_name): copy_of(need, root, subfolder) for need in selection.needs()}
     return results | {helper.name: places.tools() / helper.folder for helper in helpers}
 
 

@@ -6,29 +6,20 @@ from pathlib import Path
 
 from winchain.config.pins import digest
 from winchain.config.text import NAME
-from winchain.errors import Unreachable
 from winchain.files.walking import may_be_input
 from winchain.sources import working_tree
 from winchain.store import git
 
 
-def _ask(folder: Path, *words: str) -> str:
-    """Empty where git has nothing to say."""
-    try:
-        return git.run(*words, cwd=folder) if git.holds(folder) else ""
-    except (Unreachable, OSError):
-        return ""
-
-
 def head(folder: Path) -> str:
-    return _ask(folder, "rev-parse", "--verify", "HEAD").strip()
+    return (git.ask(folder, "rev-parse", "--verify", "HEAD") or "").strip()
 
 
 def state(folder: Path) -> str:
     """Changes with all that `git describe --dirty` and the like can tell: the commit, the branch and the tags."""
-    lines = _ask(folder, "status", "--porcelain=v2", "--branch", "-uno").splitlines()
+    lines = (git.ask(folder, "status", "--porcelain=v2", "--branch", "-uno") or "").splitlines()
     is_dirty = any(not line.startswith("#") for line in lines)
-    return digest(lines[:2], is_dirty, _ask(folder, "for-each-ref", "refs/tags"), length=16)
+    return digest(lines[:2], is_dirty, git.ask(folder, "for-each-ref", "refs/tags"), length=16)
 
 
 def _folder(path: Path) -> Path:
@@ -37,14 +28,17 @@ def _folder(path: Path) -> Path:
 
 def _tree(cwd: Path, revision: str, path: Path, root: Path) -> list[str]:
     """Without toolchains.toml, whose settings are compared one by one."""
-    listed = _ask(cwd, "--literal-pathspecs", "ls-tree", "-rz", revision, "--", str(path))
+    listed = git.ask(cwd, "--literal-pathspecs", "ls-tree", "-rz", revision, "--", str(path)) or ""
     own = (root / NAME).resolve()
     return [line for line in listed.split("\0") if line and cwd / line.partition("\t")[2] != own]
 
 
 def _is_dirty(path: Path, root: Path) -> bool:
-    own = [f":(exclude,literal){it}" for it in (root / NAME, root / "dist") if it.is_relative_to(path)]
-    status = _ask(_folder(path), "status", "--porcelain", "-z", "-uall", "--", f":(literal){path}", *own)
+    """Also if git cannot tell."""
+    own = [f":(exclude,literal){file}" for file in (root / NAME, root / "dist") if file.is_relative_to(path)]
+    status = git.ask(_folder(path), "status", "--porcelain", "-z", "-uall", "--", f":(literal){path}", *own)
+    if status is None:
+        return True
     untracked = [line[3:] for line in status.split("\0") if line.startswith("??")]
     return status.count("\0") > len(untracked) or any(map(may_be_input, untracked))
 

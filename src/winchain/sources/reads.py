@@ -3,17 +3,17 @@
 import json
 import os
 from collections import ChainMap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from winchain.config.pins import digest
-from winchain.files import walking
+from winchain.files import stamps, walking
 from winchain.files.disk import read_state, write_text
 from winchain.lock.workspace import Selection
 from winchain.runner.inputs import HISTORY
 from winchain.sources import history, working_tree
-from winchain.store import places
+from winchain.store import git, places
 
 _READ, _COMMITTED = "read ", "committed "  # before a path from the folder of toolchains.toml
 
@@ -43,14 +43,13 @@ class _Contents:
         return digest({name: content for name, (_, content) in self.files(path).items()}, length=16)
 
 
-def _was_edited(files: Iterable[str], since: float, source: Path) -> bool:
+def _was_edited(path: Path, since: float, source: Path) -> bool:
     """What a build writes into its source, or beside tracked files, is no edit."""
-    for path in map(Path, files):
-        if path.is_file() and since < path.stat().st_mtime and not path.is_relative_to(source):
-            in_git = working_tree.surroundings(path.parent, path.parent) / ".git"
-            if path.name in working_tree.tracked(path.parent) or not in_git.exists():
-                return path.stat().st_ctime >= path.stat().st_mtime  # a date in the future is no edit either
-    return False
+    if not path.is_file() or path.is_relative_to(source):
+        return False
+    if stamps.changed(path, path.stat()) <= since * 1e9:
+        return False
+    return not git.holds(path.parent) or path.name in working_tree.tracked(path.parent)
 
 
 def fingerprints(read: Sequence[str], selection: Selection, root: Path, started: float, commits: str) -> dict[str, str]:
@@ -59,7 +58,7 @@ def fingerprints(read: Sequence[str], selection: Selection, root: Path, started:
     for path in (Path(name) for name in read if name != HISTORY):
         if path.is_relative_to(places.work_root(root)):
             continue
-        was_edited = _was_edited(contents.files(path), started, source)
+        was_edited = any(_was_edited(Path(file), started, source) for file in contents.files(path))
         found[_READ + _name(path, root)] = "edited during the run" if was_edited else contents.of(path)
         if selection.versions and path.is_relative_to(working_tree.surroundings(root, root)):
             found[_COMMITTED + _name(path, root)] = history.committed([path], root) or contents.of(path)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from winchain.config.model import Source
-from winchain.errors import Unreachable
+from winchain.files.stamps import is_link
 from winchain.store import git, places
 
 
@@ -17,10 +17,8 @@ def user_folder(source: Source, root: Path) -> Path:
 
 
 def _listed(folder: Path, *flags: str) -> list[str] | None:
-    try:
-        return git.run("ls-files", "-z", *flags, cwd=folder).split("\0")[:-1] if git.holds(folder) else None
-    except Unreachable:
-        return None
+    listed = git.ask(folder, "ls-files", "-z", *flags)
+    return None if listed is None else listed.split("\0")[:-1]
 
 
 def tracked(folder: Path) -> set[str]:
@@ -35,7 +33,7 @@ def not_ignored(folder: Path) -> set[str] | None:
     names = set()
     for name in (name.rstrip("/") for name in listed):
         path = f"{folder}/{name}"  # pathlib would triple the time for a large tree
-        if os.path.isdir(path) and not os.path.islink(path):  # noqa: PTH112, PTH114
+        if os.path.isdir(path) and not is_link(path):  # noqa: PTH112
             inner = not_ignored(Path(path)) if Path(path, ".git").exists() else None  # a submodule
             names |= {f"{name}/{each}" for each in inner or whole(Path(path))}
         else:
@@ -63,15 +61,12 @@ def whole(folder: Path, only_git: bool = False) -> list[str]:
 
 def commit_of(folder: Path, root: Path) -> str | None:
     """The commit of a working tree, with -dirty after it when files differ from it."""
-    if not git.holds(folder):
-        return None
     results = [f":(exclude,literal){root / 'dist'}"] if root.is_relative_to(folder) else []
-    try:
-        lines = git.run(
-            "status", "--porcelain=v2", "--branch", "-unormal", "--", ".", *results, cwd=folder
-        ).splitlines()
-    except Unreachable:
+    status = git.ask(folder, "status", "--porcelain=v2", "--branch", "-unormal", "--", ".", *results)
+    if not status:
         return None
-    if not git.is_commit(commit := lines[0].split()[-1]):
+    lines = status.splitlines()
+    commit = lines[0].split()[-1]
+    if not git.is_commit(commit):
         return None
     return f"{commit}-dirty" if any(not line.startswith("#") for line in lines) else commit

@@ -104,4 +104,6 @@ def _read_suite(archive: str, suite: str, names: Sequence[str], quick: bool) -> 
 def packages(suite: str, names: Sequence[str], offline: bool, quick: bool) -> tuple[str, list[File]]:
     """The suite's point release, such as 13.2, and its files of these packages for x64."""
     archives = [] if offline else _trusted_archives()
-    return first_to_answer(archives, lambda it: _read_suite(it, suite, names, quick), forbidden(f"Debian's {suite}"))
+    return first_to_answer(
+        archives, lambda archive: _read_suite(archive, suite, names, quick), forbidden(f"Debian's {suite}")
+    )

@@ -39,7 +39,11 @@ def _read(path: Path, lists: Mapping[str, list[Entry]]) -> dict[str, Any] | None
     except (ValueError, RecursionError):
         return None
     found = [data.get(key, []) for key in lists] if isinstance(data, dict) else [None]
-    return data if all(isinstance(it, list) and all(isinstance(entry, dict) for entry in it) for it in found) else None
+    return (
+        data
+        if all(isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries) for entries in found)
+        else None
+    )
 
 
 def merged(path: Path, version: int | str, owner: str, lists: Mapping[str, list[Entry]]) -> Merge | None:

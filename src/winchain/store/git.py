@@ -46,6 +46,16 @@ def holds(folder: Path) -> bool:
     return any((parent / ".git").exists() for parent in (folder, *folder.parents))
 
 
+def ask(folder: Path, *words: str) -> str | None:
+    """A question about the user's working tree. None outside one, and where git has no answer."""
+    if not holds(folder):
+        return None
+    try:
+        return run(*words, cwd=folder)
+    except (Unreachable, OSError):
+        return None
+
+
 def is_commit(revision: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{40}", revision))
 
@@ -72,7 +82,7 @@ def resolve(address: str, revision: str, offline: bool) -> str:
     if is_commit(revision.lower()):
         return revision.lower()
     patterns, places = (revision, revision + "^{}"), addresses(address, offline)
-    listed = first_to_answer(places, lambda it: run("ls-remote", "--", it, *patterns), forbidden(address))
+    listed = first_to_answer(places, lambda place: run("ls-remote", "--", place, *patterns), forbidden(address))
     pairs = sorted(line.split("\t")[::-1] for line in listed.splitlines())
     found = {name.removesuffix("^{}"): commit for name, commit in pairs}  # an annotated tag's commit comes last
     for name in (revision, f"refs/tags/{revision}", f"refs/heads/{revision}"):

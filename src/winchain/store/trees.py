@@ -10,6 +10,7 @@ from pathlib import Path
 
 from winchain.config.pins import digest
 from winchain.errors import Refused
+from winchain.files import stamps
 from winchain.files.disk import read_state, unlimited, write_json
 from winchain.files.ledger import LITTER
 from winchain.files.manifests import fingerprint, sha256_of
@@ -52,7 +53,7 @@ def digest_of(folder: Path, parts: Sequence[str]) -> str:
     for name in names(folder, parts):
         path = base + name.replace("/", os.sep)
         facts = os.stat(path)  # noqa: PTH116 - pathlib would double the time
-        stamp = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns} "
+        stamp = f"{stamps.stamp(path, facts)} "
         entry = known.get(name, "")
         seen[name] = entry if entry.startswith(stamp) else stamp + sha256_of(Path(path))
     if seen != known:

@@ -120,6 +120,7 @@ class Setup(Capabilities):
     base_env: Mapping[str, str] = field(default_factory=dict)
     base_paths: Mapping[str, Sequence[str]] = field(default_factory=dict)
     compiler_cache: bool = False
+    import_libraries: Mapping[str, str] = field(default_factory=dict)  # folders of DLLs without any, and where to
     unpacked: Unpacked | None = None
     first_on_path: Sequence[str] = ()  # folders whose DLLs no other component may hide
     last_on_path: Sequence[str] = ()  # folders whose programs must not hide a locked one

@@ -100,7 +100,7 @@ def _facts(image: pefile.PE, path: str, package: Package | None, length: int) ->
     imports: dict[str, frozenset[Symbol]] = {}
     direct = getattr(image, "DIRECTORY_ENTRY_IMPORT", [])
     for entry in (*direct, *getattr(image, "DIRECTORY_ENTRY_DELAY_IMPORT", [])):
-        symbols = (it.ordinal if it.import_by_ordinal else it.name for it in entry.imports)
+        symbols = (symbol.ordinal if symbol.import_by_ordinal else symbol.name for symbol in entry.imports)
         name = entry.dll.decode("latin-1")
         imports[name] = imports.get(name, frozenset()).union(symbols)
     rich = [divmod(value, 2**16) for value in (image.parse_rich_header() or {}).get("values", [])[::2]]

@@ -16,8 +16,8 @@ class Way(NamedTuple):
 
 class Graph:
     def __init__(self, found: Sequence[Binary | Unreadable]) -> None:
-        self.binaries = [it for it in found if isinstance(it, Binary)]
-        self.unreadable = [it for it in found if isinstance(it, Unreadable)]
+        self.binaries = [file for file in found if isinstance(file, Binary)]
+        self.unreadable = [file for file in found if isinstance(file, Unreadable)]
         # For each folder and name, the first binary of each machine at or below that folder.
         below: dict[tuple[str, str], dict[str | None, Binary]] = defaultdict(dict)
         for binary in self.binaries:
@@ -60,7 +60,7 @@ class Graph:
 
     def _loads(self, kinds: Mapping[str, str | None]) -> dict[Binary, set[str]]:
         """The kinds that each binary brings in, directly or not."""
-        loads = {it: {kind for name in it.imports if (kind := kinds[name])} for it in self.binaries}
+        loads = {binary: {kind for name in binary.imports if (kind := kinds[name])} for binary in self.binaries}
         importers = defaultdict(list)
         for binary, edges in self.edges.items():
             for target in filter(None, edges.values()):
@@ -86,10 +86,10 @@ class Graph:
                 python.append(root)
             else:
                 yield [root]
-        python.sort(key=lambda it: not it.name.endswith(".pyd"))
-        packages = dict.fromkeys(it.package for it in python)
+        python.sort(key=lambda binary: not binary.name.endswith(".pyd"))
+        packages = dict.fromkeys(binary.package for binary in python)
         if len(packages) > 1:
-            yield from ([it for it in python if it.package == package] for package in packages)
+            yield from ([binary for binary in python if binary.package == package] for package in packages)
         yield python
 
     def _chains(self, roots: list[Binary], kinds: Mapping[str, str | None], count: int) -> dict[str, Way]:

@@ -11,7 +11,7 @@ from winchain.checks.audit.graph import Graph
 
 
 def _unreadable(graph: Graph, _: Expected) -> Iterator[Finding]:
-    return (Finding("unreadable", "error", f"{it.message} {it.fix}") for it in graph.unreadable)
+    return (Finding("unreadable", "error", f"{file.message} {file.fix}") for file in graph.unreadable)
 
 
 def _excuse(graph: Graph, importer: Binary, name: str) -> str:
@@ -67,7 +67,9 @@ def _symbol_missing(graph: Graph, _: Expected) -> Iterator[Finding]:
     for binary, edges in graph.edges.items():
         for name, target in edges.items():
             if target and (missing := binary.imports[name] - target.exports):
-                names = sorted(it.decode("latin-1") if isinstance(it, bytes) else f"#{it}" for it in missing)
+                names = sorted(
+                    symbol.decode("latin-1") if isinstance(symbol, bytes) else f"#{symbol}" for symbol in missing
+                )
                 listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
                 message = f"{binary.path} imports {listed}, which {target.path} does not export."
                 certain = name not in binary.delayed and _is_bound(graph, binary, target)

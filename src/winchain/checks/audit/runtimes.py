@@ -30,7 +30,7 @@ def openmp_mixed(graph: Graph, _: Expected) -> Iterator[Finding]:
 def openmp_duplicate(graph: Graph, _: Expected) -> Iterator[Finding]:
     used = [binary for binary in graph.binaries if binary in graph.imported]
     for family in sorted(_EXCLUSIVE):
-        copies = {it.package: it.path for it in used if known.openmp_family(it.name) == family}
+        copies = {copy.package: copy.path for copy in used if known.openmp_family(copy.name) == family}
         copies.pop(None, None)
         if len(copies) > 1:
             message = f"Several packages bring their own {family}: {', '.join(copies.values())}."
@@ -39,7 +39,9 @@ def openmp_duplicate(graph: Graph, _: Expected) -> Iterator[Finding]:
 
 
 def _needs_new_mutex(binary: Binary) -> bool:
-    symbols = {it for name, imported in binary.imports.items() if name.lower() == "msvcp140.dll" for it in imported}
+    symbols = {
+        symbol for name, imported in binary.imports.items() if name.lower() == "msvcp140.dll" for symbol in imported
+    }
     return within(binary.linker, _NEW_MUTEX) and b"_Mtx_lock" in symbols and b"_Mtx_init_in_situ" not in symbols
 
 
@@ -55,7 +57,7 @@ def vc_runtime_old(graph: Graph, _: Expected) -> Iterator[Finding]:
         )
         message = f"{old.path} is from toolset {old.linker}."
         fix = "Replace or remove it, or rename it as delvewheel does."
-        victim = next((it for it in sharing if it.machine == old.machine and _needs_new_mutex(it)), None)
+        victim = next((user for user in sharing if user.machine == old.machine and _needs_new_mutex(user)), None)
         if victim:
             crash = f"Once it is loaded, {victim.path} ({victim.linker}) crashes at its first std::mutex."
             yield Finding("vc-runtime-old", "error", f"{message} {crash} {fix}")

@@ -57,7 +57,7 @@ def _of_zip(path: Path, encoding: str | None) -> Diagnosis:
     """The diagnosis of the file that tells the most. Files that are not text are passed over."""
     found = []
     with zipfile.ZipFile(path) as archive:
-        for member in (it for it in archive.infolist() if it.file_size):
+        for member in (entry for entry in archive.infolist() if entry.file_size):
             with archive.open(member) as stream:
                 try:
                     found.append(replace(of_stream(stream, member.filename, encoding), member=member.filename))

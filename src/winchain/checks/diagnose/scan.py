@@ -150,16 +150,18 @@ class _Scan:
     def findings(self, spot: Spot | None) -> list[Finding]:
         """In the log's order, without those that only follow from another. Of unsure ones, there is one at most."""
         by_id = causes_by_id()
-        kept = [it for it in self.found.values() if self.found.keys().isdisjoint(by_id[it.cause].follows)]
-        kept.sort(key=lambda it: it.line_number)
-        sure = [it for it in kept if it.sure]
+        kept = [
+            finding for finding in self.found.values() if self.found.keys().isdisjoint(by_id[finding.cause].follows)
+        ]
+        kept.sort(key=lambda finding: finding.line_number)
+        sure = [finding for finding in kept if finding.sure]
         if sure:
             return sure
         if not spot:
             return kept[:1]
         line, number = spot.error.line, spot.error.line_number
         marked = self.candidates.marked
-        broad = [it for it in kept if not marked or it.line_number <= number + 8][:1]
+        broad = [finding for finding in kept if not marked or finding.line_number <= number + 8][:1]
         cause = cause_by_form(line, spot.around) or (None if broad else cause_by_words(line, spot.around))
         return [_finding(cause, line, number, spot.around, sure=False)] if cause else broad
 

@@ -28,9 +28,9 @@ def _items(item: Any) -> list[Any]:
 
 def _spelled_out(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _spelled_out(it) for key, it in value.items()}
+        return {key: _spelled_out(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [it for item in value for it in _items(item)]
+        return [inner for item in value for inner in _items(item)]
     if isinstance(value, str):
         return _NAME.sub(lambda name: _words()["patterns"][name[1]], value)
     return value

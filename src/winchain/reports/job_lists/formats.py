@@ -63,10 +63,15 @@ def github(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any
     chosen = images_first(cells, config) if images else cells
     _within_limit("github", len(chosen))
     rows = (
-        {"cell": it.name, "session": f"test-{it.name}", "project": it.selection.project_name, "versions": it.versions}
-        | {"runs-on": _runs_on(it), "provision": it.needs_provision}
-        | {"timeout-minutes": 1440 if it.is_large else 360}
-        for it in chosen
+        {
+            "cell": cell.name,
+            "session": f"test-{cell.name}",
+            "project": cell.selection.project_name,
+            "versions": cell.versions,
+        }
+        | {"runs-on": _runs_on(cell), "provision": cell.needs_provision}
+        | {"timeout-minutes": 1440 if cell.is_large else 360}
+        for cell in chosen
     )
     return {"include": list(rows)}
 
@@ -75,19 +80,19 @@ def azure(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any]
     chosen = images_first(cells, config) if images else cells
     _within_limit("azure", len(chosen))
     return {
-        fitted(f"job_{it.name}", r"\W", "_", 100): {
-            "cell": it.name,
-            "session": f"test-{it.name}",
-            "vmImage": _hosted(it),
-            "labels": ",".join([it.system, *it.needs]),
+        fitted(f"job_{cell.name}", r"\W", "_", 100): {
+            "cell": cell.name,
+            "session": f"test-{cell.name}",
+            "vmImage": _hosted(cell),
+            "labels": ",".join([cell.system, *cell.needs]),
         }
-        for it in chosen
+        for cell in chosen
     }
 
 
 def gitlab(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any]:
     """A whole child pipeline. Its commands read the same in bash and in PowerShell."""
-    builders = {it.image: it for it in images_first(cells, config)}
+    builders = {cell.image: cell for cell in images_first(cells, config)}
     _within_limit("gitlab", len(cells) + len(builders) + 1)
     jobs: dict[str, Any] = {}
 

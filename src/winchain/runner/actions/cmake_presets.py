@@ -27,7 +27,7 @@ def _read(path: Path, source: Path, found: dict[str, Any], seen: set[Path]) -> N
     seen.add(path.resolve())
     try:
         data = json.loads(path.read_text("utf-8-sig"))
-        found |= {it["name"]: it | {"fileDir": path.parent} for it in data.get("configurePresets", ())}
+        found |= {preset["name"]: preset | {"fileDir": path.parent} for preset in data.get("configurePresets", ())}
         included = [
             path.parent / _expand(name, _macros(source, path.parent), {}, {}) for name in data.get("include", ())
         ]
@@ -53,8 +53,8 @@ def _flat(name: str, presets: Mapping[str, Any], heirs: tuple[str, ...] = ()) ->
     own = presets[name]
     parents = [own["inherits"]] if isinstance(own.get("inherits"), str) else own.get("inherits", [])
     flat: dict[str, Any] = {}
-    for it in (*(_flat(parent, presets, (*heirs, name)) for parent in reversed(parents)), own):
-        flat |= it | {key: flat.get(key, {}) | it.get(key, {}) for key in ("cacheVariables", "environment")}
+    for layer in (*(_flat(parent, presets, (*heirs, name)) for parent in reversed(parents)), own):
+        flat |= layer | {key: flat.get(key, {}) | layer.get(key, {}) for key in ("cacheVariables", "environment")}
     return flat
 
 
@@ -74,7 +74,7 @@ def _expand(text: str, macros: Mapping[str, str], own: Mapping[str, str], outer:
     def value(match: re.Match[str]) -> str:
         kind, name = match.groups()
         if kind == "env" and name in own:
-            return _expand(own[name], macros, {key: it for key, it in own.items() if key != name}, outer)
+            return _expand(own[name], macros, {key: value for key, value in own.items() if key != name}, outer)
         return outer.get(name.upper() if sys.platform == "win32" else name, "") if kind else macros.get(name, match[0])
 
     return re.sub(r"\$(env|penv|)\{([^}]*)\}", value, text)
@@ -89,15 +89,21 @@ def apply(shell: Shell, folder: str, name: str, build_type: str, include: str) -
     source = Path(shell.expand(folder))
     preset = _flat(name, read(source))
     macros = _macros(source, preset["fileDir"]) | {"presetName": name, "generator": preset.get("generator", "Ninja")}
-    own = {key: it for key, it in preset["environment"].items() if it is not None and not _TOOLS.fullmatch(key)}
+    own = {
+        key: value for key, value in preset["environment"].items() if value is not None and not _TOOLS.fullmatch(key)
+    }
     env = {key: _expand(f"$env{{{key}}}", macros, own, shell.env) for key in own}
     given = {"CMAKE_BUILD_TYPE": "Release", "CMAKE_PROJECT_INCLUDE": shell.expand(include) or None}
-    given |= {key: it for key, it in preset["cacheVariables"].items() if it is not None}
+    given |= {key: value for key, value in preset["cacheVariables"].items() if value is not None}
     given |= {"CMAKE_TOOLCHAIN_FILE": preset["toolchainFile"]} if preset.get("toolchainFile") else {}
     given |= {"CMAKE_BUILD_TYPE": build_type} if build_type else {}
     lines = []
-    for key, it in given.items():
-        entry: Any = it if isinstance(it, dict) else {"type": "BOOL" if isinstance(it, bool) else "", "value": it}
+    for key, setting in given.items():
+        entry: Any = (
+            setting
+            if isinstance(setting, dict)
+            else {"type": "BOOL" if isinstance(setting, bool) else "", "value": setting}
+        )
         if entry["value"] is not None and not _TOOLS.fullmatch(key):
             text = str(entry["value"]).upper() if isinstance(entry["value"], bool) else entry["value"]
             text = _expand(text, macros, own, shell.env)

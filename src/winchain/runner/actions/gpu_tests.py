@@ -52,7 +52,7 @@ def split(argv: Sequence[str], env: Mapping[str, str], build: Path) -> Split:
     using = {file for file in files if _mentions(file, signs)}
 
     def needs_gpu(test: Mapping[str, Any]) -> bool:
-        labels = next((it["value"] for it in test.get("properties", ()) if it["name"] == "LABELS"), ())
+        labels = next((entry["value"] for entry in test.get("properties", ()) if entry["name"] == "LABELS"), ())
         return "gpu" in labels or ("cpu" not in labels and not using.isdisjoint(map(Path, test.get("command", ()))))
 
     return Split(

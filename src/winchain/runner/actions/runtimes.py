@@ -40,7 +40,7 @@ def offered(shell: Shell, runtimes: Sequence[Runtime], pattern: str = "*.[dD][lL
 
 def chosen(libraries: dict[str, Library], bundles: str) -> dict[str, Library]:
     allowed = {"none": (), "usual": (False,), "all": (False, True)}[bundles]
-    return {name: it for name, it in libraries.items() if it.runtime.large in allowed}
+    return {name: library for name, library in libraries.items() if library.runtime.large in allowed}
 
 
 def needed_by(

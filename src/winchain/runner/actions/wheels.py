@@ -81,13 +81,15 @@ class Repair:
             return wheel
         folder = self.scratch / "dlls"
         folder.mkdir()
-        copies = [Path(shutil.copyfile(it.path, folder / it.path.name)) for it in needed.values()]
+        copies = [Path(shutil.copyfile(library.path, folder / library.path.name)) for library in needed.values()]
         imported = {name for path in (*binaries, *copies) for name in pe.imports(path)}
         wheel.add_licences(runtimes.licences(self.shell, needed.values()))
         lists = {
             "--exclude": imported - set(needed) - there,
             "--include": set(needed) - imported,
-            "--no-mangle": {name for name, it in needed.items() if it.runtime.loads},  # they find each other by name
+            "--no-mangle": {
+                name for name, library in needed.items() if library.runtime.loads
+            },  # they find each other by name
         }
         flags = [word for flag, names in lists.items() if names for word in (flag, os.pathsep.join(sorted(names)))]
         flags += ["--ignore-existing", "--with-mangle", "--analyze-existing", "--analyze-existing-exes"]

@@ -134,12 +134,12 @@ class Image:
             listed = self.engine.api.images(all=True, filters={"label": LAYER_LABEL})
         for count in range(len(layers), 0, -1):
             # Later steps inherit the label, and so does an image that somebody derived from a finished one.
-            labelled = [it for it in listed if it["Labels"][LAYER_LABEL] == layers[count - 1].key]
-            ids = {it["Id"] for it in labelled}
-            first = [it for it in labelled if it["ParentId"] not in ids and LABEL not in it["Labels"]]
+            labelled = [image for image in listed if image["Labels"][LAYER_LABEL] == layers[count - 1].key]
+            ids = {image["Id"] for image in labelled}
+            first = [image for image in labelled if image["ParentId"] not in ids and LABEL not in image["Labels"]]
             if first:
                 say(f"Keeping the layers up to {layers[count - 1].title}")
-                return self.context.files_on(min(first, key=lambda it: it["Created"])["Id"], layers[count:])
+                return self.context.files_on(min(first, key=lambda image: image["Created"])["Id"], layers[count:])
         return self.context.files
 
     def _build(self, isolation: str | None, offline: bool) -> None:

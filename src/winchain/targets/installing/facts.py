@@ -18,7 +18,9 @@ def from_json(output: bytes) -> Facts:
         data = json.loads(output.decode("utf-8-sig"))
     except ValueError:
         raise Failed(f"PowerShell did not describe the machine: {output[:300]!r}", "It needs PowerShell 5.1.") from None
-    studios = [Instance(Path(it["path"]), it["version"], it["toolsets"]) for it in data.get("studios", ())]
+    studios = [
+        Instance(Path(studio["path"]), studio["version"], studio["toolsets"]) for studio in data.get("studios", ())
+    ]
     return Facts(**data | {"studios": studios})
 
 

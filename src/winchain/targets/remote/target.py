@@ -115,11 +115,11 @@ class Remote(Target):
         others = [install for install in installs if install != interpreter]
         brought = [other for other in others if other.tree or not self._setup.downloads_itself]
         downloaded = [other for other in others if other not in brought]
-        for it in (it for it in (interpreter, *brought) if it.folder not in self.facts.tools):
-            size = sum(file.size or 0 for file in it.files)
-            title = "Python" if it is interpreter else it.name
-            terminal.say(f"Sending {title} {it.version}" + (f" ({terminal.size(size)})" if size else ""))
-            self._setup.bring(self.facts, it, pins, machines, offline)
+        for install in (install for install in (interpreter, *brought) if install.folder not in self.facts.tools):
+            size = sum(file.size or 0 for file in install.files)
+            title = "Python" if install is interpreter else install.name
+            terminal.say(f"Sending {title} {install.version}" + (f" ({terminal.size(size)})" if size else ""))
+            self._setup.bring(self.facts, install, pins, machines, offline)
         self._use_python(interpreter.folder)
         if not (downloaded or commands):
             return Result()
@@ -136,8 +136,8 @@ class Remote(Target):
             for install in unpackable:
                 if install.tree:
                     trees.verify(install.tree, install.name)
-            absent = [it for it in unpackable if it.folder not in self.facts.tools]
-            licences.require((it.name for it in absent), job.flags.accept_licenses)
+            absent = [install for install in unpackable if install.folder not in self.facts.tools]
+            licences.require((install.name for install in absent), job.flags.accept_licenses)
             result = self.install(absent, pins, machines, job.flags.offline, scratch, job.results)
             if result.status != "passed":
                 return result

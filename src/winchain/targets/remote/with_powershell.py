@@ -86,7 +86,9 @@ class WithPowerShell:
             for name, content in made.items():
                 Path(folder, name).write_bytes(content)
             files = {name: Path(folder, name) for name in made} | dict(stored)
-            listed = [{"path": name, "size": it.stat().st_size, "sha256": sha256_of(it)} for name, it in files.items()]
+            listed = [
+                {"path": name, "size": path.stat().st_size, "sha256": sha256_of(path)} for name, path in files.items()
+            ]
             given = {"root": there.root, "files": listed}
             self._run(_RECEIVE, given, lambda: chain.from_iterable(map(blocks_of, files.values())))
 
