@@ -2,6 +2,8 @@ import os
 import signal
 import ssl
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 import trustme
@@ -37,6 +39,13 @@ def newcomer(user, tmp_path):
     """A user with an empty store."""
     user.env["WINCHAIN_CACHE"] = tmp_path / "store"
     return user
+
+
+@pytest.fixture
+def short_folder():
+    """For the programs that refuse a long path."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
 
 
 @pytest.fixture

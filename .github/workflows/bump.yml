@@ -1,4 +1,5 @@
-# The repository has to allow Actions to create pull requests.
+# The repository has to allow Actions to create pull requests. One that is opened with the job's own token starts
+# no checks until someone approves them. To have it tested at once, set the secret WINCHAIN_BUMP_TOKEN.
 name: Bump the toolchains
 on:
   schedule:
@@ -12,12 +13,14 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     env:
-      GITHUB_TOKEN: ${{ github.token }}
+      GITHUB_TOKEN: ${{ secrets.WINCHAIN_BUMP_TOKEN || github.token }}
     defaults:
       run:
         shell: bash
     steps:
       - uses: actions/checkout@v4
+        with:
+          token: ${{ env.GITHUB_TOKEN }}
       - uses: ./.github/actions/winchain
       - name: Bump what can move
         run: |

@@ -78,7 +78,7 @@ jobs:
           TOKEN: ${{ github.token }}
         run: docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$TOKEN"
       - if: matrix.provision
-        run: winchain provision "$CELL" --yes --locked
+        run: winchain provision "$CELL" --yes --ignore-restart --locked
       - run: winchain test "$CELL" --locked
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4

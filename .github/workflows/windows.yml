@@ -69,7 +69,7 @@ jobs:
           Add-Content ~/.ssh/known_hosts "localhost $(Get-Content $env:ProgramData\ssh\ssh_host_ed25519_key.pub)"
           Add-Content toolchains.toml "`n[host.$env:TARGET]`nssh = 'localhost'"
       - if: matrix.target != 'docker'
-        run: winchain provision $env:COMPILER --on $env:TARGET --yes
+        run: winchain provision $env:COMPILER --on $env:TARGET --yes --ignore-restart
       - if: matrix.target != 'docker'
         run: winchain doctor $env:COMPILER --on $env:TARGET
       - run: winchain prove $env:COMPILER --on $env:TARGET
@@ -106,7 +106,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/winchain
-      - run: winchain provision $env:TOOLCHAIN --yes
+      - run: winchain provision $env:TOOLCHAIN --yes --ignore-restart
       - run: winchain prove $env:TOOLCHAIN --on local
       - run: winchain test $env:EXAMPLE --on local
       - if: ${{ !cancelled() }}

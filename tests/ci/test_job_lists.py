@@ -41,9 +41,22 @@ def test_github_azure_and_gitlab(user):
     job = {"job": "cell", "strategy": {"matrix": azure}, "steps": [{"script": "nox"}]}
     validate(user, "azure-pipelines", {"jobs": [job]})
     validate(user, "gitlab-ci", gitlab)
+    assert gitlab["workflow"] == {"rules": [{"when": "always"}]}
+    assert gitlab["variables"] == {"GIT_SUBMODULE_STRATEGY": "recursive"}
+    assert all(job["tags"] for job in gitlab.values() if "script" in job)
+    assert all(("vmImage" in job) != ("pytorch" in job["cell"]) for job in azure.values())
     images = {name for name in gitlab if name.startswith("image ")}
     assert images == {need for name, job in gitlab.items() if name.startswith("test ") for need in job["needs"]}
     assert len(images) == len(user.json("matrix", "--images", "--format", "github")["include"]) > 1
+
+
+def test_a_cell_for_arm_is_provisioned_on_gitlab_and_gets_no_x64_image_on_azure(user):
+    user.scripted('vs = "17.14.*"\narch = "arm64"').append('[matrix.app]\nvs = ["17.14.*"]\n[ci]\ninstall = "."')
+    user.lock()
+    gitlab, azure = (yaml.safe_load(user.winchain("matrix", "--format", name).out) for name in ("gitlab", "azure"))
+    (script,) = [job["script"] for name, job in gitlab.items() if name.startswith("test ")]
+    assert [line.split()[3] for line in script] == ["provision", "test"]
+    assert [(job.get("vmImage"), job["labels"]) for job in azure.values()] == [(None, "windows,arm64")]
 
 
 def test_kubernetes(user, mirror):

@@ -13,7 +13,7 @@ from winchain.config.text import Document
 from winchain.lock.rules import Rules
 
 WHEELS = {
-    "11.8": "nvidia-cuda-nvcc-cu11",
+    **dict.fromkeys(["11.7", "11.8"], "nvidia-cuda-nvcc-cu11"),
     **dict.fromkeys(["12.1", "12.3", "12.4", "12.9"], "nvidia-cuda-nvcc-cu12"),
     **dict.fromkeys(["13.0", "13.1", "13.2", "13.5"], "nvidia-cuda-crt"),
 }

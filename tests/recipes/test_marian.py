@@ -13,7 +13,9 @@ add_test(NAME one COMMAND ${CMAKE_COMMAND} -E true)
 
 def add_vcpkg(root):
     program(root / "bootstrap-vcpkg.bat", "import os; os.rename('built', 'vcpkg')")
-    program(root / "built", "import sys; print('ports:', *sys.argv[4:], '.')")
+    program(root / "built", "import sys; print('ports:', *sys.argv[5:], '.')")
+    for triplet in ("x64-windows", "x64-windows-static"):
+        program(root / f"triplets/{triplet}.cmake", "")
     program(root / "scripts/buildsystems/vcpkg.cmake", "set(THROUGH_VCPKG yes)")
 
 
@@ -36,6 +38,8 @@ def test_vcpkg_builds_only_what_the_user_lacks_and_a_missing_server_fails(stand_
     assert stand_in.run().status == "failed"
     assert "ports: openssl ." in stand_in.log
     assert "marian-server.exe" in stand_in.log
+    overlays = stand_in.folders.work.glob("build/winchain-triplets/*.cmake")
+    assert ["TOOLSET_VERSION 14.29" in path.read_text() for path in overlays] == [True, True]
 
 
 def test_the_users_own_vcpkg_is_read_and_not_changed(stand_in, tmp_path):

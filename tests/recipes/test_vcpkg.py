@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
 from tests.support import tools
 from tests.support.projects import USES_ANSWER
 from tests.support.repositories import commit
+from winchain.runner.environment import Shell
 
 pytestmark = [pytest.mark.linux, pytest.mark.long]
 
@@ -62,3 +64,32 @@ def test_a_manifests_ports_are_built_for_the_host(person):
 def test_a_manifests_ports_are_built_for_windows_and_shipped(person):
     made = person.json("build", "p", "--toolchain", "w", "--offline")["sha256"]
     assert set(made) == {"install/bin/app.exe", "install/bin/libanswer.dll", "install/licenses/answer/copyright"}
+
+
+@pytest.mark.parametrize(
+    ("toolchain", "expected"),
+    [
+        ("vs", "v143|14.44|C:\\VS 2022||static"),
+        ("msvc", "v143|||PATH;INCLUDE;LIB;LIBPATH|static"),
+    ],
+)
+def test_any_triplet_gets_the_locked_msvc(user, tmp_path, toolchain, expected):
+    """CMake reads the overlay of one of vcpkg's own triplets, as vcpkg has it do."""
+    user.like_repository(f'[project.p]\nrecipe = "cmake"\ntoolchain = "{toolchain}"\nsource.path = "."')
+    user.edit("[toolchain.msvc]", f'[toolchain.msvc]\nvcpkg = "{"0" * 40}"')
+    user.lock()
+    places = {"vcpkg": str(tools.conda("vcpkg") / "share/vcpkg"), "build": str(tmp_path), "vs": "C:/VS 2022"}
+    script = Shell(places).expand(user.json("build", "p", "--dry-run")["plan"]["files"]["vcpkg-triplets.cmake"])
+    names = [
+        "PLATFORM_TOOLSET",
+        "PLATFORM_TOOLSET_VERSION",
+        "VISUAL_STUDIO_PATH",
+        "ENV_PASSTHROUGH_UNTRACKED",
+        "CRT_LINKAGE",
+    ]
+    show = "|".join(f"${{VCPKG_{name}}}" for name in names)
+    path = user.write(
+        "show.cmake", f'{script}include("{tmp_path}/winchain-triplets/x64-windows-static.cmake")\nmessage("{show}")'
+    )
+    argv = [tools.cmake(), "-DVCPKG_TARGET_TRIPLET=x64-windows-static", "-P", path]
+    assert subprocess.run(argv, capture_output=True, text=True, check=True).stderr == f"{expected}\n"

@@ -16,6 +16,10 @@ def program(name):
     return tools.conda("openssh") / "bin" / name
 
 
+def sftp_server():
+    return tools.conda("openssh") / "libexec/sftp-server"
+
+
 def new_key(path):
     subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
     return path.with_suffix(".pub").read_text()
@@ -29,7 +33,7 @@ def _listens(port):
 class Sshd:
     """`config` is the client's file. In it, the name `lab` leads to this server."""
 
-    def __init__(self, folder, settings=""):
+    def __init__(self, folder, settings="", sftp=True):
         folder.mkdir()
         self.folder, self.root, self.config = folder, folder / "a r00t %x% & $y '根", folder / "ssh_config"
         with socket.create_server(("127.0.0.1", 0)) as spare:
@@ -38,7 +42,8 @@ class Sshd:
         (folder / "known_hosts").write_text(f"lab {new_key(folder / 'host')}")
         (folder / "sshd_config").write_text(
             f"ListenAddress 127.0.0.1:{self.port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/authorized_keys\n"
-            f"StrictModes no\nPasswordAuthentication no\nPerSourcePenalties no\nPidFile none\n{settings}\n"
+            f"StrictModes no\nPasswordAuthentication no\nPerSourcePenalties no\nPidFile none\n"
+            f"{f'Subsystem sftp {sftp_server()} -d {folder}' if sftp else ''}\n{settings}\n"
         )
         self.reach_at(self.port)
 

@@ -46,6 +46,14 @@ def locked(name, component):
     return tools.ensure(install, offline=False)
 
 
+@cache
+def for_windows(name, component):
+    """The same for x64 Windows."""
+    wanted, pins = Workspace.open(REPOSITORY).toolchain_pins(name)
+    (install,) = toolchain.installs({component: pins[component]}, toolchain.machines(wanted, "win-64"))
+    return tools.ensure(install, offline=False)
+
+
 def wine():
     """The locked one, for Linux."""
     return wine_packages.program(locked("portable", "wine"))

@@ -36,7 +36,7 @@ found = json.load(open(os.environ["PROGRAMDATA"] + "/studios.json"))
 if "-path" in sys.argv:
     print(*(it["catalog"]["productDisplayVersion"] for it in found if it["installationPath"] == sys.argv[2]))
 else:
-    print(json.dumps(found))
+    print(json.dumps([it for it in found if "-all" in sys.argv or not it.get("isRebootRequired")]))
 """
 REG = """
 import json, os, sys
@@ -88,7 +88,7 @@ class Windows:
     def calls(self):
         return (self.root / "calls").read_text().splitlines()
 
-    def add_studio(self, version, toolsets, sdk="10.0.26100.0", path=None):
+    def add_studio(self, version, toolsets, sdk="10.0.26100.0", path=None, awaits_restart=False):
         path = path or self.programs / f"VS {version}"
         for toolset in toolsets:
             banner = f"print('用于 x64 的 Microsoft (R) C/C++ 优化编译器 19{toolset[2:]}.34444 版')"
@@ -97,6 +97,7 @@ class Windows:
         (self.programs / f"Windows Kits/10/Include/{sdk}/um").mkdir(parents=True, exist_ok=True)
         studios = json.loads((self.root / "studios.json").read_text())
         studios.append({"installationPath": str(path), "catalog": {"productDisplayVersion": f"{version} (May 2026)"}})
+        studios[-1]["isRebootRequired"] = awaits_restart
         (self.root / "studios.json").write_text(json.dumps(studios))
         return path
 

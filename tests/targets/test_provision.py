@@ -26,10 +26,11 @@ sys.exit({code})
 
 
 @pytest.fixture
-def host(user, lab, site, windows):
+def host(user, lab, site, windows, short_folder):
+    lab.root = short_folder / "a r00t %x% & $y 根"
     where = "pathlib.Path(sys.argv[sys.argv.index('--installPath') + 1])"
     site.pages["/vs.exe"] = installer(
-        windows, f"windows.add_studio('17.14.45', ['14.42', '14.44'], path={where})", 3010
+        windows, f"windows.add_studio('17.14.45', ['14.42', '14.44'], path={where}, awaits_restart=True)", 3010
     )
     site.pages["/oneapi.exe"] = installer(windows, "windows.add_oneapi('2026.2')", 0)
     files = {
@@ -75,6 +76,7 @@ def test_doctor_finds_what_is_wrong_and_provision_mends_it_across_a_restart(host
     assert "Nothing to do" in host.winchain("provision", "--on", "lab1").out
     vs, oneapi = (windows.root / "installed").read_text().splitlines()
     assert "--add Microsoft.VisualStudio.Component.VC.14.42.17.12.x86.x64" in vs
+    assert "--addProductLang en-US" in vs
     assert "--eula accept" in oneapi
     assert len(json.loads((windows.root / "studios.json").read_text())) == 2
     pending = r"HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\WindowsUpdate\Auto Update\RebootRequired"
@@ -92,6 +94,19 @@ def test_doctor_finds_what_is_wrong_and_provision_mends_it_across_a_restart(host
         "vars.bat",
         "vars.bat",
     ]
+
+
+@pytest.mark.long
+def test_a_machine_that_cannot_restart_is_provisioned_in_one_go(host):
+    said = host.winchain("provision", "--on", "lab1", "--yes", "--accept-licenses", "--ignore-restart").out
+    assert "warning: The installer asks for a restart" in said
+    assert host.json("build", "app", "--on", "lab1")["found"]["vs"] == "17.14.45"
+
+
+def test_a_path_that_is_too_long_for_the_installer_is_refused_first(host, lab, windows):
+    host.edit(str(lab.root), str(lab.root / ("long" * 10)))
+    assert "79 characters at most" in host.refused("provision", "--on", "lab1", "--yes")
+    assert not (windows.root / "installed").exists()
 
 
 def test_provision_needs_an_administrator(host, windows):

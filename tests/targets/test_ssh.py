@@ -26,15 +26,22 @@ NAMES = "import json, os, sys; print(json.dumps([sys.argv[1:], sorted(os.listdir
 @pytest.fixture
 def sshd(user, tmp_path, request):
     settings = ""
-    if getattr(request, "param", "") == "powershell":
+    if getattr(request, "param", "").startswith("powershell"):
+        # Like 5.1 behind OpenSSH for Windows, this PowerShell never gets what is sent to its standard input.
         variables = " ".join(f"{name}={value}" for name, value in tools.powershell().items())
-        settings = f'ForceCommand env {variables} pwsh -NoProfile -c "$SSH_ORIGINAL_COMMAND"'
+        shell = f'env {variables} pwsh -NoProfile -c "$SSH_ORIGINAL_COMMAND"'
+        cases = f"*sftp-server*) $SSH_ORIGINAL_COMMAND;; *EncodedCommand*) {shell} </dev/null;; *) {shell};;"
+        settings = f'ForceCommand case "$SSH_ORIGINAL_COMMAND" in {cases} esac'
+    if getattr(request, "param", "") == "stuck":
+        settings = "ForceCommand sleep 20"
     if getattr(request, "param", "") == "chatty":
         settings = 'ForceCommand printf "Welcome!"; eval "$SSH_ORIGINAL_COMMAND"'
     user.env["WINCHAIN_RECONNECT_SECONDS"] = 20
-    if not shutil.which("ssh"):
+    if not (shutil.which("ssh") and shutil.which("sftp")):
         user.env["PATH"] = f"{os.environ['PATH']}:{program('ssh').parent}"
-    with Sshd(tmp_path / "sshd", settings).running() as server:
+    with Sshd(
+        tmp_path / "sshd", settings, sftp=getattr(request, "param", "") != "powershell without sftp"
+    ).running() as server:
         yield server
 
 
@@ -79,6 +86,40 @@ def test_awkward_words_and_names_arrive_unchanged_under_each_shell(user, sshd):
         path for top in (user.root, sshd.root / "w", sshd.root / "jobs") for path in top.rglob("*") if path.is_file()
     ]
     assert b"s3cr3t" not in b"".join(path.read_bytes() for path in files)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("sshd", ["powershell"], indirect=True)
+def test_powershell_gets_python_by_sftp_through_a_cut_and_nothing_stays_behind(user, sshd):
+    sshd.root, sent, points = sshd.folder / "winchain", [0], [5_000_000]
+    user.with_python().append(sshd.table())
+
+    def trouble(block, to_server):
+        sent[0] += len(block) if to_server else 0
+        return points and sent[0] >= points[0] and points.pop(0) and "cut"
+
+    with Relay(sshd.port, trouble).running() as relay:
+        user.edit('ssh = "lab"', f'ssh = "lab:{relay.port}"')
+        assert "Sending Python" in user.winchain("build", "app", "--on", "lab1").out
+    assert points == []
+    assert list(sshd.folder.glob("winchain-*")) == []
+
+
+@pytest.mark.parametrize("sshd", ["powershell without sftp"], indirect=True)
+def test_a_host_without_sftp_is_told_what_to_add(user, sshd):
+    assert "Subsystem sftp" in project(user, sshd).refused("doctor", "--on", "lab1")
+
+
+@pytest.mark.parametrize("sshd", ["stuck"], indirect=True)
+def test_a_host_that_says_nothing_is_given_up(user, sshd):
+    project(user, sshd).env["WINCHAIN_SILENCE_SECONDS"] = 1
+    assert "neither answered nor taken input for 1 seconds" in user.refused("doctor", "--on", "lab1", code=1)
+
+
+@pytest.mark.long
+def test_a_silent_build_is_waited_for(user, sshd):
+    project(user, sshd, build="import time; time.sleep(7)").env["WINCHAIN_SILENCE_SECONDS"] = 4
+    assert user.json("build", "app", "--on", "lab1")["status"] == "passed"
 
 
 @pytest.mark.parametrize("seed", seeds(10, quick=1))

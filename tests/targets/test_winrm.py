@@ -13,7 +13,7 @@ from tests.runner.test_steps import AWKWARD, FAMILY, assert_gone, pids_in
 from tests.support import tools
 from tests.support.repositories import commit
 from tests.support.user import seeds
-from tests.support.windows import pretend_installed
+from tests.support.windows import pretend_installed, program
 from tests.support.wsman import WinRM
 from winchain.store.network import SystemTrust
 
@@ -237,3 +237,13 @@ def test_results_and_edits_that_are_not_winchains_stay(user, lab):
     edited.write_text("edited")
     assert str(edited) in user.refused("build", "app", "--on", "lab1", "--clean")
     assert (edited.read_text(), user.read("dist/app/notes.txt")) == ("edited", "mine")
+
+
+@pytest.mark.long
+def test_a_silent_build_is_waited_for_and_a_stuck_command_is_not(user, lab):
+    project(user, lab, build="import time; time.sleep(12)").env["WINCHAIN_SILENCE_SECONDS"] = 8
+    assert user.json("build", "app", "--on", "lab1")["status"] == "passed"
+    program(lab.folder / "stuck/powershell", "import time; time.sleep(60)")
+    lab.env["PATH"] = f"{lab.folder / 'stuck'}:{lab.env['PATH']}"
+    user.env["WINCHAIN_SILENCE_SECONDS"] = 1
+    assert "neither answered" in user.refused("doctor", "--on", "lab1", code=1)

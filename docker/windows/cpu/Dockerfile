@@ -17,50 +17,50 @@ LABEL winchain.layer="f016924c5329c45b"
 # vs 17.14.45 (toolset 14.42)
 COPY vs.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "vs.json"]
-LABEL winchain.layer="ad1bd9ff28f8278b"
+LABEL winchain.layer="3f44c34dc83915fc"
 
 # python 3.12.14
 COPY python.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
-LABEL winchain.layer="7d8f04994c9b0c36"
+LABEL winchain.layer="b6077213aef2b694"
 
 # mkl 2026.2.0
 COPY mkl.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
-LABEL winchain.layer="64e9db2cb67788c7"
+LABEL winchain.layer="b357c348748b9b74"
 
 # git 2.55.0
 COPY git.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "git.json"]
-LABEL winchain.layer="895a7ea58872a3b6"
+LABEL winchain.layer="508179cd9733841f"
 
 # libuv 1.52.1
 COPY libuv.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "libuv.json"]
-LABEL winchain.layer="44bf78172cb195f2"
+LABEL winchain.layer="6c7a89728d5b3a4a"
 
 # cmake 4.5.1
 COPY cmake.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
-LABEL winchain.layer="978a75c462196848"
+LABEL winchain.layer="bd7ef1c57b06352a"
 
 # ninja 1.13.2
 COPY ninja.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
-LABEL winchain.layer="f692fa81fbed76b9"
+LABEL winchain.layer="15ba598a81d4f236"
 
 # sccache 0.20.1
 COPY sccache.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "sccache.json"]
-LABEL winchain.layer="68716a407247bb9e"
+LABEL winchain.layer="6933249c64f86950"
 
 # requirements py3.12
 COPY requirements.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "requirements.json"]
-LABEL winchain.layer="ae4e577a717427b7"
+LABEL winchain.layer="aafa080b10976235"
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="ae4e577a717427b7" \
+LABEL winchain.pins="aafa080b10976235" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="17.14.45 (toolset 14.42)" \
       winchain.pin.python="3.12.14" \

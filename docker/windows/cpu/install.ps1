@@ -6,6 +6,7 @@ param(
     [Parameter(Mandatory = $true)] [string] $Description,
     [string] $Root = '',
     [switch] $Image,
+    [switch] $IgnoreRestart,
     [int] $RetrySeconds = 30
 )
 $ErrorActionPreference = 'Stop'
@@ -351,7 +352,8 @@ try {
         [IO.Directory]::CreateDirectory($folder) | Out-Null
         [IO.File]::WriteAllText($marker, $Spec.version)
     }
-    if ($script:Restart -and -not $Image) { Write-Line 'The machine needs a restart.'; exit 10 }
+    if ($script:Restart -and $IgnoreRestart) { Write-Line "warning: The installer asks for a restart. $($Spec.name) has passed its checks without one." }
+    elseif ($script:Restart -and -not $Image) { Write-Line 'The machine needs a restart.'; exit 10 }
 }
 catch {
     Write-Line "error: $($_.Exception.Message)"

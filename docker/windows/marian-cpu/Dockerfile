@@ -17,35 +17,35 @@ LABEL winchain.layer="f016924c5329c45b"
 # vs 16.11.63 (toolset 14.29)
 COPY vs.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "vs.json"]
-LABEL winchain.layer="2126cac8e53e97f1"
+LABEL winchain.layer="dc9e058fb659fac6"
 
 # python 3.12.14
 COPY python.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
-LABEL winchain.layer="beebfc206adb5261"
+LABEL winchain.layer="fe3208affdb17df5"
 
 # mkl 2026.2.0
 COPY mkl.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
-LABEL winchain.layer="cc444dce50adb43a"
+LABEL winchain.layer="aef91819706ecf41"
 
 # git 2.55.0
 COPY git.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "git.json"]
-LABEL winchain.layer="bb02287a34539dde"
+LABEL winchain.layer="959a2c633b787728"
 
 # cmake 3.31.10
 COPY cmake.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
-LABEL winchain.layer="b581e21570853a43"
+LABEL winchain.layer="b118bebbb4cdfa08"
 
 # ninja 1.13.2
 COPY ninja.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
-LABEL winchain.layer="b06034f5bd49c0c7"
+LABEL winchain.layer="03733b6eaf89d650"
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="b06034f5bd49c0c7" \
+LABEL winchain.pins="03733b6eaf89d650" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="16.11.63 (toolset 14.29)" \
       winchain.pin.python="3.12.14" \

@@ -17,43 +17,43 @@ LABEL winchain.layer="f016924c5329c45b"
 # vs 16.11.63 (toolset 14.29)
 COPY vs.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "vs.json"]
-LABEL winchain.layer="2126cac8e53e97f1"
+LABEL winchain.layer="dc9e058fb659fac6"
 
-# cuda 12.6.3
+# cuda 11.7.1
 COPY cuda.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cuda.json"]
-LABEL winchain.layer="9531c48453effd80"
+LABEL winchain.layer="e085f022ab087833"
 
 # python 3.12.14
 COPY python.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
-LABEL winchain.layer="c70aaed6b6a6bcaf"
+LABEL winchain.layer="284d925b7584baf8"
 
 # mkl 2026.2.0
 COPY mkl.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
-LABEL winchain.layer="dd9f932fe8d15d8a"
+LABEL winchain.layer="1423ddc90172a6a5"
 
 # git 2.55.0
 COPY git.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "git.json"]
-LABEL winchain.layer="69da16d545c571d6"
+LABEL winchain.layer="c818b0ab8f4382c5"
 
 # cmake 3.31.10
 COPY cmake.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
-LABEL winchain.layer="2bb175e062499242"
+LABEL winchain.layer="721f1a31355b67d3"
 
 # ninja 1.13.2
 COPY ninja.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
-LABEL winchain.layer="9316d4b5f469a3af"
+LABEL winchain.layer="8556fba8934c6936"
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="9316d4b5f469a3af" \
+LABEL winchain.pins="8556fba8934c6936" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="16.11.63 (toolset 14.29)" \
-      winchain.pin.cuda="12.6.3" \
+      winchain.pin.cuda="11.7.1" \
       winchain.pin.python="3.12.14" \
       winchain.pin.mkl="2026.2.0" \
       winchain.pin.git="2.55.0" \

@@ -17,45 +17,45 @@ LABEL winchain.layer="f016924c5329c45b"
 # vs 16.11.63 (toolset 14.29)
 COPY vs.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "vs.json"]
-LABEL winchain.layer="2126cac8e53e97f1"
+LABEL winchain.layer="dc9e058fb659fac6"
 
 # python 3.12.14
 COPY python.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
-LABEL winchain.layer="beebfc206adb5261"
+LABEL winchain.layer="fe3208affdb17df5"
 
 # mkl 2026.2.0
 COPY mkl.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
-LABEL winchain.layer="cc444dce50adb43a"
+LABEL winchain.layer="aef91819706ecf41"
 
 # git 2.55.0
 COPY git.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "git.json"]
-LABEL winchain.layer="bb02287a34539dde"
+LABEL winchain.layer="959a2c633b787728"
 
-# vcpkg 5970385
+# vcpkg 2025.04.09
 COPY vcpkg.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "vcpkg.json"]
-LABEL winchain.layer="b73f4a187c99c4e8"
+LABEL winchain.layer="34d0134921bfe39d"
 
 # cmake 3.31.10
 COPY cmake.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
-LABEL winchain.layer="b0c9fb2e780c85e8"
+LABEL winchain.layer="852491ab6fe622a6"
 
 # ninja 1.13.2
 COPY ninja.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
-LABEL winchain.layer="0453c5842b7bd057"
+LABEL winchain.layer="07382c50b3b503e5"
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="0453c5842b7bd057" \
+LABEL winchain.pins="07382c50b3b503e5" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="16.11.63 (toolset 14.29)" \
       winchain.pin.python="3.12.14" \
       winchain.pin.mkl="2026.2.0" \
       winchain.pin.git="2.55.0" \
-      winchain.pin.vcpkg="5970385" \
+      winchain.pin.vcpkg="2025.04.09" \
       winchain.pin.cmake="3.31.10" \
       winchain.pin.ninja="1.13.2"

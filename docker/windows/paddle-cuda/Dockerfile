@@ -17,45 +17,45 @@ LABEL winchain.layer="f016924c5329c45b"
 # vs 16.11.63 (toolset 14.29)
 COPY vs.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "vs.json"]
-LABEL winchain.layer="2126cac8e53e97f1"
+LABEL winchain.layer="dc9e058fb659fac6"
 
 # cuda 12.6.3
 COPY cuda.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cuda.json"]
-LABEL winchain.layer="9531c48453effd80"
+LABEL winchain.layer="8a332f2d0dd09852"
 
 # cudnn 9.14.0 (cuda12)
 COPY cudnn.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cudnn.json"]
-LABEL winchain.layer="b57fd64fd23fa0a5"
+LABEL winchain.layer="a1201d1388a78b5c"
 
 # python 3.12.14
 COPY python.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
-LABEL winchain.layer="838daf9e363f4975"
+LABEL winchain.layer="f4aab3e4b0c15319"
 
 # git 2.55.0
 COPY git.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "git.json"]
-LABEL winchain.layer="1628a4b682fd6285"
+LABEL winchain.layer="9c76102bf45584ab"
 
 # cmake 3.31.10
 COPY cmake.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
-LABEL winchain.layer="0b123179e8cf37c5"
+LABEL winchain.layer="f89947601f58b69b"
 
 # ninja 1.13.2
 COPY ninja.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
-LABEL winchain.layer="f2a47539d1270ea0"
+LABEL winchain.layer="bf9983cb12b816c7"
 
 # requirements py3.12
 COPY requirements.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "requirements.json"]
-LABEL winchain.layer="402887f977010984"
+LABEL winchain.layer="dc647032c7d1d7e9"
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="402887f977010984" \
+LABEL winchain.pins="dc647032c7d1d7e9" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="16.11.63 (toolset 14.29)" \
       winchain.pin.cuda="12.6.3" \

@@ -17,30 +17,30 @@ LABEL winchain.layer="f016924c5329c45b"
 # vs 17.14.45 (toolset 14.44)
 COPY vs.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "vs.json"]
-LABEL winchain.layer="0980947ef45dc80c"
+LABEL winchain.layer="d8837f6c16ec6ee8"
 
 # python 3.12.14
 COPY python.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
-LABEL winchain.layer="0a43dccd5775a8fd"
+LABEL winchain.layer="e1c9a3aa1a4098c0"
 
 # mkl 2026.2.2
 COPY mkl.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
-LABEL winchain.layer="7899a6f2fd26c629"
+LABEL winchain.layer="013833f953ec44e0"
 
 # cmake 4.5.2
 COPY cmake.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
-LABEL winchain.layer="c9f6a3dff43a7437"
+LABEL winchain.layer="f8511b5f510a1ad9"
 
 # ninja 1.13.2
 COPY ninja.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
-LABEL winchain.layer="41743aa06719559c"
+LABEL winchain.layer="c559dd4ffbc94921"
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="41743aa06719559c" \
+LABEL winchain.pins="c559dd4ffbc94921" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.vs="17.14.45 (toolset 14.44)" \
       winchain.pin.python="3.12.14" \

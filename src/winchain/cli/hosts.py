@@ -109,7 +109,14 @@ def doctor(toolchain: str | None = None, on: str | None = None) -> Outcome:
     return {"checks": rows}, int(any(row["status"] == "fail" for row in rows))
 
 
-def provision(toolchain: str | None = None, yes: bool = False, profile: bool = False, *, flags: Flags) -> Outcome:
+def provision(
+    toolchain: str | None = None,
+    yes: bool = False,
+    ignore_restart: bool = False,
+    profile: bool = False,
+    *,
+    flags: Flags,
+) -> Outcome:
     workspace, hosts = Workspace.open(), targets.listed(flags.on or "local")
     if profile and hosts != ["local"]:
         raise Refused("--profile is for this machine.", "Log in to the host, and run `winchain env --profile` there.")
@@ -117,7 +124,8 @@ def provision(toolchain: str | None = None, yes: bool = False, profile: bool = F
     for host in hosts:
         try:
             with _visit(workspace, host) as machine:
-                outcomes.append({"host": host, "changes": _provision(workspace, toolchain, machine, flags, yes)})
+                changes = _provision(workspace, toolchain, machine, flags, yes, ignore_restart)
+                outcomes.append({"host": host, "changes": changes})
                 if profile and not flags.dry_run:
                     ((wanted, pins),) = _toolchains(workspace, toolchain, machine)
                     environment.env(toolchain or wanted.name, venv="python" in pins, profile=True, flags=flags)
@@ -130,7 +138,9 @@ def provision(toolchain: str | None = None, yes: bool = False, profile: bool = F
     return {"hosts": outcomes}, worst
 
 
-def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags: Flags, yes: bool) -> list[str]:
+def _provision(
+    workspace: Workspace, name: str | None, machine: _Machine, flags: Flags, yes: bool, ignore_restart: bool
+) -> list[str]:
     chosen = _toolchains(workspace, name, machine)
     if len(chosen) != 1:
         raise Refused(
@@ -151,6 +161,9 @@ def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags:
         return changes
     for full in (finding for finding in findings if finding.check == "free disk" and finding.status == "fail"):
         raise Refused(f"{machine.name} has {full.found} free, and needs about {full.wanted}.", full.fix)
+    for install in (row.install for row in todo if row.install):
+        shorten = 'Give the host a shorter root = "...".' if machine.remote else "Set WINCHAIN_CACHE to a shorter path."
+        install.check_length(f"{machine.facts.root}/tools/{install.folder}", shorten)
     system_wide = any(row.command or (row.install and row.install.kind == "installer") for row in todo)
     if system_wide and not machine.facts.elevated:
         raise Refused(
@@ -161,11 +174,11 @@ def _provision(workspace: Workspace, name: str | None, machine: _Machine, flags:
         raise Refused("Nothing was changed.", "Answer yes, or pass --yes.")
     licences.require((row.install.name for row in todo if row.install), flags.accept_licenses)
     pins = gaps.record_pins(workspace, wanted, pins, machines.platform, flags.locked, flags.offline, with_image=False)
-    result = _install(workspace, machine, wanted, pins, todo, flags)
+    result = _install(workspace, machine, wanted, pins, todo, flags, ignore_restart)
     if any(step.exit_code == descriptions.RESTART for step in result.steps):
         raise Failed(
             f"{result.steps[-1].name} is installed, and {machine.name} needs a restart.",
-            "Restart it, and run the same command again. It resumes here.",
+            "Restart it, and run the same command again. It resumes here. If it cannot restart, pass --ignore-restart.",
         )
     if result.status != "passed":
         raise Failed(result.reason, "The output above says why. Run the same command to resume.")
@@ -180,6 +193,7 @@ def _install(
     pins: Mapping[str, Pin],
     todo: list[Finding],
     flags: Flags,
+    ignore_restart: bool,
 ) -> Result:
     machines = toolchain.machines(wanted, machine.platform_for(wanted))
     installs = [
@@ -190,13 +204,13 @@ def _install(
     places.prepare(scratch.parent)
     if machine.remote:
         return machine.remote.install(
-            installs, pins, machines, flags.offline, scratch, Private(scratch / "out"), commands
+            installs, pins, machines, flags.offline, scratch, Private(scratch / "out"), commands, ignore_restart
         )
     installs = [
         install for install in installs if install.kind == "installer"
     ]  # the store unpacks the rest, and resumes downloads
     variables = descriptions.addresses(installs, flags.offline, same_machine=True)
-    plan = steps.plan(installs, commands, pins, machines, machine.facts)
+    plan = steps.plan(installs, commands, pins, machines, machine.facts, ignore_restart)
     plan = replace(plan, steps=[replace(step, env=variables) for step in plan.steps])
     with places.using_store():
         result = execute(plan, Folders(scratch, scratch, scratch / "out", places.tools()), terminal.to_screen)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from winchain import terminal
 from winchain.cli import Outcome, large_projects, lock, schema
-from winchain.components.toolchain import PORTABLE, platforms
+from winchain.components.toolchain import PORTABLE
 from winchain.config import names
 from winchain.config.text import NAME, Document
 from winchain.errors import Refusal, Refused, WinchainError
@@ -110,8 +110,8 @@ def _check_for_ci() -> None:
         terminal.warn(
             f'The workflows cannot install winchain yet. Add to {NAME}:\n  [ci]\n  install = "git+https://..."'
         )
-    for gap in gaps.in_toolchains(workspace, platforms):
-        terminal.warn(f"The workflows pass --locked, and {gap}. Run `winchain lock` while connected.")
+    for gap in gaps.in_toolchains(workspace):
+        terminal.warn(f"The workflows pass --locked, and {gap}. {gaps.WAY_OUT}")
 
 
 def init(example: bool = False, workflows: bool = False, offline: bool = False, recipe: str | None = None) -> Outcome:

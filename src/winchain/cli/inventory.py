@@ -42,7 +42,7 @@ def _add_toolchain(mirror: Mirror, wanted: Toolchain, pins: Mapping[str, Pin], s
                 yield f"what the installer of {install.name} {install.version} fetches: only Windows can make its layout"
             elif install.layout and install.folder not in seen:
                 seen.add(install.folder)
-                mirror.add_layout(install.files[0], install.layout, install.folder)
+                mirror.add_layout(install)
     yield from (what.format(pin.version) for name, pin in pins.items() if (what := COMPONENTS[name].not_mirrored))
 
 

@@ -10,13 +10,15 @@ from winchain.lock.outdated import outdated as find
 from winchain.lock.workspace import Workspace
 from winchain.recipes import planning
 
+_BUT_INCOMPLETE = ", but the warnings above say what it still lacks"
+
 
 def _check(workspace: Workspace) -> Outcome:
     workspace.check()
-    missing = gaps.in_toolchains(workspace, lambda wanted: gaps.platforms_in_use(workspace.config, wanted))
+    missing = gaps.in_toolchains(workspace)
     for gap in missing:
-        terminal.warn(f"{gap}; {gaps.LATER}")
-    terminal.say("The lock is current.")
+        terminal.warn(f"{gap}. {gaps.WAY_OUT}")
+    terminal.say(f"The lock is current{_BUT_INCOMPLETE if missing else ''}.")
     return {"changes": [], "held_back": [], "warnings": missing}, 0
 
 
@@ -76,7 +78,8 @@ def _show(result: update.Update, changed: bool) -> None:
         terminal.say(reason)
     for warning in result.warnings:
         terminal.warn(warning)
-    terminal.say("Wrote toolchains.toml." if changed else "The lock is current. Nothing moved.")
+    state = _BUT_INCOMPLETE if result.missing else ""
+    terminal.say(f"Wrote toolchains.toml{state}." if changed else f"The lock is current{state}. Nothing moved.")
 
 
 def outdated(refresh: bool = False, offline: bool = False) -> Outcome:

@@ -203,6 +203,11 @@ def _provision(parser: ArgumentParser) -> None:
     parser.add_argument("--toolchain", help=_ANY_TOOLCHAIN)
     parser.add_argument("--yes", action="store_true", help="do not ask")
     parser.add_argument(
+        "--ignore-restart",
+        action="store_true",
+        help="go on when an installer asks for a restart, if what it installed passes its checks",
+    )
+    parser.add_argument(
         "--profile",
         action="store_true",
         help="also have every new PowerShell prompt activate the toolchain, with a virtual environment",

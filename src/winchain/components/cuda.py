@@ -74,12 +74,10 @@ class Cuda(nvidia.Nvidia):
         "nvjitlink*.dll nvjpeg*.dll nvfatbin*.dll nvtoolsext*.dll"
     )
     numbering = "With wheels = true they start at 13.0: earlier wheels have no nvcc."
-    feed = Redist("cuda", _PARTS.split())
+    feed = Redist("cuda", _PARTS.split(), {"cuda_nvprof": "cuda_profiler_api"})  # for cuda_profiler_api.h
 
     def adapt(self, release: Pin, request: Request) -> Pin:
         left_out = _left_out(request)
-        if any(file.name == "cuda_profiler_api" for file in release.files):
-            left_out.add("cuda_nvprof")  # before 11.8 it holds cuda_profiler_api.h
         return replace(release, files=tuple(file for file in release.files if file.name not in left_out))
 
     def wheel_releases(self, request: Request) -> list[Pin]:
@@ -129,7 +127,12 @@ class Cuda(nvidia.Nvidia):
 def _on_windows(pin: Pin) -> Setup:
     folders = ["@{cuda}/bin", "@{cuda}/bin/x64"]
     return Setup(
-        env={"CUDA_PATH": "@{cuda}", f"CUDA_PATH_V{series(pin.version).replace('.', '_')}": "@{cuda}"},
+        env={
+            "CUDA_PATH": "@{cuda}",
+            f"CUDA_PATH_V{series(pin.version).replace('.', '_')}": "@{cuda}",
+            # Otherwise nvcc calls vcvars64.bat itself, which chooses the newest toolset and SDK.
+            "NVCC_PREPEND_FLAGS": "--use-local-env",
+        },
         # CUPTI's archive has its DLLs in lib.
         paths={
             "PATH": [*folders, "@{cuda}/lib", "@{cuda}/lib/x64"],

@@ -71,7 +71,7 @@ class Cudnn(nvidia.Nvidia):
                 folders,
                 nvidia.licences(self.name),
                 large=True,
-                loads={"cudnn*": "cudnn*", "libcudnn*": "libcudnn*.so.?"},
+                loads={"cudnn*": "cudnn* cublaslt64*.dll nvrtc64_*_0.dll", "libcudnn*": "libcudnn*.so.?"},
             )
         ]
         if machines.on_windows:

@@ -15,6 +15,7 @@ from winchain.errors import NotFound, Unreachable
 
 _VERSION = r"\d+(?:\.\d+)+"
 _ARCHITECTURES = {"x64": "win-64", "arm64": "win-arm64"}
+_NUGET = "https://api.nuget.org/v3-flatcontainer"
 MAX_PAGES = 50
 
 
@@ -119,6 +120,9 @@ class Redist:
 
     product: str
     parts: Sequence[str] = field(default_factory=tuple)
+    successors: Mapping[str, str] = field(
+        default_factory=dict
+    )  # a part is left out of a release that has its successor
 
     @property
     def base(self) -> str:
@@ -136,13 +140,38 @@ class Redist:
             manifest = access.page(url).json()
             if self.parts[0] not in manifest:
                 raise KeyError(self.parts[0])
-            for name in sorted(set(self.parts) & set(manifest)):
+            replaced = {name for name, successor in self.successors.items() if successor in manifest}
+            for name in sorted(set(self.parts) & set(manifest) - replaced):
                 windows = manifest[name].get("windows-x86_64", {})
                 for variant, archive in ({None: windows} if "sha256" in windows else windows).items():
                     facts = {"name": name, "version": manifest[name]["version"], "size": int(archive["size"])}
                     file = checked_file(self.base + archive["relative_path"], archive["sha256"], **facts)
                     variants.setdefault(variant, []).append(file)
         return [Pin(version, variant=variant, files=tuple(files)) for variant, files in variants.items()]
+
+
+@dataclass(frozen=True)
+class NuGet:
+    """One package for one platform. https://learn.microsoft.com/nuget/api/package-base-address-resource"""
+
+    package: str
+    platform: str | None = None
+
+    def file(self, version: str) -> File:
+        """NuGet publishes no SHA-256. It is recorded on the first download."""
+        return File(self.platform, url=f"{_NUGET}/{self.package}/{version}/{self.package}.{version}.nupkg")
+
+    @cache  # noqa: B019
+    def versions(self, access: Access) -> list[str]:
+        """Without previews."""
+        address = f"{_NUGET}/{self.package}/index.json"
+        with understanding(address):
+            return [version for version in access.page(address).json()["versions"] if re.fullmatch(_VERSION, version)]
+
+    def release(self, version: str, access: Access) -> list[Pin]:
+        if version not in self.versions(access):
+            raise NotFound(f"NuGet has no {self.package} {version}.")
+        return [Pin(version, files=(self.file(version),))]
 
 
 @dataclass(frozen=True)

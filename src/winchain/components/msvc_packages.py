@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from winchain.components.feeds import Access, checked_file, understanding
+from winchain.components.feeds import Access, NuGet, checked_file, understanding
 from winchain.config.pins import File, Pin
 from winchain.errors import NotFound
 
@@ -16,7 +16,6 @@ ARCHITECTURES = ("x64", "x86", "arm64")
 _CHANNELS = ("https://aka.ms/vs/17/release/channel", "https://aka.ms/vs/18/stable/channel")
 # The toolset is written like 14.44.17.14, and from 14.51 on without the release of Visual Studio.
 _PACKAGE_ID = re.compile(r"microsoft\.vc\.(14\.\d+)(?:\.\d+\.\d+)?\.([a-z].*)")
-_NUGET = "https://api.nuget.org/v3-flatcontainer"
 _SDK = "microsoft.windows.sdk.cpp"
 
 
@@ -125,15 +124,9 @@ class Manifests:
 def sdk_files(version: str, target: str, hashes: Mapping[str | None, str | None]) -> list[File]:
     """The headers and tools, and one target's libraries. NuGet publishes no SHA-256, so some come from a download."""
     names = (_SDK, f"{_SDK}.{target}")
-    addresses = {name: f"{_NUGET}/{name}/{version}/{name}.{version}.nupkg" for name in names}
+    addresses = {name: NuGet(name).file(version).url for name in names}
     return [File(name=name, version=version, url=url, sha256=hashes.get(url)) for name, url in addresses.items()]
 
 
-@cache
 def sdk_versions(access: Access) -> list[str]:
-    """Without previews. https://learn.microsoft.com/nuget/api/package-base-address-resource"""
-    address = f"{_NUGET}/{_SDK}/index.json"
-    with understanding(address):
-        return [
-            version for version in access.page(address).json()["versions"] if re.fullmatch(r"10\.0\.\d+\.\d+", version)
-        ]
+    return NuGet(_SDK).versions(access)

@@ -48,7 +48,7 @@ class OneApi(WindowsOrLinux):
     chosen_first = True
     licence = "Intel's End User License Agreement for Developer Tools"
     disk = 20
-    dll_names = "sycl*.dll ur_*.dll umf.dll pti*.dll libmmd.dll svml_dispmd.dll mkl_*.dll libiomp*.dll tbb*.dll"
+    dll_names = "sycl*.dll ur_*.dll umf.dll tcm.dll libhwloc*.dll pti*.dll libmmd.dll svml_dispmd.dll mkl_*.dll libiomp*.dll tbb*.dll"
     feed = Winget({"Intel.OneAPI.BaseToolkit": "<2026", "Intel.OneAPI.Toolkit": ">=2026"}, edition="toolkit")
 
     def allows(self, request: Request, pin: Pin) -> bool:
@@ -114,6 +114,10 @@ class OneApi(WindowsOrLinux):
 
 # SYCL finds its devices through adapters that it loads by name.
 _LOADS_ON_LINUX = {"libsycl.so*": "libur_adapter_*.so.0"}
+# On Windows the adapters need the Unified Memory Framework, and the CPU device needs TBB.
+_HELPERS = ("umf", "tcm", "tbb")
+_HELPERS_DLLS = ("umf.dll", "libhwloc-*.dll", "tcm.dll", "tbb12.dll", "tbbbind_2_5.dll", "tbbmalloc.dll")
+_HELPERS_LOAD = {"tbb12.dll": "tbbbind_2_5.dll tbbmalloc.dll tcm.dll"}
 
 
 def _on_windows(pin: Pin) -> Setup:
@@ -121,11 +125,14 @@ def _on_windows(pin: Pin) -> Setup:
     scripts = [f"@{{oneapi}}/{part}/{series(pin.version)}/env/vars.bat" for part in ("compiler", "ocloc")]
     compiler, blas = (f"@{{oneapi}}/{part}/{series(pin.version)}" for part in ("compiler", "mkl"))
     licences = [f"@{{oneapi}}/licensing/{series(pin.version)}/**/license.*"]
+    # These parts have version numbers of their own. The release's joint folder has the right ones, if it is there.
+    helpers = [f"@{{oneapi}}/{series(pin.version)}/bin", *(f"@{{oneapi}}/{part}/latest/bin" for part in _HELPERS)]
     runtimes = [
         Runtime("oneapi", [f"{compiler}/bin"], licences, loads={"sycl*.dll": "ur_*[!d].dll"}),  # d is for debug
+        Runtime("oneapi", helpers, licences, loads=_HELPERS_LOAD, names=_HELPERS_DLLS),
         Runtime("oneapi", [f"{blas}/bin"], licences, large=True, loads=mkl.LOADS),
     ]
-    return Setup(places={"oneapi": _ROOT}, scripts=scripts, runtimes=runtimes)
+    return Setup(places={"oneapi": _ROOT}, scripts=scripts, runtimes=runtimes, last_on_path=helpers)
 
 
 def _on_linux(machines: Machines) -> Setup:

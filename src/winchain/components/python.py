@@ -1,4 +1,4 @@
-"""Python: conda-forge's, and python.org's for Windows on Arm."""
+"""Python: conda-forge's, and python.org's NuGet package for Windows on Arm."""
 
 import re
 from collections.abc import Sequence
@@ -6,18 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from winchain.components.component import FeedPolicy, Proof, Request
-from winchain.components.feeds import Winget
+from winchain.components.feeds import NuGet
 from winchain.components.packages import Conda, FromChannel
 from winchain.config.pins import Pin
 from winchain.config.versions import series
 from winchain.runner.plan import Probe
-from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Setup
 
-# https://docs.python.org/3/using/windows.html#installing-without-ui
-_QUIET = "/quiet InstallAllUsers=0 AssociateFiles=0 Shortcuts=0 Include_launcher=0 Include_test=0 Include_doc=0"
-
-
+# https://docs.python.org/3/using/windows.html#the-nuget-org-packages
+_FOR_ARM = NuGet("pythonarm64", "win-arm64")
 _FREE_THREADED = "free-threaded"
 
 
@@ -40,8 +37,9 @@ class Python(Conda):
     name = "python"
     settings = Settings
     extras = ("pip",)
-    feed = Winget({f"Python.Python.3.{minor}": f"3.{minor}.*" for minor in range(11, 16)}, ["arm64"], True)
+    feed = _FOR_ARM
     feed_platforms = ("win-arm64",)
+    renames = (("^(?!tools/).*", ""), ("^tools/", ""))
 
     def spelt_out(self, table: dict[str, Any]) -> dict[str, Any]:
         found = re.fullmatch(r"(3\.\d+)(\.\d+|\.\*)?t", str(table.get("version")))
@@ -68,19 +66,17 @@ class Python(Conda):
     def probes(self, pin: Pin, machines: Machines) -> tuple[Probe, ...]:
         return (Probe("python", pin.version, r"Python (\S+)", (f"@{{python}}/{interpreter(machines)}", "-V")),)
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
-        if machines.platform not in self.feed_platforms:
-            return super().install(pin, machines)
-        return Install(
-            self.name,
-            pin.version,
-            "installer",
-            pin.files_for(machines.platform),
-            arguments=(*_QUIET.split(), "TargetDir=@{python}"),
-            logs=("@{temp}/Python*.log",),
-            displaces=rf"^Python {series(pin.version)}\.\d+ \(ARM64\)",
-            probes=self.probes(pin, machines),
-        )
+    def gap(self, pin: Pin, platform: str) -> str | None:
+        if any(file.filename.endswith(".exe") for file in pin.files_for(platform)):
+            return f"a package for {platform}, in place of its installer"
+        return super().gap(pin, platform)
+
+    def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
+        """A lock of schema 1 may name the installer."""
+        if platform in self.feed_platforms:
+            others = [file for file in pin.files if file.platform != platform]
+            pin = replace(pin, files=(*others, _FOR_ARM.file(pin.version)))
+        return super().fill(pin, request, platform, policy)
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:
         folders = ["", "/Library/bin", "/Scripts"] if machines.on_windows else ["/bin"]

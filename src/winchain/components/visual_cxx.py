@@ -1,6 +1,7 @@
 """What is true of Microsoft's compiler, whether an installer brought it or it was unpacked."""
 
 from winchain.components.component import Proof
+from winchain.config.versions import order
 from winchain.runner.plan import Probe
 from winchain.toolchain.description import BinaryTools, Compiler, Linker, Setup
 
@@ -12,6 +13,12 @@ DLL_NAMES = "libomp140*.dll clang_rt.asan*.dll"
 def _compiler_version(toolset: str) -> str:
     """19.44 for 14.44."""
     return "19" + toolset.removeprefix("14")
+
+
+def family(toolset: str) -> str:
+    """MSBuild's name: v143 for 14.44."""
+    minor = order(toolset).minor
+    return "v145" if minor >= 50 else "v143" if minor >= 30 else "v142" if minor >= 20 else "v141"
 
 
 def setup(toolset: str) -> Setup:

@@ -55,12 +55,11 @@ def _toolset_id(version: str, toolset: int, arch: str) -> str:
 
 
 def _solution(pin: Pin, machines: Machines) -> Solution:
-    major, toolset = order(pin.version).major, order(pin.toolset or "").minor
-    family = 145 if toolset >= 50 else 143 if toolset >= 30 else 142 if toolset >= 20 else 141
+    major = order(pin.version).major
     return Solution(
         f"Visual Studio {major} {VS_YEARS[str(major)]}",
         f"{_MSBUILD_PLATFORMS[machines.arch]},version={pin.sdk}",
-        f"v{family},version={pin.toolset}",
+        f"{visual_cxx.family(pin.toolset or '')},version={pin.toolset}",
         "@{vs}",
     )
 
@@ -117,6 +116,7 @@ class VisualStudio(Vendor):
                 *("--quiet", "--wait", "--norestart", "--nocache", "--installPath", "@{vs}"),
                 # A channel that does not exist turns updates off, and sets this instance apart from others.
                 *("--channelUri", "@{vs}.chman"),
+                *("--addProductLang", "en-US"),  # without this pack, VSLANG=1033 does nothing
                 *(word for component in pin.components for word in ("--add", component)),
             ),
             logs=("@{temp}/dd_*errors.log", "@{temp}/dd_bootstrapper_*.log", "@{temp}/dd_installer_*.log"),
@@ -127,6 +127,7 @@ class VisualStudio(Vendor):
             ),
             shared=True,
             layout=pin.components,
+            longest_folder=79,
         )
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:

@@ -42,6 +42,10 @@ class Windows(Component):
     not_mirrored = "the base image {}: push the built image to a registry"
     windows_only = True
     disk = 8
+    more_facts = ("windows-build",)
+
+    def facts(self, pin: Pin) -> dict[str, str]:
+        return {"windows": pin.version, "windows-build": str(build_of(pin.version))}
 
     def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         return [Pin(request.settings.version, request.inputs)]

@@ -1,23 +1,23 @@
 """Pins that a lock had to leave out, and that the first connected build records."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from winchain import store
 from winchain.components import COMPONENTS, toolchain
 from winchain.components.component import FeedPolicy
-from winchain.config.model import Config, Source, Toolchain
+from winchain.config.model import Source, Toolchain
 from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import Cell, File, Lock, Pin, SourcePin
-from winchain.errors import Refused
+from winchain.errors import Refused, Unreachable, WinchainError
 from winchain.files.manifests import sha256_of
 from winchain.lock.workspace import Selection, Workspace
-from winchain.runner import machine
 from winchain.store import archives, git
 from winchain.terminal import say
 
 LATER = "the next lock or build with a network records it."
+WAY_OUT = "`winchain lock` fills that in, or says why it cannot."
 
 
 def is_local(source: Source) -> bool:
@@ -39,18 +39,20 @@ def in_pins(pins: Mapping[str, Pin], platform: str, with_image: bool = True) -> 
     return {name: f"{name} {pins[name].version} lacks {gap}" for name, gap in gaps.items() if gap}
 
 
-def platforms_in_use(config: Config, wanted: Toolchain) -> tuple[str, ...]:
-    """Those whose gaps are worth a warning. A toolchain that runs here may never meet another kind of machine."""
-    platforms = toolchain.platforms(wanted)
-    only_here = machine.platform() in platforms and not (wanted.platforms or config.hosts)
-    return (machine.platform(),) if only_here else platforms
+def explained(gap: str, error: WinchainError) -> str:
+    """What is missing, why, and what would fill it in."""
+    cause = " ".join(error.cause.split())[:300]
+    if isinstance(error, Unreachable):
+        return f"{gap}; {LATER} {cause}"
+    return f"{gap}, and a run that needs that is refused. {cause} {error.fix}".rstrip()
 
 
-def in_toolchains(workspace: Workspace, platforms: Callable[[Toolchain], Iterable[str]]) -> list[str]:
-    locked = [(wanted, workspace.lock.toolchains.get(name, {})) for name, wanted in workspace.config.toolchains.items()]
-    return sorted(
-        {gap for wanted, pins in locked for platform in platforms(wanted) for gap in in_pins(pins, platform).values()}
-    )
+def in_toolchains(workspace: Workspace) -> list[str]:
+    found = set[str]()
+    for name, wanted in workspace.config.toolchains.items():
+        for platform in toolchain.platforms(wanted):
+            found.update(in_pins(workspace.lock.toolchains.get(name, {}), platform).values())
+    return sorted(found)
 
 
 def in_source(selection: Selection) -> list[str]:
@@ -60,7 +62,7 @@ def in_source(selection: Selection) -> list[str]:
 
 def _refuse(missing: list[str]) -> Refused:
     listed = "".join(f"\n  {gap}" for gap in missing)
-    return Refused(f"--locked was given, and the lock is not complete:{listed}", "Run `winchain lock` while connected.")
+    return Refused(f"--locked was given, and the lock is not complete:{listed}", WAY_OUT)
 
 
 def record_pins(

@@ -33,7 +33,7 @@ class Resolver:
 
     policy: FeedPolicy
     locked: Mapping[str, Sequence[Pin]]
-    left_out: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, WinchainError] = field(default_factory=dict)
     _candidates: dict[Request, list[Pin]] = field(default_factory=dict)
     _completed: dict[tuple[str, Pin], Pin] = field(default_factory=dict)
 
@@ -152,7 +152,7 @@ class Resolver:
         versions = sorted({wanted.version, *(pin.version for pin in pins)}, key=order)
         return sorted(pins, key=lambda pin: abs(versions.index(pin.version) - versions.index(wanted.version)))
 
-    def complete(self, request: Request, pin: Pin, retry: bool, in_use: Sequence[str]) -> Pin:
+    def complete(self, request: Request, pin: Pin, retry: bool) -> Pin:
         """The pin with all that can be learnt about it. `retry` goes back to what was left out before."""
         key, component = (request.name, pin), COMPONENTS[request.name]
         if key not in self._completed:
@@ -165,8 +165,7 @@ class Resolver:
                         pin = component.fill(pin, request, platform, self.policy)
                     except WinchainError as error:
                         errors.append(error)
-                        if platform in in_use:
-                            self.left_out[f"{request.name} {pin.version} lacks {gap}"] = error.cause
+                        self.left_out[f"{request.name} {pin.version} lacks {gap}"] = error
             # A package without any file is no pin. A lost look-up must not erase a known digest either.
             needs_files = component.ranged or isinstance(component, Packaged)
             if errors and new and not pin.files and (needs_files or any(fits(request, earlier) for earlier in locked)):

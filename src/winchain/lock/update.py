@@ -31,6 +31,7 @@ class Update:
     changes: list[Change] = field(default_factory=list)
     held_back: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
 
 
 def resolver_for(lock: Lock, policy: FeedPolicy) -> Resolver:
@@ -83,8 +84,8 @@ class _Updater:
         matrices = {name: self._matrix(name, cells[name], toolchains) for name in cells}
         sources = {name: self._source(name) for name, project in config.projects.items() if not project.source.path}
         result.lock = Lock(toolchains, sources, matrices)
-        for what, why in self.resolver.left_out.items():
-            result.warnings.append(f"{what}; {gaps.LATER} {' '.join(why.split())[:300]}")
+        result.missing = list(self.resolver.left_out)
+        result.warnings += (gaps.explained(gap, error) for gap, error in self.resolver.left_out.items())
         result.warnings = list(dict.fromkeys(result.warnings))
         result.changes = list(dict.fromkeys(result.changes))
         return result
@@ -106,11 +107,11 @@ class _Updater:
 
     def _complete(self, wanted: Toolchain, pins: Pins, rules: Rules, bump: str | None) -> dict[str, Pin]:
         """Raises Clash, because some facts are known only from the files."""
-        requests, in_use = toolchain.requests(wanted), gaps.platforms_in_use(self.config, wanted)
+        requests = toolchain.requests(wanted)
         done = {}
         for name, pin in pins.items():
             request = toolchain.in_context(requests[name], pins)
-            done[name] = self.resolver.complete(request, pin, self.bump in (None, name), in_use)
+            done[name] = self.resolver.complete(request, pin, self.bump in (None, name))
         if bump and bump in done:
             done[bump] = COMPONENTS[bump].with_extras(done[bump], requests[bump])
         broken = rules.clashes(done)
@@ -151,7 +152,7 @@ class _Updater:
             except Unreachable as error:
                 if self.bump == name or gaps.is_local(source):
                     raise
-                self.resolver.left_out[f"the source of {name} is not pinned"] = error.cause
+                self.resolver.left_out[f"the source of {name} is not pinned"] = error
         before, after = ((source.commit or source.sha256 or "")[:12] if source else None for source in (old, pin))
         if after and before != after:
             self.result.changes.append(Change(name, "source", before, after))

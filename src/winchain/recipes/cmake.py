@@ -65,8 +65,11 @@ def _build_type(build: Build[CMakeOptions]) -> str:
 
 
 def compiler_env(build: Build[object]) -> dict[str, str]:
-    """A toolchain with a SYCL compiler compiles all C and C++ with it."""
-    return build.provided.sycl.env if build.provided.sycl else {}
+    """A toolchain with a SYCL compiler compiles all C and C++ with it. sccache knows neither icx nor -fsycl."""
+    if not build.provided.sycl:
+        return {}
+    without_cache = {"CMAKE_C_COMPILER_LAUNCHER": "", "CMAKE_CXX_COMPILER_LAUNCHER": ""}
+    return build.provided.sycl.env | (without_cache if build.provided.environment.compiler_cache else {})
 
 
 def variables(build: Build[CMakeOptions], own: Defines) -> dict[str, str]:

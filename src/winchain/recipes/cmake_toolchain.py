@@ -7,6 +7,7 @@ _EMBEDDED_SYMBOLS = {
     "CMAKE_POLICY_DEFAULT_CMP0141": "NEW",
     "CMAKE_MSVC_DEBUG_INFORMATION_FORMAT": "$<$<CONFIG:Debug,RelWithDebInfo>:Embedded>",
 }
+_WITHOUT_REGISTERED_PYTHONS = {"Python_FIND_REGISTRY": "NEVER", "Python3_FIND_REGISTRY": "NEVER"}
 _FOR_WINDOWS_FROM_LINUX = {"CMAKE_SYSTEM_NAME": "Windows", "CMAKE_SYSTEM_PROCESSOR": "AMD64"}
 # find_package() also looks beside the folders of PATH, and find modules name some folders themselves.
 _WITHOUT_LINUX_PACKAGES = {
@@ -21,7 +22,7 @@ def variables(provided: Provided, machines: Machines, uses_machine: bool) -> dic
         return {}
     found = {"CMAKE_FIND_USE_CMAKE_SYSTEM_PATH": "OFF"}  # /usr, Program Files, and the last build's own results
     if provided.abi == "msvc":
-        return found | _EMBEDDED_SYMBOLS
+        return found | _EMBEDDED_SYMBOLS | _WITHOUT_REGISTERED_PYTHONS
     if provided.binary_tools and provided.binary_tools.rc:
         found["CMAKE_RC_COMPILER"] = provided.binary_tools.rc
     if machines.cross:

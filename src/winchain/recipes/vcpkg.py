@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from winchain.components.vcpkg import REPOSITORY
+from winchain.recipes import vcpkg_triplets
 from winchain.recipes.recipe import Build, Work
 from winchain.runner.plan import Runtime
 
@@ -16,6 +17,7 @@ if(EXISTS "${CMAKE_SOURCE_DIR}/vcpkg.json" AND EXISTS "${winchain_vcpkg}/.git/sh
     execute_process(COMMAND git fetch --quiet --unshallow -- [==[<address>]==] <commit> WORKING_DIRECTORY "${winchain_vcpkg}")
   endif()
 endif()
+include([==[@{files}/<triplets>]==])
 include("${winchain_vcpkg}/scripts/buildsystems/vcpkg.cmake")
 """
 
@@ -42,8 +44,7 @@ def defines(build: Build[object]) -> dict[str, str]:
 
 def added_to(work: Work, build: Build[object]) -> Work:
     script = _WITH_HISTORY.replace("<address>", REPOSITORY).replace("<commit>", build.pins["vcpkg"].commit or "")
+    files = {**work.files, **vcpkg_triplets.files(build), _FILE: script.replace("<triplets>", vcpkg_triplets.FILE)}
     installed = f"@{{build}}/vcpkg_installed/{_triplet(build)}"
     ports = Runtime("vcpkg", [f"{installed}/bin"], [f"{installed}/share/*/copyright"])
-    return replace(
-        work, env={**work.env, "VCPKG_ROOT": "@{vcpkg}"}, files={**work.files, _FILE: script}, runtimes=[ports]
-    )
+    return replace(work, env={**work.env, "VCPKG_ROOT": "@{vcpkg}"}, files=files, runtimes=[ports])

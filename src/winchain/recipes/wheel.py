@@ -43,8 +43,18 @@ def _setuptools_settings(build: Build[Options]) -> str:
 
 def _cmake_env(build: Build[Options]) -> dict[str, str]:
     env = {"CMAKE_BUILD_PARALLEL_LEVEL": "@{jobs}", "CMAKE_TOOLCHAIN_FILE": "@{files}/toolchain.cmake"}
-    if "ninja" in build.versions and not build.provided.solution:  # without Visual Studio, CMake would take NMake
+    solution = build.provided.solution
+    if "CMAKE_GENERATOR" in build.env:
+        return env
+    if solution:  # by itself, CMake takes the newest Visual Studio, toolset and SDK
+        env["CMAKE_GENERATOR"] = solution.name
+        env["CMAKE_GENERATOR_PLATFORM"] = solution.platform
+        env["CMAKE_GENERATOR_TOOLSET"] = solution.toolset
+        env["CMAKE_GENERATOR_INSTANCE"] = solution.folder
+    elif "ninja" in build.versions:
         env["CMAKE_GENERATOR"] = "Ninja"
+    elif build.provided.abi == "msvc":
+        env["CMAKE_GENERATOR"] = "NMake Makefiles"
     return env
 
 

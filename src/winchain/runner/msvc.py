@@ -38,7 +38,8 @@ def instances(shell: Shell) -> list[Instance]:
     vswhere = shell.expand("@{program-files-x86}/Microsoft Visual Studio/Installer/vswhere.exe")
     if not Path(vswhere).is_file():
         return []
-    code, text = processes.output([vswhere, "-products", "*", "-sort", "-format", "json", "-utf8"], shell.env)
+    # Without -all, one that awaits a restart is hidden, as it may be for good in an image.
+    code, text = processes.output([vswhere, "-all", "-products", "*", "-sort", "-format", "json", "-utf8"], shell.env)
     if code != 0:
         raise Refusal(f"vswhere failed: {text}\nRepair the Visual Studio Installer.")
     return [
@@ -48,6 +49,7 @@ def instances(shell: Shell) -> list[Instance]:
             sorted(folder.name for folder in path.glob("VC/Tools/MSVC/*") if (folder / "bin").is_dir()),
         )
         for entry in json.loads(text)
+        if "catalog" in entry  # a broken installation may have none
     ]
 
 

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
@@ -16,6 +16,7 @@ from winchain.errors import Failed, Unreachable, WinchainError, first_to_answer
 from winchain.files.disk import replacing
 from winchain.files.manifests import sha256_of
 from winchain.store import git
+from winchain.store.tools import Install
 
 
 @dataclass
@@ -104,9 +105,11 @@ class Mirror:
             git.run("-C", folder, "checkout-index", ".gitmodules")
             return git.submodules(Path(folder))
 
-    def add_layout(self, bootstrapper: File, components: Sequence[str], name: str) -> None:
+    def add_layout(self, install: Install) -> None:
         """https://learn.microsoft.com/visualstudio/install/create-a-network-installation-of-visual-studio"""
+        bootstrapper, components, name = install.files[0], install.layout, install.folder
         program, layout = self._inside(store.downloads.mirror_path(bootstrapper)), self.folder / "layouts" / name
+        install.check_length(str(layout.absolute()), "Put the mirror into a folder with a shorter path.")
         adding = ["--lang", "en-US", *(word for component in components for word in ("--add", component))]
         argv = [str(program), "--layout", str(layout), *(["--verify"] if self.verify else adding), "--quiet", "--wait"]
         if not self._has(bootstrapper) or (code := subprocess.call(argv)):

@@ -35,6 +35,7 @@ class Install:
     commands: tuple[tuple[str, ...], ...] = ()  # run by install.ps1 afterwards
     shared: bool = False  # installer: found wherever the vendor's installer put it, whoever ran that
     layout: tuple[str, ...] = ()  # installer: the parts that it fetches, of which a mirror can hold a copy
+    longest_folder: int = 0  # installer: it refuses a longer path, for itself and for that copy
     companions: tuple[str, ...] = ()  # programs that builds need, besides those that the probes run
     for_windows: bool = False  # its programs and packages are those of Windows, whichever machine unpacks them
     holds: tuple[str, ...] = ()  # archives: patterns for files without which it is not whole
@@ -47,6 +48,14 @@ class Install:
         facts = [self.kind, origins, self.renames, self.arguments]
         content = digest(*facts)
         return f"{self.name}-{self.version[:16]}-{content}"
+
+    def check_length(self, folder: str, fix: str) -> None:
+        if 0 < self.longest_folder < len(folder):
+            raise Refused(
+                f"The installer of {self.name} takes a path of {self.longest_folder} characters at most, "
+                f"and {folder} has {len(folder)}.",
+                fix,
+            )
 
     @property
     def programs(self) -> list[str]:

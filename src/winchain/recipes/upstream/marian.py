@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from winchain.config.typed import PathText
-from winchain.recipes import cmake
+from winchain.recipes import cmake, vcpkg_triplets
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.upstream import common, required_features
 from winchain.runner.plan import Check, Step
@@ -56,7 +56,8 @@ def _gpu(build: Build[Options]) -> dict[str, str | bool]:
 def _vcpkg(ports: list[str]) -> list[Step]:
     """vcpkg writes into its own folder, so each project gets a copy."""
     everything = dict.fromkeys(["@{vcpkg}/*", "@{vcpkg}/.vcpkg-root"], _VCPKG)
-    install = [f"{_VCPKG}/vcpkg", "install", "--triplet", _TRIPLET, *ports]
+    triplets = [f"-DVCPKG_TARGET_TRIPLET={_TRIPLET}", "-DVCPKG_HOST_TRIPLET=x64-windows"]
+    install = [f"{_VCPKG}/vcpkg", "install", f"--overlay-triplets={vcpkg_triplets.FOLDER}", "--triplet", _TRIPLET]
     return [
         Step("vcpkg-copy", phase="configure", rerun="on-change", remove=[_VCPKG], copy=everything, makes=[_VCPKG]),
         Step(
@@ -66,7 +67,13 @@ def _vcpkg(ports: list[str]) -> list[Step]:
             _VCPKG,
             rerun="on-change",
         ),
-        Step("vcpkg-install", install, "configure", _VCPKG, rerun="on-change"),
+        Step(
+            "vcpkg-triplets",
+            ["cmake", *triplets, "-P", f"@{{files}}/{vcpkg_triplets.FILE}"],
+            "configure",
+            rerun="on-change",
+        ),
+        Step("vcpkg-install", [*install, *ports], "configure", _VCPKG, rerun="on-change"),
     ]
 
 
@@ -137,13 +144,14 @@ def _work(build: Build[Options]) -> Work:
     if options.tests:  # a CUDA build's test programs hold their GPU cases too
         steps.append(replace(cmake.ctest(build), gpu="cuda" if cuda else None))
     features = {name: found for name, found in _FEATURES.items() if common.is_on(values[name])}
+    uses_vcpkg = any(step.name == "vcpkg-install" for step in steps)
     return Work(
         steps,
         {"programs": "bin"},
         common.old_submodules(build),
-        required_features.files(features),
+        required_features.files(features) | (vcpkg_triplets.files(build) if uses_vcpkg else {}),
         checks=checks,
-        notes=[_UNLOCKED] if any(step.name == "vcpkg-install" for step in steps) else [],
+        notes=[_UNLOCKED] if uses_vcpkg else [],
         prove="once",
         patches_itself=True,
         reads_git=True,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from winchain.components.python import abi_version
 from winchain.config.typed import Address
 from winchain.config.versions import series
 from winchain.recipes import cmake, venv
@@ -44,6 +45,9 @@ def _own(build: Build[Options]) -> dict[str, str | bool]:
         "WITH_WIN_DUMP_DBG": options.debug_symbols,
         "PY_VERSION": series(build.versions["python"]),
         "PYTHON_EXECUTABLE": venv.python("build-env"),
+        # FindPythonLibs looks beside that program and in the registry, and the locked Python is in neither.
+        "PYTHON_INCLUDE_DIR": "@{python}/include",
+        "PYTHON_LIBRARY": f"@{{python}}/libs/python{abi_version(build.pins['python']).replace('.', '')}.lib",
     }
     if options.git_mirror:
         own["GIT_URL"] = options.git_mirror.rstrip("/")
@@ -52,7 +56,9 @@ def _own(build: Build[Options]) -> dict[str, str | bool]:
         build.need("cudnn", because="Paddle with CUDA")
         numbers = " ".join(common.capability(each).replace(".", "") for each in architectures)
         own |= {"CUDA_ARCH_NAME": "Manual", "CUDA_ARCH_BIN": numbers}
-        own |= {"CUDA_TOOLKIT_ROOT_DIR": "@{cuda}", "CUDNN_ROOT": "@{cudnn}"}
+        own["CUDA_TOOLKIT_ROOT_DIR"] = "@{cuda}"
+        # On Windows, cmake/cudnn.cmake overwrites CUDNN_ROOT with CUDA's folder.
+        own |= {"CUDNN_INCLUDE_DIR": "@{cudnn}/include", "CUDNN_LIBRARY": "@{cudnn}/lib/x64/cudnn.lib"}
         own["WITH_PIP_CUDA_LIBRARIES"] = False  # by default the wheel asks for NVIDIA's, in place of the locked ones
     if "tensorrt" in build.versions:
         build.need("cuda", because="TensorRT")

@@ -130,6 +130,8 @@ def variables(build: Build[Options]) -> dict[str, str]:
         "USE_CUDA": str(int(gpu == "cuda")),
         "USE_XPU": str(int(gpu == "xpu")),
         "USE_DISTRIBUTED": str(int("libuv" in build.versions)),
+        "USE_NCCL": "0",  # otherwise it clones NCCL, which has no use on Windows
+        "USE_MPI": "0",  # otherwise it takes the machine's MS-MPI, which no pin names
         "BUILD_TEST": str(int(bool(cpp_tests(build)))),
         "INSTALL_TEST": "0",
         **({"libuv_ROOT": LIBUV} if "libuv" in build.versions else {}),

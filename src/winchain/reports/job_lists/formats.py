@@ -83,7 +83,7 @@ def azure(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any]
         fitted(f"job_{cell.name}", r"\W", "_", 100): {
             "cell": cell.name,
             "session": f"test-{cell.name}",
-            "vmImage": _hosted(cell),
+            **({"vmImage": _hosted(cell)} if _runs_on(cell) == [_hosted(cell)] else {}),
             "labels": ",".join([cell.system, *cell.needs]),
         }
         for cell in chosen
@@ -103,11 +103,12 @@ def gitlab(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any
         script = [f"python -m winchain image {cell.name} --push"]
         jobs[title("image", cell)] = {"stage": "images", "tags": [cell.system], "script": script}
     for cell in cells:
+        provision = [f"python -m winchain provision {cell.name} --yes --ignore-restart"] if cell.needs_provision else []
         jobs[title("test", cell)] = {
             "stage": "cells",
             "tags": [cell.system, *cell.needs],
             "needs": [title("image", builders[cell.image])] if cell.image in builders else [],
-            "script": [f"python -m winchain test {cell.name}"],
+            "script": [*provision, f"python -m winchain test {cell.name}"],
             "artifacts": {
                 "when": "always",
                 "paths": [f"dist/{cell.name}"],
@@ -118,9 +119,17 @@ def gitlab(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any
     artifacts = {"when": "always", "paths": ["dist/matrix"]}
     report = {
         "stage": "report",
+        "tags": [cells[0].system] if cells else [],  # where all runners have tags, a job without one waits for ever
         "when": "always",
         "script": [f"python -m winchain matrix --report{named}" if cells else "echo No cell was chosen."],
         "artifacts": artifacts,
     }
     default = {"before_script": [f"python -m pip install '{requirement(config)}'"]}
-    return {"stages": ["images", "cells", "report"], "default": default, **jobs, "report": report}
+    return {
+        "workflow": {"rules": [{"when": "always"}]},  # otherwise a merge request's child pipeline is empty
+        "variables": {"GIT_SUBMODULE_STRATEGY": "recursive"},
+        "stages": ["images", "cells", "report"],
+        "default": default,
+        **jobs,
+        "report": report,
+    }

@@ -36,6 +36,14 @@ def _send(block: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
+def _beat(seconds: float) -> None:
+    """An empty line on standard error tells the client that a silent request is still under way."""
+    with suppress(OSError):
+        while True:
+            time.sleep(seconds)
+            os.write(sys.stderr.fileno(), b"\n")
+
+
 def _open_inbox() -> Plan:
     """A container gets its source and its plan as one file."""
     received = Received(session.folders(_ROOT, "0").work)
@@ -159,6 +167,8 @@ def main() -> None:
         elif (line := sys.stdin.buffer.readline()).endswith(b"\n"):  # less is a request that was cut off
             request = json.loads(line)
             verb = request.pop("do")
+            if "heartbeat" in request:
+                threading.Thread(target=_beat, args=(request.pop("heartbeat"),), daemon=True).start()
             if verb in _STREAMS:
                 sys.exit(_STREAMS[verb](**request) or 0)
             _send(json.dumps(_ANSWERS[verb](**request)).encode())

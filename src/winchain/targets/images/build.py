@@ -102,7 +102,11 @@ class Image:
 
     def _check_host_disk(self) -> None:
         folder = Path(self.engine.info.get("DockerRootDir", ""))
-        if self.engine.api.base_url.startswith("http+docker://local") and folder.is_absolute() and folder.is_dir():
+        if not (self.engine.api.base_url.startswith("http+docker://local") and folder.is_absolute()):
+            return
+        if folder.drive:  # on Windows, only administrators may look into the folder itself
+            folder = Path(folder.anchor)
+        with suppress(OSError):
             self._too_small(str(folder), shutil.disk_usage(folder).free)
 
     def _check_container_disk(self, isolation: str | None) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,12 @@ from winchain.errors import Failed, Refused, Unreachable
 from winchain.store.network import reason
 from winchain.terminal import without_secrets
 
+if sys.platform == "win32":
+    from pywintypes import error as PipeError  # what the SDK's named pipe raises. It is no OSError
+else:
+    PipeError = BrokenPipeError
+
+_ACCESS_DENIED = 5
 FULL_DISK = re.compile(r"no space left on device|not enough space on the disk|\(0x70\)|WinError 112", re.I)
 SEE_LOG = "The output above, and the engine's log, say more."
 MORE_DISK = (
@@ -29,6 +36,16 @@ MORE_DISK = (
 
 def failure(what: str, message: str, fix: str = SEE_LOG) -> Failed:
     return Failed(f"{what}: {without_secrets(message.strip())}", MORE_DISK if FULL_DISK.search(message) else fix)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, PipeError) and error.strerror:
+        return str(error.strerror).rstrip(". ")
+    return reason(error)
+
+
+def _is_denied(error: Exception) -> bool:
+    return getattr(error, "winerror", None) == _ACCESS_DENIED or "PermissionError" in repr(error)
 
 
 @contextmanager
@@ -43,9 +60,10 @@ def explaining(
         requests.RequestException,
         urllib3.exceptions.HTTPError,
         ConnectionError,
+        PipeError,
         DockerException,
     ) as error:
-        raise Unreachable(f"{what}: the connection to the engine was lost ({reason(error)}).", on_loss) from None
+        raise Unreachable(f"{what}: the connection to the engine was lost ({_reason(error)}).", on_loss) from None
 
 
 def checked(what: str, events: Iterable[Mapping[str, Any]], fix: str = SEE_LOG) -> Iterator[Mapping[str, Any]]:
@@ -79,10 +97,16 @@ class Engine:
             api.trust_env = False  # the user's proxy is for the internet, and REQUESTS_CA_BUNDLE would override ca.pem
             api._version = api.version(api_version=False)["ApiVersion"]  # type: ignore[attr-defined]
             info = api.info()
-        except (DockerException, requests.RequestException, OSError) as error:
+        except (DockerException, requests.RequestException, OSError, PipeError) as error:
             where = address or env.get("DOCKER_HOST") or env.get("DOCKER_CONTEXT") or "this machine"
+            if _is_denied(error):
+                group = "docker-users" if sys.platform == "win32" else "docker"
+                raise Refused(
+                    f"This account may not use the Docker engine at {where}.",
+                    f"Add it to the group {group}, and log in again. Or build with --on local.",
+                ) from None
             raise Refused(
-                f"No Docker engine answers at {where}: {reason(error)}.",
+                f"No Docker engine answers at {where}: {_reason(error)}.",
                 "Start Docker, or set DOCKER_HOST or a context to an engine elsewhere, or build with --on local.",
             ) from None
         api.timeout = None  # type: ignore[assignment]  # an installer or a linker is silent for many minutes

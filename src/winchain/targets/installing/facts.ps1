@@ -48,8 +48,9 @@ if ($given.everything) {
 }
 if ($given.everything -and $windows) {
     [Console]::OutputEncoding = New-Object Text.UTF8Encoding $false
-    $listed = Get-Output "$programs/Microsoft Visual Studio/Installer/vswhere.exe" @('-products', '*', '-sort', '-format', 'json', '-utf8')
+    $listed = Get-Output "$programs/Microsoft Visual Studio/Installer/vswhere.exe" @('-all', '-products', '*', '-sort', '-format', 'json', '-utf8')
     $facts.studios = @(foreach ($studio in ("$listed " | ConvertFrom-Json)) {
+            if (-not $studio.catalog) { continue }
             @{
                 path     = $studio.installationPath
                 version  = $studio.catalog.productDisplayVersion.Split(' ')[0]

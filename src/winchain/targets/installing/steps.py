@@ -16,11 +16,12 @@ def plan(
     pins: Mapping[str, Pin],
     machines: Machines,
     facts: Facts,
+    ignore_restart: bool = False,
 ) -> Plan:
     """`commands` change the machine's settings, before anything is installed."""
     described = {"settings": descriptions.of_commands("settings", commands)} if commands else {}
     described |= {install.name: descriptions.of_install(install, pins, machines) for install in installs}
-    script = ("@{files}/install.ps1", "-Root", facts.root)
+    script = ("@{files}/install.ps1", "-Root", facts.root, *(["-IgnoreRestart"] if ignore_restart else []))
     return Plan(
         "provision",
         [Step(name, descriptions.command(facts.powershell, *script, f"@{{files}}/{name}.json")) for name in described],

@@ -1,11 +1,13 @@
 """OpenSSH's client as a transport. The user's keys, agent, jump hosts and known hosts apply as they do to `ssh`."""
 
+import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -15,6 +17,8 @@ from typing import IO
 
 from winchain.errors import Refused, WinchainError
 from winchain.quoting import cmd_text, powershell_text
+from winchain.targets.remote import sftp
+from winchain.targets.remote.silence import Silence
 from winchain.targets.remote.transport import Broken, Transport, Write
 
 _OPTIONS = {
@@ -47,7 +51,20 @@ def _for_powershell(argv: list[str], folder: str | None) -> str:
 
 
 class Ssh(Transport):
+    # Windows PowerShell 5.1 can wait for ever on the pipe that OpenSSH for Windows gives it (PowerShell/Win32-OpenSSH#1314).
+    uploads = True
     _sockets: Path | None = None
+
+    @cached_property
+    def _options(self) -> list[str]:
+        """Those that ssh and sftp both take."""
+        options = [f"-o{name}={value}" for name, value in _OPTIONS.items()]
+        if self.host.ssh_config:
+            path = self.root / Path(self.host.ssh_config).expanduser()
+            if not path.is_file():
+                raise (self.host.place / "ssh-config").refuse(f"{path} is not a file.", "Correct the path.")
+            options += ["-F", str(path.absolute())]
+        return options
 
     @cached_property
     def _argv(self) -> list[str]:
@@ -55,13 +72,21 @@ class Ssh(Transport):
         program = shutil.which("ssh")
         if not program:
             raise Refused(f"{self.name} is an SSH host, and there is no ssh on PATH.", "Install OpenSSH's client.")
-        argv = [program, "-T", *(f"-o{name}={value}" for name, value in _OPTIONS.items())]
-        if self.host.ssh_config:
-            path = self.root / Path(self.host.ssh_config).expanduser()
-            if not path.is_file():
-                raise (self.host.place / "ssh-config").refuse(f"{path} is not a file.", "Correct the path.")
-            argv += ["-F", str(path)]
-        return [*argv, "-l", self.host.user] if self.host.user else argv
+        return [program, "-T", *self._options, *(("-l", self.host.user) if self.host.user else ())]
+
+    @cached_property
+    def _sftp(self) -> sftp.Sftp:
+        return sftp.Sftp(self.name)
+
+    def upload(self, blocks: Iterable[bytes]) -> str:
+        quoted_user = self.user().replace("\\", "\\\\")  # ssh reads an option like a line of its configuration
+        options = [*self._options, *self._sharing(), "-S", self._argv[0], f'-oUser="{quoted_user}"']
+        try:
+            path = self._sftp.send(options, self._address, blocks)
+        except sftp.Lost as lost:
+            raise self._explain(str(lost)) from None
+        self.answered()
+        return path
 
     @property
     def _address(self) -> str:
@@ -119,7 +144,7 @@ class Ssh(Transport):
 
     def _execute(self, command: str, blocks: Iterable[bytes], write: Write, marked: bool = True) -> tuple[int, str]:
         argv = [*self._argv, *self._sharing(), "--", self._address, command]
-        with tempfile.TemporaryFile() as errors, ThreadPoolExecutor(1) as feeder:
+        with tempfile.TemporaryFile() as errors, ThreadPoolExecutor(2) as helpers:
             # In a session of its own, so that not even a jump host's ssh can ask at the terminal.
             process = subprocess.Popen(
                 argv,
@@ -131,19 +156,25 @@ class Ssh(Transport):
                 pipesize=2**20,
             )
             assert process.stdin and process.stdout
-            fed = feeder.submit(_feed, process.stdin, blocks)
+            silence = Silence(self.name)
+            fed = helpers.submit(_feed, process.stdin, blocks, silence)
+            gave_up = helpers.submit(_watch, process, errors, silence, ended := threading.Event())
             try:
                 while marked and (line := process.stdout.readline()) and not line.rstrip().endswith(_MARK.encode()):
                     pass
                 while block := process.stdout.read1(2**20):  # type: ignore[attr-defined]
                     write(block)
+                    silence.end()
                     self.answered()
                 code = process.wait()
             finally:
+                ended.set()
                 process.kill()
                 process.wait()
                 process.stdout.close()
             fed.result()
+            if gave_up.result():
+                raise silence.failure()
             errors.seek(0)
             said = errors.read()[-4000:].decode(errors="replace").strip()
         if code == _OWN_FAILURE or code < 0:
@@ -177,12 +208,25 @@ class Ssh(Transport):
         return Broken(f"No SSH server answers at {where}: {cause}.", f"Check the name and the firewall with {by_hand}.")
 
 
-def _feed(stream: IO[bytes], blocks: Iterable[bytes]) -> None:
+def _watch(process: subprocess.Popen[bytes], errors: IO[bytes], silence: Silence, ended: threading.Event) -> bool:
+    """Whether it had to end a command that was silent for too long. A heartbeat comes on standard error."""
+    size = 0
+    while not ended.wait(0.5):
+        if size != (size := os.fstat(errors.fileno()).st_size):
+            silence.end()
+        if silence.is_too_long:
+            process.kill()
+            return True
+    return False
+
+
+def _feed(stream: IO[bytes], blocks: Iterable[bytes], silence: Silence) -> None:
     """A command may end before its input does. Its exit code then says why."""
     try:
         for block in blocks:
             try:
                 stream.write(block)
+                silence.end()
             except OSError:
                 return
     finally:

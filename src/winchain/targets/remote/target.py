@@ -107,6 +107,7 @@ class Remote(Target):
         scratch: Path,
         out: Ledger,
         commands: Sequence[Sequence[str]] = (),
+        ignore_restart: bool = False,
     ) -> Result:
         """The locked Python first, because the runner needs it."""
         if "python" not in pins:
@@ -123,7 +124,7 @@ class Remote(Target):
         self._use_python(interpreter.folder)
         if not (downloaded or commands):
             return Result()
-        plan = steps.plan(downloaded, commands, pins, machines, self.facts)
+        plan = steps.plan(downloaded, commands, pins, machines, self.facts, ignore_restart)
         nothing = partial(Listing, scratch, (), scratch / "nothing.json")
         return self._job(plan, nothing, descriptions.addresses(downloaded, offline), scratch, out)
 

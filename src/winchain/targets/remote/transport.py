@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TypeVar
 from winchain.config.model import Host
 from winchain.errors import Failed, Refused, Unreachable
 from winchain.runner.remote.main import REFUSED
+from winchain.targets.remote.silence import seconds_from
 from winchain.terminal import warn
 
 T = TypeVar("T")
@@ -32,20 +32,13 @@ def blocks_of(path: Path) -> Iterator[bytes]:
             yield block
 
 
-def _patience() -> float:
-    given = os.environ.get("WINCHAIN_RECONNECT_SECONDS") or PATIENCE
-    try:
-        return float(given)
-    except ValueError:
-        raise Refused(f"WINCHAIN_RECONNECT_SECONDS is {given!r}.", "Set it to a number, such as 600.") from None
-
-
 class Transport:
     is_slow = False  # so much that compressing pays
+    uploads = False  # PowerShell has to get its input as a file
 
     def __init__(self, name: str, host: Host, root: Path) -> None:
         self.name, self.host, self.root = name, host, root
-        self._patience = _patience()
+        self._patience = seconds_from("WINCHAIN_RECONNECT_SECONDS", PATIENCE)
         self._last_answer: float | None = None
 
     def user(self) -> str:
@@ -60,14 +53,14 @@ class Transport:
         """One attempt, which may raise Broken. Returns the exit code and standard error."""
         raise NotImplementedError
 
-    def output(self, argv: list[str], blocks: Callable[[], Iterable[bytes]]) -> tuple[int, str, bytes]:
-        """Repeats the command until it has run to its end. Also returns its standard output."""
+    def upload(self, blocks: Iterable[bytes]) -> str:
+        """One attempt to make a new file on the host, for a transport that `uploads`. Returns its path there."""
+        raise NotImplementedError
 
-        def attempt() -> tuple[int, str, bytes]:
-            said = io.BytesIO()
-            return *self.run(argv, None, blocks(), said.write), said.getvalue()
-
-        return self.patiently(attempt)
+    def output(self, argv: list[str], blocks: Iterable[bytes]) -> tuple[int, str, bytes]:
+        """Like `run`, and also returns the standard output."""
+        said = io.BytesIO()
+        return *self.run(argv, None, blocks, said.write), said.getvalue()
 
     def close(self) -> None:
         """The next command connects again."""

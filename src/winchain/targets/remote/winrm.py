@@ -12,6 +12,7 @@ from winchain.config.model import Host
 from winchain.errors import Refused, WinchainError
 from winchain.store.network import reason
 from winchain.targets.remote import winrm_login as login
+from winchain.targets.remote.silence import Silence
 from winchain.targets.remote.transport import Broken, Transport, Write
 
 # An envelope holds 153,600 bytes. Its headers take under 2,400, and base64 makes 4 bytes of 3.
@@ -90,8 +91,12 @@ class WinRM(Transport):
         shell = self._shells[folder]
         command = protocol.run_command(shell, argv[0], argv[1:], console_mode_stdin=False)
         refusal = self._send(protocol, shell, command, blocks)
-        errors, done = b"", False
+        errors, done, silence = b"", False, Silence(self.name)
         while not done:
+            if silence.is_too_long:
+                with suppress(*_BROKEN):
+                    protocol.cleanup_command(shell, command)
+                raise silence.failure()
             try:
                 output, error, code, done = protocol.get_command_output_raw(shell, command)
             except exceptions.WinRMOperationTimeoutError:  # the command was silent for 20 seconds
@@ -100,6 +105,8 @@ class WinRM(Transport):
             else:
                 write(output)
                 errors = (errors + error)[-4000:]
+                if output or error:
+                    silence.end()
             self.answered()
         with suppress(*_BROKEN):
             protocol.cleanup_command(shell, command)

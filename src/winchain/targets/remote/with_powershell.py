@@ -11,26 +11,27 @@ from winchain import store, terminal
 from winchain.components.facts import Facts
 from winchain.config.pins import File, Pin, digest
 from winchain.files.manifests import sha256_of
+from winchain.quoting import powershell_text
 from winchain.store import places, trees
 from winchain.store.tools import Install
 from winchain.targets.installing import descriptions, facts
 from winchain.targets.remote.transport import Transport, blocks_of, request_line
 from winchain.toolchain.description import Machines
 
-# Reads a script from the first line of standard input, which has no limit of 8,191 characters.
+# Reads a script from the first line of its input, which has no limit of 8,191 characters.
+# Progress is turned off before any module loads: 5.1 would write it to standard error, as XML.
 _LOADER = (
-    "$i=[Console]::OpenStandardInput();$m=New-Object IO.MemoryStream;"
+    "$ProgressPreference='SilentlyContinue';$ErrorActionPreference='Stop';"
+    "try{$i=<input>;$m=New-Object IO.MemoryStream;"
     "while(($b=$i.ReadByte()) -gt 10){$m.WriteByte($b)};"
     "$r=[Text.Encoding]::UTF8.GetString($m.ToArray())|ConvertFrom-Json;"
-    "$ErrorActionPreference='Stop';$ProgressPreference='SilentlyContinue';"
-    "try{& ([ScriptBlock]::Create($r.script)) $r.given $i}"
+    "& ([ScriptBlock]::Create($r.script)) $r.given $i}"
     "catch{$e=$_.Exception.GetBaseException();$t=[Text.Encoding]::UTF8.GetBytes($e.GetType().Name+': '+$e.Message);"
     "$o=[Console]::OpenStandardError();$o.Write($t,0,$t.Length);exit 1}"
+    "finally{if($i){$i.Dispose()}}"
 )
-_POWERSHELL = [
-    *("powershell", "-NoProfile", "-NonInteractive", "-InputFormat", "None", "-EncodedCommand"),
-    base64.b64encode(_LOADER.encode("utf-16-le")).decode(),
-]
+_STANDARD_INPUT = "[Console]::OpenStandardInput()"
+_UPLOADED_INPUT = "[IO.FileStream]::new(({}),'Open','Read','None',65536,[IO.FileOptions]::DeleteOnClose)"
 # Writes the files that follow the request, each under its name only when it is whole.
 _RECEIVE = """
 param($given, $stream)
@@ -63,6 +64,11 @@ exit $LASTEXITCODE
 """
 
 
+def _loader(source: str) -> list[str]:
+    encoded = base64.b64encode(_LOADER.replace("<input>", source).encode("utf-16-le")).decode()
+    return ["powershell", "-NoProfile", "-NonInteractive", "-InputFormat", "None", "-EncodedCommand", encoded]
+
+
 class WithPowerShell:
     downloads_itself = True  # all but Python, with install.ps1
 
@@ -71,11 +77,17 @@ class WithPowerShell:
 
     def _run(self, script: str, given: Mapping[str, object], content: Callable[[], Iterable[bytes]] = tuple) -> bytes:
         request = request_line(script=script, given=given)
-        code, errors, output = self.transport.output(_POWERSHELL, lambda: chain([request], content()))
+        code, errors, output = self.transport.patiently(lambda: self._attempt(chain([request], content())))
         if code not in (0, descriptions.RESTART):
             terminal.to_screen(output)
             self.transport.check(code, errors)
         return output
+
+    def _attempt(self, blocks: Iterable[bytes]) -> tuple[int, str, bytes]:
+        if not self.transport.uploads:
+            return self.transport.output(_loader(_STANDARD_INPUT), blocks)
+        path = self.transport.upload(blocks)
+        return self.transport.output(_loader(_UPLOADED_INPUT.format(powershell_text(path))), ())
 
     def facts(self, everything: bool) -> Facts:
         return facts.from_json(self._run(facts.script(), {"root": self.transport.host.root, "everything": everything}))

@@ -53,7 +53,7 @@ class WithSh:
         self.transport = transport
 
     def _run(self, argv: list[str], blocks: Callable[[], Iterable[bytes]]) -> bytes:
-        code, errors, output = self.transport.output(["sh", *argv], blocks)
+        code, errors, output = self.transport.patiently(lambda: self.transport.output(["sh", *argv], blocks()))
         self.transport.check(code, errors)
         return output
 

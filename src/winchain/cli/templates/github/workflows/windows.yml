@@ -15,5 +15,5 @@ jobs:
       - uses: ./.github/actions/winchain
         with:
           cache: <name>
-      - run: winchain provision <name> --yes --locked
+      - run: winchain provision <name> --yes --ignore-restart --locked
       - run: winchain test <name> --on local --locked
