@@ -75,8 +75,8 @@ def follow(user, guide):
         elif language == "toml":
             user.write("toolchains.toml", user.text.replace("# ----", f"{block}\n# ----", 1))
         elif language == "diff":
-            context, added = (line[1:] for line in block.splitlines())
-            user.write("toolchains.toml", user.text.replace(context, f"{context}\n{added}"))
+            lines = [line[1:] for line in block.splitlines()]
+            user.write("toolchains.toml", user.text.replace(lines[0], "\n".join(lines)))
         else:
             for _, task, *words in map(shlex.split, block.splitlines()):
                 known = {flag.option_strings[0] for flag in COMMANDS[task].flags()}
@@ -95,6 +95,14 @@ def follow(user, guide):
 @pytest.mark.parametrize("guide", ["cmake.md", "wheels.md", "ci.md"])
 def test_a_guide_leads_to_its_result(user, guide):
     (result,) = follow(user, guide)
+    assert (user.root / result).is_file()
+
+
+@pytest.mark.long
+@pytest.mark.linux
+def test_the_guide_to_a_release(user):
+    user.env["WINCHAIN_WINE"] = ""
+    (result,) = follow(user, "release.md")
     assert (user.root / result).is_file()
 
 

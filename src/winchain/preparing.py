@@ -16,7 +16,8 @@ from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import planning
 from winchain.recipes.recipe import Work
 from winchain.reports import failures
-from winchain.runner import machine
+from winchain.runner import machine, preflight
+from winchain.runner.environment import Shell
 from winchain.runner.plan import Plan
 from winchain.sources import attaching
 from winchain.store import places, tools
@@ -118,6 +119,18 @@ def _check_work(work: Work, flags: Flags) -> None:
         raise Refused(f"--locked was given, and {work.unpinned}.", "Add that, and run `winchain lock`.")
     if work.lacking and not flags.dry_run:
         raise work.lacking
+
+
+def with_source_checked(planned: Planned, root: Path) -> Planned:
+    """What a folder of the user's can tell before any download. The runner checks a pinned source, and the rest."""
+    path = planned.selection.project.source.path
+    if not path:
+        return planned
+    early = [check for check in planned.plan.checks if check.is_early]
+    later = [check for check in planned.plan.checks if not check.is_early]
+    for warning in preflight.verify(early, Shell({"source": places.users_folder(path, root).as_posix()})).values():
+        terminal.warn(warning)
+    return replace(planned, plan=replace(planned.plan, checks=later))
 
 
 def attach(planned: Planned, root: Path, flags: Flags, subfolder: str = "") -> dict[str, Path]:

@@ -17,7 +17,7 @@ from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
 from winchain.preparing import Planned
 from winchain.recipes import variants
-from winchain.reports import failures
+from winchain.reports import compile_commands, failures
 from winchain.reports.report import Report
 from winchain.runner.plan import PHASES, Result
 from winchain.sources import attaching, holding, inputs, reads, snapshots
@@ -71,7 +71,7 @@ def _run(
     """Plan, run, check and report. `needed` are the reports of the projects that it builds on."""
     started, root = time.monotonic(), workspace.root
     with _open_target(workspace, selection, flags) as target:
-        planned = preparing.plan(phase, workspace, selection, target, flags)
+        planned = preparing.with_source_checked(preparing.plan(phase, workspace, selection, target, flags), root)
         report = _before_running(phase, planned, target, flags, places.results(root, selection.name) / subfolder)
         if flags.dry_run:
             return replace(report, plan=planned.plan)
@@ -141,6 +141,7 @@ def _carry_out(
         places.prepare(kept.folder)
         result = target.run(job)
     if target.is_here:
+        compile_commands.publish(planned.plan, job.scratch / "build", kept)
         fingerprints |= reads.fingerprints(result.reads, selection, root, started, source.history)
     return replace(report, commit=source.commit, notes=notes, fingerprints=fingerprints).with_result(result), result
 

@@ -30,7 +30,7 @@ def test_a_release_is_tested_bundled_and_audited(person, left_running):
     assert (report["on"], report["tests"], report["found"]["cl"][:6]) == ("wine", PASSED, "19.44.")
     assert {"install/bin/vcruntime140.dll", "install/bin/vcomp140.dll"} < set(report["sha256"])
     assert {finding["severity"] for finding in report["audit"]} == {"info"}
-    commands = json.loads(person.read(".winchain/demo-msvc/build/compile_commands.json"))
+    commands = json.loads(person.read("dist/demo-msvc/compile_commands.json"))
     assert {Path(it["file"]) for it in commands} == set(REPOSITORY.glob("examples/demo/*/*.cpp"))
     assert f"-I{REPOSITORY}/examples/demo/include" in commands[0]["command"].replace('"', "")
     assert "no work to do" in person.winchain("build", "demo-msvc").out

@@ -152,3 +152,9 @@ def test_a_needed_projects_dll_is_shipped_with_its_licence(user):
 def test_a_cycle_is_refused_by_name(user):
     needing(user).append('needs = ["p"]')
     assert "p -> answer -> p" in user.refused("build", "p")
+
+
+@pytest.mark.parametrize("spec", ["fmt==11.*", "fmt=11.*", "fmt == 11.*"])
+def test_a_range_is_taken_as_pip_and_conda_write_it(user, spec):
+    user.configure(f'[toolchain.t]\nplatforms = ["win-64"]\nlibraries = ["{spec}"]').lock()
+    assert user.pins()["libraries"]["version"].startswith("fmt-11.")

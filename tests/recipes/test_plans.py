@@ -42,3 +42,5 @@ def test_cmake_accepts_the_presets_and_the_users_own_are_kept(user):
     assert "GNU 15.2" in said
     assert "[${sourceDir} b]" in said
     subprocess.run([cmake, "--build", "--preset", name], cwd=presets.parent, check=True)
+    subprocess.run([cmake, "--preset", f"{name}.debug"], cwd=presets.parent, check=True)
+    assert "CMAKE_BUILD_TYPE:STRING=Debug" in next(user.root.parent.glob("**/debug/CMakeCache.txt")).read_text()

@@ -119,3 +119,18 @@ def test_a_stable_abi_wheel_is_tied_to_no_one_python(user):
 def test_another_back_end_is_refused_before_it_builds_for_linux(user):
     extension(user).write("pyproject.toml", '[build-system]\nrequires = []\nbuild-backend = "mesonpy"\n')
     assert "setuptools and scikit-build-core" in user.refused("build", "fast-windows")
+
+
+@pytest.mark.long
+def test_tests_get_their_arguments_and_their_helpers_and_never_the_sources_package(user):
+    """With a conftest.py at the top, pytest puts the source first on sys.path."""
+    extension(user).write("conftest.py", "")
+    user.write("tests/helper.py", "EXPECTED = '42'")
+    user.write(
+        "tests/test_more.py", "import fast, helper\ndef test_more():\n    assert fast.answer() == helper.EXPECTED\n"
+    )
+    assert user.json("test", "fast")["tests"]["passed"] == 2
+    report = user.set("fast", 'options.test-args = ["-k", "more"]').json("test", "fast")
+    assert report["tests"]["passed"] == 1
+    assert {step["name"]: step["status"] for step in report["steps"]}["wheel"] == "current"
+    assert "--pyargs" in user.set("fast", 'options.tests = ["nowhere"]').refused("test", "fast")

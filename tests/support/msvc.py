@@ -142,6 +142,16 @@ def toolchain(name="t"):
     )
 
 
+def init(user, *words):
+    """`winchain init`, and then the real MSVC in place of Microsoft's packages, if it chose those."""
+    user.env |= {"WINCHAIN_ACCEPT_LICENSES": "msvc,cuda", "WINCHAIN_WINE": ""}
+    said = user.winchain("init", "--offline", *words).out
+    if '\nmsvc = "14.44.*"' in user.text:
+        user.edit('\nmsvc = "14.44.*"', f"\nmsvc = {{ folder = '{real_tree()}' }}")
+        user.lock()
+    return said
+
+
 def pin_sccache_for_windows(file):
     """Replaces the locked sccache, which is on GitHub, with the program in the package index's wheel."""
     version = "0.16.0"

@@ -15,8 +15,30 @@ from winchain.store import archives, debian, downloads, indexes, network
 _FROM_THE_INDEX = {
     "sentencepiece": ("sentencepiece-0.2.1", "8138cec27c2f2282f4a34d9a016e3374cd40e5c6e9cb335063db66a0a3b71fad"),
     "llama-cpp-python": ("llama_cpp_python-0.3.38", "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f"),
+    "psutil": ("psutil-7.2.2", "0746f5f8d406af344fd547f1c8daa5f5c33dbc293bb8d6a16d80b4bb88f59372"),
+    "contourpy": ("contourpy-1.4.0", "20156f5a1ac4f8ce02656e39a61e82164a3d359796dc8026f75b062783d500e1"),
+    "mapbox-earcut": ("mapbox_earcut-2.1.0", "fb0c1e43581a635bbaabf4a5149009014d370c515816c4d5a7d8118477f28d48"),
+    "numpy": ("numpy-2.5.5", "5cddc243c75114ba845f01b1f87aca1572dbf7b6c2d88636ed3e1d2bccd7f1bf"),
+    "pyyaml": ("pyyaml-6.0.5", "0a4ff1cc504d5eb9d6b29df2b701379809d9a98a6d30c09a0ae135feb9b3b5f4"),
+    "bottleneck": ("bottleneck-1.6.1", "d87fd88e01132b7211131c3d12c242e6f30e36fc95786c97d97c74ae26d4c421"),
 }
 _FROM_DEBIAN = {
+    "cjson": ("c/cjson/cjson_1.7.18.orig.tar.gz", "3aa806844a03442c00769b83e99970be70fbef03735ff898f4811dd03b9f5ee5"),
+    "catch2": ("c/catch2/catch2_3.7.1.orig.tar.gz", "c991b247a1a0d7bb9c39aa35faf0fe9e19764213f28ffba3109388e62ee0269c"),
+    "spdlog": (
+        "s/spdlog/spdlog_1.15.2+ds.orig.tar.xz",
+        "47c34d1efd947b6b81fe514dc772a8fb7c3a781050f7b19c09099575c16f6d5f",
+    ),
+    "fmtlib": (
+        "f/fmtlib/fmtlib_10.1.1+ds1.orig.tar.gz",
+        "7000f214d2628f04174822f8048c573f1608194408d7931121595a03f1c18a17",
+    ),
+    "lz4": ("l/lz4/lz4_1.10.0.orig.tar.gz", "537512904744b35e232912055ccf8ec66d768639ff3abe5788d90d792ec5f48b"),
+    "lua5.4": ("l/lua5.4/lua5.4_5.4.7.orig.tar.gz", "9fbf5e28ef86c69858f6d3d34eccc32e911c1a28b4120ff3e84aaa70cfbf1e30"),
+    "libinih": (
+        "libi/libinih/libinih_59.orig.tar.gz",
+        "062279922805f5e9a369551a08d5ddb506140fe50774183ffdbb7c22bb97e3f4",
+    ),
     "onednn": (
         "o/onednn/onednn_3.7.2+ds.orig.tar.xz",
         "0cc51ca26c1af6a2bb1e71e378e7046f3ceb3e71791ee9d4e246d50f904a6ea6",

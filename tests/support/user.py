@@ -81,6 +81,15 @@ class User:
         assert old in text
         self.file.write_bytes(text.replace(old, new, 1).encode())
 
+    def set(self, project, *lines):
+        """Gives a project keys such as `options.install = false`, in place of any that it has."""
+        head, title, rest = self.text.partition(f"[project.{project}]\n")
+        table, gap, rest = rest.partition("\n\n")
+        keys = tuple(line.partition("=")[0] for line in lines)
+        kept = [line for line in table.splitlines() if not line.startswith(keys)]
+        self.write("toolchains.toml", (head + title + "\n".join([*kept, *lines]) + gap + rest).encode())
+        return self
+
     def like_repository(self, extra=""):
         """With this repository's toolchains and pins, so that nothing has to be resolved."""
         text = (REPOSITORY / "toolchains.toml").read_text("utf-8")

@@ -5,78 +5,32 @@ import json
 import os
 import re
 import shutil
-import tomllib
 from pathlib import Path
 
 from winchain import terminal
-from winchain.cli import Outcome, large_projects, lock, schema
-from winchain.components.toolchain import PORTABLE
+from winchain.cli import Outcome, large_projects, lock, schema, surveying
+from winchain.cli.surveying.survey import CMAKE_TOOLS, Survey, described
 from winchain.config import names
 from winchain.config.text import NAME, Document
-from winchain.errors import Refusal, Refused, WinchainError
+from winchain.errors import Refused, WinchainError
 from winchain.files.disk import write_text
 from winchain.lock import gaps
 from winchain.lock.workspace import Workspace
-from winchain.runner import machine
-from winchain.runner.actions import cmake_presets
 
 TEMPLATES = Path(__file__).with_name("templates")
-_CMAKE_PROJECT = r"^\s*project\s*\(\s*\"?([\w.-]+)"
+_EXAMPLE = Survey("demo", "cmake", CMAKE_TOOLS | {"mkl": "2026.*"}, source="demo")
 
 
-def _name(text: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:40].strip("-") or "project"
-
-
-def _fill(template: str, **values: str) -> str:
-    extra = machine.platform() not in PORTABLE and machine.platform().startswith("linux")
-    values["platforms"] = f'platforms = ["{machine.platform()}"]\n' if extra else ""
-    return re.sub(r"<(\w+)>", lambda match: values[match[1]], (TEMPLATES / template).read_text("utf-8"))
-
-
-def _python_project(root: Path) -> str:
-    path = root / "pyproject.toml"
-    try:
-        data = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
-    except ValueError as error:
-        raise Refused(f"{path} is not valid TOML: {error}", "Correct it, and run init again.") from None
-    project = data.get("project", {})
-    wanted = [*data.get("build-system", {}).get("requires", ["setuptools"]), *project.get("dependencies", [])]
-    requirements = json.dumps(list(dict.fromkeys([*wanted, "pytest"])))
-    tests = "test" if (root / "test").is_dir() and not (root / "tests").is_dir() else "tests"
-    return _fill("wheel.toml", name=_name(project.get("name", root.name)), requirements=requirements, tests=tests)
-
-
-def _preset(root: Path) -> str:
-    """The line that chooses one of the project's own, if it has any: the plainest, by its name."""
-    try:
-        found = cmake_presets.read(root)
-    except Refusal as error:
-        terminal.warn(str(error))
-        return ""
-    names = [name for name, preset in found.items() if not preset.get("hidden")]
-    if not names:
-        return ""
-    plain = ("default", "release", "dev", "ci")
-    chosen = min(names, key=lambda name: (name not in plain, "release" not in name.lower()))
-    terminal.say(f"The project has CMake presets. It is built with {chosen}, which options.preset can change.")
-    others = f"  # it also has: {', '.join(json.dumps(name) for name in names if name != chosen)}" if names[1:] else ""
-    return f"options.preset = {json.dumps(chosen, ensure_ascii=False)}{others}\n"
-
-
-def _describe(root: Path) -> str:
-    """A CMake project that merely keeps tool settings in pyproject.toml is still a CMake project."""
-    pyproject, lists = root / "pyproject.toml", root / "CMakeLists.txt"
-    packaged = pyproject.exists() and re.search(rb"\[(build-system|project)\]", pyproject.read_bytes())
-    if packaged or (root / "setup.py").exists():
-        return _python_project(root)
-    if lists.exists():
-        named = re.search(_CMAKE_PROJECT, lists.read_text("utf-8-sig", "replace"), re.I | re.M)
-        return _fill("cmake.toml", name=_name(named[1] if named else root.name), path=".", mkl="", preset=_preset(root))
-    raise Refused(
-        f"{root} has no CMakeLists.txt, pyproject.toml or setup.py.",
-        "Run init in your project's folder, or try `winchain init --example`.",
-    )
+def _describe(root: Path, example: bool, compiler: str | None) -> str:
+    found = _EXAMPLE if example else surveying.survey(root, prefers_msvc=compiler == "msvc")
+    if compiler == "gcc" and found.only_msvc:
+        raise Refused(f"This project needs MSVC: {found.needs_msvc}.", "Leave out --compiler.")
+    if found.needs_msvc and not compiler:
+        other = "" if found.only_msvc else " `--compiler gcc` would try that all the same."
+        terminal.say(f"For Windows it gets Microsoft's compiler: {found.needs_msvc}.{other}")
+    for note in found.notes:
+        terminal.say(note)
+    return described(found, with_msvc=compiler == "msvc" if compiler else bool(found.needs_msvc))
 
 
 def _origin() -> str:
@@ -88,7 +42,8 @@ def _origin() -> str:
 
 
 def _workflows(root: Path) -> list[str]:
-    project = next(iter(names.listing(root / NAME)[0]), "PROJECT")
+    projects = names.listing(root / NAME)[0]
+    project = next((name for name in projects if name.endswith("-windows")), projects[0] if projects else "PROJECT")
     written = []
     for template in sorted((TEMPLATES / "github").rglob("*.yml")):
         name = f".{template.relative_to(TEMPLATES).as_posix()}"
@@ -114,11 +69,19 @@ def _check_for_ci() -> None:
         terminal.warn(f"The workflows pass --locked, and {gap}. {gaps.WAY_OUT}")
 
 
-def init(example: bool = False, workflows: bool = False, offline: bool = False, recipe: str | None = None) -> Outcome:
+def init(
+    example: bool = False,
+    workflows: bool = False,
+    offline: bool = False,
+    recipe: str | None = None,
+    compiler: str | None = None,
+) -> Outcome:
     root = Path.cwd()
     if example and recipe:
         raise Refused("--example and --recipe each write a whole set-up.", "Give one of them.")
-    if workflows and (root / NAME).exists() and not (example or recipe):
+    if recipe and compiler:
+        raise Refused("--recipe brings its own compiler.", "Leave out --compiler.")
+    if workflows and (root / NAME).exists() and not (example or recipe or compiler):
         terminal.say(f"Wrote {', '.join(written := _workflows(root)) or 'nothing'}.")
         _check_for_ci()
         return {"written": written}, 0
@@ -127,8 +90,7 @@ def init(example: bool = False, workflows: bool = False, offline: bool = False, 
     if recipe:
         text, pins = large_projects.parts(recipe)
     else:
-        demo = {"name": "demo", "path": "demo", "mkl": 'mkl = "2026.*"\n', "preset": ""}
-        text, pins = _fill("cmake.toml", **demo) if example else _describe(root), ""
+        text, pins = _describe(root, example, compiler), ""
     written = [NAME]
     if example:
         shutil.copytree(importlib.import_module("winchain_example").__path__[0], root / "demo")

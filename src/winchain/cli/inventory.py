@@ -59,11 +59,11 @@ def _add_source(mirror: Mirror, selection: Selection, seen: set[object]) -> Iter
         yield from _add_repository(mirror, source.git, pin.commit, seen)
 
 
-def _repair_tools(selection: Selection) -> list[File]:
+def repair_tools(selection: Selection) -> list[File]:
     all_machines = [
         toolchain.machines(selection.toolchain, platform) for platform in toolchain.platforms(selection.toolchain)
     ]
-    if selection.project.recipe in ("cmake", "onednn"):
+    if selection.project.recipe in ("cmake", "meson", "command", "onednn"):
         all_machines = [machines for machines in all_machines if not machines.for_windows]
     elif selection.project.recipe != "wheel":
         return []
@@ -101,7 +101,7 @@ def mirror(folder: str, project: list[str] | None = None, verify: bool = False, 
         [
             *files,
             *_unpackers(config, toolchains),
-            *(file for selection in selections for file in _repair_tools(selection)),
+            *(file for selection in selections for file in repair_tools(selection)),
         ]
     )
     uncovered = [what for wanted, pins in toolchains for what in _add_toolchain(copy, wanted, pins, seen)]
@@ -123,7 +123,7 @@ def sbom(toolchain: str | None = None, output: str | None = None, json: bool = F
     wanted, pins = workspace.toolchain_pins(toolchain or next(iter(workspace.config.toolchains)))
     is_project = toolchain and toolchain not in workspace.config.toolchains
     selection = workspace.select(toolchain) if toolchain and is_project else None
-    document = bill(wanted.name, pins, selection, _repair_tools(selection) if selection else [])
+    document = bill(wanted.name, pins, selection, repair_tools(selection) if selection else [])
     if output:
         SEAL.write(Path(output), document)
     elif not json:

@@ -121,6 +121,11 @@ def _init(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--recipe", help="write the set-up of a large project, such as pytorch-xpu, with the pins that winchain knows"
     )
+    parser.add_argument(
+        "--compiler",
+        choices=("gcc", "msvc"),
+        help="gcc or msvc, for Windows (default: gcc, unless the project needs msvc)",
+    )
     _add_shared(parser, "offline", "json")
 
 
@@ -151,6 +156,11 @@ def _schema(parser: ArgumentParser) -> None:
 def _build(parser: ArgumentParser) -> None:
     parser.add_argument("--project", help=_PROJECT)
     _add_shared(parser, *_SHARED)
+
+
+def _package(parser: ArgumentParser) -> None:
+    parser.add_argument("--project", help=_PROJECT)
+    _add_shared(parser, "offline", "json")
 
 
 def _matrix(parser: ArgumentParser) -> None:
@@ -296,6 +306,14 @@ PURPOSES = {
         Command("configure", "build", "Configure a project.", _build, word="project", needs_word=True),
         Command("build", "build", "Configure and build a project.", _build, word="project", needs_word=True),
         Command("test", "build", "Build a project, and run its tests.", _build, word="project", needs_word=True),
+        Command(
+            "package",
+            "package",
+            "Turn a tested result into the files of a release.",
+            _package,
+            word="project",
+            needs_word=True,
+        ),
         Command("matrix", "matrix", "List, run or report the cells of the matrices.", _matrix, word="project"),
         Command("clean", "clean", "Remove the build folders, results and containers that winchain made.", _clean),
     ],

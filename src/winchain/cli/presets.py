@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 from winchain import preparing, terminal
 from winchain.cleaning import IDE_BUILD
@@ -14,19 +13,21 @@ from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import cmake, planning, reproducible
 from winchain.recipes.recipe import Work
+from winchain.reports import compile_commands
 from winchain.runner import machine
 from winchain.runner.environment import Shell
 from winchain.sources import holding
 from winchain.store import entries, places
 
 PREFIX = "winchain-"
+_DEBUG = ".debug"  # as in the name of that variant. No project has a dot in its name
 Lists = dict[str, list[entries.Entry]]
 
 
 def _write(workspace: Workspace, project: str, flags: Flags) -> list[Path]:
     wanted = workspace.select(project).toolchain
     if toolchain.runs_under_wine(wanted):
-        database = places.work(workspace.root, project) / "build/compile_commands.json"
+        database = places.results(workspace.root, project) / compile_commands.NAME
         raise Refused(
             f"{project} builds under Wine, where an editor on Linux cannot run CMake.",
             f"Build it, and give the editor {database}.",
@@ -75,11 +76,18 @@ def _files(selection: Selection, work: Work, shell: Shell, scratch: Path) -> dic
         configure["inherits"] = work.preset
     if "cmake" in shell.places:
         configure["cmakeExecutable"] = shell.expand(PROGRAM)
-    using: dict[str, Any] = {"name": name, "configurePreset": name}
+    debug = {
+        "name": name + _DEBUG,
+        "displayName": f"{project} (winchain, Debug)",
+        "inherits": name,
+        "binaryDir": literal(f"{build}/debug"),
+        "cacheVariables": {"CMAKE_BUILD_TYPE": "Debug", "CMAKE_INSTALL_PREFIX": literal(f"{build}/debug/install")},
+    }
+    users: list[entries.Entry] = [{"name": each, "configurePreset": each} for each in (name, name + _DEBUG)]
     lists: Lists = {
-        "configurePresets": [configure],
-        "buildPresets": [using],
-        "testPresets": [using | {"output": {"outputOnFailure": True}}],
+        "configurePresets": [configure, debug],
+        "buildPresets": users,
+        "testPresets": [user | {"output": {"outputOnFailure": True}} for user in users],
     }
     path = environment.additions(shell).get("PATH", "") + os.pathsep
     compiler = selection.provided(machine.platform()).cxx

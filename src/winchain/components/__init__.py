@@ -13,6 +13,8 @@ from winchain.components.git import Git
 from winchain.components.libraries import Libraries
 from winchain.components.libuv import Libuv
 from winchain.components.linux import Linux
+from winchain.components.make_and_nasm import Make, Nasm
+from winchain.components.meson import Meson
 from winchain.components.mkl import Mkl
 from winchain.components.msvc import Msvc
 from winchain.components.ninja import Ninja
@@ -29,7 +31,7 @@ from winchain.components.wine import Wine
 # precedes the wheels, whose addresses its pip knows, and Git precedes vcpkg.
 _KINDS = (
     *(Windows, Linux, VisualStudio, Msvc, Cuda, Cudnn, OneApi, Apl, Gcc, Wine, Python, Mkl),
-    *(Git, Libuv, Vcpkg, CMake, Ninja, Sccache, Libraries, Requirements),
+    *(Git, Libuv, Vcpkg, CMake, Ninja, Meson, Make, Nasm, Sccache, Libraries, Requirements),
 )
 BUILT_IN: dict[str, Component] = {kind.name: kind() for kind in _KINDS}
 

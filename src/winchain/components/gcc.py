@@ -98,7 +98,7 @@ class Gcc(Conda):
                 "CMAKE_LIBRARY_PATH": [f"{sysroot}/lib"],
             },
             probes=self.probes(pin, machines),
-            runtimes=[Runtime(self.name, libraries, licences)],
+            runtimes=[Runtime(self.name, libraries, licences, has_symbols=True)],
             places={"binutils": f"{prefix}/{tool}/bin"},
             wine_lacks=""
             if _has_runtime(pin)
@@ -108,7 +108,7 @@ class Gcc(Conda):
             checks=[] if machines.for_windows else [_PLAIN_FOLDER],
             cxx=compiler,
             abi="mingw" if machines.for_windows else "linux",
-            binary_tools=BinaryTools(f"{tool}-ar", f"{tool}-ld", resource_compiler, f"{tool}-strip"),
+            binary_tools=BinaryTools(f"{tool}-ar", f"{tool}-ld", resource_compiler, f"{tool}-strip", f"{tool}-ranlib"),
             linker=Linker(linkers, f"GCC with ld {', '.join(sorted(linkers))}"),
         )
 

@@ -1,5 +1,6 @@
 """Third-party libraries for the system that the toolchain builds for, from a conda channel."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -31,6 +32,11 @@ class Settings:
 
 def _names(settings: Settings) -> list[str]:
     return list(map(package_of, settings.packages))
+
+
+def _for_conda(spec: str) -> str:
+    """pip and conda take fmt==11.* and fmt=11.*, and the solver only "fmt 11.*"."""
+    return re.sub(r" *(?<![<>!~=])==? *(?=[\w.]*\*)", " ", spec)
 
 
 def prefix(name: str, root: str, machines: Machines, licences: Sequence[str] = ()) -> Setup:
@@ -68,7 +74,7 @@ class Libraries(Packaged):
         settings, windows = request.settings, "win-arm64" if request.arch == "arm64" else "win-64"
         target = windows if request.target == "windows" or platform.startswith("win") else platform
         try:
-            found = store.channels.solve(settings.channel, settings.packages, target)
+            found = store.channels.solve(settings.channel, list(map(_for_conda, settings.packages)), target)
         except Refused as error:
             raise request.place.refuse(error.cause, f"Check the names and ranges against {settings.channel}.") from None
         with suppress(Refused):  # CMake's find_package does without it

@@ -190,7 +190,9 @@ def provided(pins: Mapping[str, Pin], where: Machines, more: Sequence[Setup] = (
         base_env=first("base_env") or {},
         base_paths=first("base_paths") or {},
         scripts=every("scripts"),
-        env=joined("env") | ({"LDFLAGS": " ".join(link_flags)} if link_flags else {}),
+        env=(first("binary_tools").env if first("binary_tools") else {})
+        | joined("env")
+        | ({"LDFLAGS": " ".join(link_flags)} if link_flags else {}),
         paths=paths,
         run_paths=run_paths,
         pass_env=every("pass_env"),

@@ -109,6 +109,8 @@ class Project:
     runs_on: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     patches: tuple[PathText, ...] = ()
+    extra_path: tuple[PathText, ...] = ()
+    sign: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for path in self.declared_inputs:
@@ -116,6 +118,10 @@ class Project:
                 raise (self.place / "inputs").refuse(
                     f'"{path}" is not a path from the source.', 'Name a file or a folder, as in "../common".'
                 )
+        if self.sign and not any("@{file}" in word for word in self.sign):
+            raise (self.place / "sign").refuse(
+                "the command does not name @{file}.", "Put it where the file to sign goes."
+            )
         if self.patches and self.source.path:
             raise (self.place / "patches").refuse(
                 "winchain patches only a pinned source, and never a folder of yours.",

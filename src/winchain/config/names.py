@@ -7,7 +7,8 @@ from winchain.config import extending
 from winchain.config.text import Document, Place
 
 IMAGE_BASES = ("windows", "linux")
-RECIPES = ("cmake", "wheel", "pytorch", "paddle", "marian", "onednn")  # the built-in ones
+GENERAL_RECIPES = ("cmake", "meson", "command", "wheel")
+RECIPES = (*GENERAL_RECIPES, "pytorch", "paddle", "marian", "onednn")  # the built-in ones
 
 
 def _table(data: dict[str, Any], *keys: str) -> dict[str, Any]:

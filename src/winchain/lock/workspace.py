@@ -69,6 +69,7 @@ class Selection:
             *project.declared_inputs,
             *project.needs,
             *project.patches,
+            *project.extra_path,
             length=16,
         )
 

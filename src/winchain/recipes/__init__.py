@@ -5,13 +5,13 @@ from typing import Any
 
 from winchain.config import imports
 from winchain.config.model import Project
-from winchain.config.names import RECIPES
+from winchain.config.names import GENERAL_RECIPES, RECIPES
 from winchain.errors import suggest
 from winchain.recipes.recipe import Recipe
 
 
 def built_in(name: str) -> Recipe[Any]:
-    package = "winchain.recipes" if name in ("cmake", "wheel") else "winchain.recipes.upstream"
+    package = "winchain.recipes" if name in GENERAL_RECIPES else "winchain.recipes.upstream"
     recipe: Recipe[Any] = importlib.import_module(f"{package}.{name}").RECIPE
     return recipe
 

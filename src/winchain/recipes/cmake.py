@@ -7,16 +7,15 @@ from typing import Annotated, Literal
 
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import within
-from winchain.recipes import repairing, reproducible, vcpkg
+from winchain.recipes import reproducible, results, sanitizing, vcpkg
 from winchain.recipes.recipe import Build, Recipe, Work
+from winchain.recipes.results import BuildType, Bundle
 from winchain.runner.actions import cmake_presets
 from winchain.runner.plan import Check, Step
-from winchain.store.tools import Install
 
 CacheName = Annotated[str, Shape(r"[\w.+-]+(:[A-Z]+)?", "a CMake variable, without -D")]
 Defines = Mapping[CacheName, str | bool | int]
 Target = Annotated[str, Shape(r"[^\s-].*", "a target's name")]
-Bundle = bool | Literal["all"]
 SUBMODULES = Check("submodules", "@{source}", "Run `git submodule update --init --recursive` in the source.")
 _UNUSED_PRESETS = 'its presets are not used. Choose one with options.preset = "NAME", or none with preset = "".'
 
@@ -25,7 +24,7 @@ _UNUSED_PRESETS = 'its presets are not used. Choose one with options.preset = "N
 class CMakeOptions:
     """The options of every recipe that calls CMake."""
 
-    build_type: Literal["Release", "Debug", "RelWithDebInfo", "MinSizeRel"] = "Release"
+    build_type: BuildType = "Release"
     generator: Literal["ninja", "vs"] = "ninja"
     defines: Defines = field(default_factory=dict)
     targets: tuple[Target, ...] = ()
@@ -42,6 +41,7 @@ class Options(CMakeOptions):
     artifacts: tuple[PathText, ...] = ()
     preset: str | None = None
     bundle: Bundle = "all"
+    sanitize: sanitizing.Sanitizer | None = None
 
 
 def spelt(defines: Mapping[str, str | bool | int]) -> dict[str, str]:
@@ -53,10 +53,6 @@ def spelt(defines: Mapping[str, str | bool | int]) -> dict[str, str]:
 def untyped(defines: Mapping[str, str]) -> dict[str, str]:
     """What CMake makes of them: NAME:BOOL is NAME, and the later value wins."""
     return {name.partition(":")[0]: value for name, value in defines.items()}
-
-
-def bundles(option: Bundle) -> Literal["none", "usual", "all"]:
-    return "all" if option == "all" else "usual" if option else "none"
 
 
 def _build_type(build: Build[CMakeOptions]) -> str:
@@ -83,8 +79,7 @@ def variables(build: Build[CMakeOptions], own: Defines) -> dict[str, str]:
 
 def generator(build: Build[CMakeOptions]) -> list[str]:
     build.need("cmake")
-    if not build.provided.cxx:
-        raise build.refuse("the toolchain has no compiler.", 'Add msvc = "14.44.*" or gcc = "15.*" to it.')
+    build.need_compiler()
     if build.options.generator == "ninja":
         build.need("ninja")
         return ["-G", "Ninja"]
@@ -135,17 +130,8 @@ def install(build: Build[CMakeOptions], bundle: Bundle) -> Step:
 
 
 def _bundled(build: Build[CMakeOptions], step: Step, bundle: Bundle) -> Step:
-    """For a step that empties a folder and fills it."""
-    if not bundle:
-        return step
-    is_mapped = reproducible.covers_binaries(build) and "CMAKE_PROJECT_INCLUDE" not in untyped(
-        spelt(build.options.defines)
-    )
-    return replace(step, bundle=step.remove[0], bundles=bundles(bundle), without_paths="all" if is_mapped else "texts")
-
-
-def helpers(build: Build[object], bundle: Bundle) -> list[Install]:
-    return [repairing.tool(build.machines, for_wheels=False)] if bundle and not build.machines.for_windows else []
+    is_included = "CMAKE_PROJECT_INCLUDE" not in untyped(spelt(build.options.defines))
+    return results.finished(build, step, bundle, is_included and reproducible.covers_binaries(build))
 
 
 def env(build: Build[object]) -> dict[str, str]:
@@ -192,6 +178,17 @@ def _with_preset(build: Build[Options], defines: dict[str, str], source: str) ->
     return replace(step, argv=argv, preset=[source, build.options.preset or "", build_type, include])
 
 
+def _files(build: Build[Options]) -> dict[str, str]:
+    files = reproducible.files(build)
+    if build.options.sanitize:
+        if "CMAKE_PROJECT_INCLUDE" in untyped(spelt(build.options.defines)):
+            raise build.refuse(
+                "it needs CMAKE_PROJECT_INCLUDE, which `defines` sets.", "Remove one of them.", "sanitize"
+            )
+        files[reproducible.FILE] += sanitizing.for_cmake(build)
+    return files
+
+
 def _work(build: Build[Options]) -> Work:
     options = build.options
     source = f"@{{source}}/{options.subdir}" if options.subdir else "@{source}"
@@ -216,8 +213,8 @@ def _work(build: Build[Options]) -> Work:
         [*steps, replace(ctest(build), spares_gpu_tests=bool(build.provided.cuda))],
         artifacts,
         env(build),
-        reproducible.files(build),
-        helpers=helpers(build, options.bundle),
+        _files(build),
+        helpers=results.helpers(build, options.bundle),
         checks=checks,
         preset=options.preset or "",
         generator=options.generator + source,

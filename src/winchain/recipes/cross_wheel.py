@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from winchain.components.python import abi_version
-from winchain.recipes import venv
+from winchain.recipes import mingw_limits, venv
 from winchain.recipes.recipe import Build
 from winchain.runner.plan import Check, Step
 from winchain.store.tools import Install
 
 _PYTHON = "@{windows-python}"
-_OTHER_BACK_ENDS = r"""build-backend\s*=\s*["'](mesonpy|maturin)"""
 
 
 def abi(build: Build[object]) -> str:
@@ -48,12 +47,22 @@ def helpers(build: Build[object]) -> list[Install]:
 
 def checks(build: Build[object], source: str) -> list[Check]:
     project = f"{source}/pyproject.toml"
-    fix = "From Linux, winchain builds Windows wheels with setuptools and scikit-build-core. Use --on docker or --on HOST."
-    found = [Check("absent", project, fix, pattern=_OTHER_BACK_ENDS)]
+    no_rust = "maturin needs Rust, which winchain does not pin. Build on a Windows machine that has it, with --on HOST."
+    found = [Check("absent", project, no_rust, pattern=mingw_limits.RUST, is_early=True)]
+    for limit in mingw_limits.LIMITS:
+        fix = f"MinGW {'cannot' if limit.is_certain else 'may not'} build this from Linux: {limit.why}. {mingw_limits.WAY_OUT}"
+        path = f"{source}/{limit.file}"
+        found.append(Check("absent", path, fix, pattern=limit.pattern, warns=not limit.is_certain, is_early=True))
     if not _numpy_headers(build):
         fix = "Its build needs NumPy, whose headers differ on Windows. Add numpy to the toolchain's requirements."
         found.append(
-            Check("absent", project, fix, pattern=r"""(?m)^requires\s*=\s*\[[^]]*["'](oldest-supported-)?numpy""")
+            Check(
+                "absent",
+                project,
+                fix,
+                pattern=r"""(?m)^requires\s*=\s*\[[^]]*["'](oldest-supported-)?numpy""",
+                is_early=True,
+            )
         )
     return found
 
@@ -65,13 +74,10 @@ def _flags(build: Build[object]) -> list[str]:
 
 def env(build: Build[object]) -> dict[str, str]:
     """CFLAGS replaces the flags that this machine's Python was built with, which name its own headers."""
-    tools = build.provided.binary_tools
-    assert tools
     return {
         "CFLAGS": "-O2 -DNDEBUG",
         "CXXFLAGS": "-O2 -DNDEBUG",
         "CPPFLAGS": " ".join(f'"{flag}"' for flag in _flags(build)),
-        "AR": tools.ar,
     }
 
 

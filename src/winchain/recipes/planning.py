@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from pathlib import PureWindowsPath
 
 from winchain.components import COMPONENTS, libraries, toolchain
 from winchain.config import typed
@@ -57,6 +58,10 @@ def _check_placeholders(planned: object, given: object, names: set[str], place: 
             raise place.refuse(f"there is no placeholder @{{{name}}}.", fix)
 
 
+def _from_source(folder: str) -> str:
+    return folder if folder.startswith("@{") or PureWindowsPath(folder).anchor else f"@{{source}}/{folder}"
+
+
 def plan(
     selection: Selection,
     platform: str,
@@ -105,20 +110,28 @@ def plan(
     every_step = [*work.steps, *(step for chain in proofs.values() for step in chain)]
     setup = provided.environment
     attached, runtimes = [*needs, *(helper.name for helper in work.helpers)], [*work.runtimes, *provided.runtimes]
+    paths = {name: [*work.paths.get(name, ()), *setup.paths.get(name, ())] for name in {**work.paths, **setup.paths}}
+    if project.extra_path:  # after the toolchain's, so that they hide no locked program
+        paths["PATH"] = [*paths.get("PATH", ()), *map(_from_source, project.extra_path)]
     environment = replace(
         setup,
         places={**setup.places, **{name: f"@{{source}}/{ATTACHED}/{name}" for name in attached}},
         runtimes=runtimes,
         env={**setup.env, **work.env, **project.env},
-        paths={name: [*work.paths.get(name, ()), *setup.paths.get(name, ())] for name in {**work.paths, **setup.paths}},
+        paths=paths,
         pass_env=[*setup.pass_env, *work.pass_env, *project.passed],
         public_env=project.public_env,
         wine=[folder for runtime in runtimes for folder in runtime.folders]
         if any(step.wine for step in every_step)
         else (),
     )
-    given = [project.options, project.env, flags.filter]
-    _check_placeholders([work.steps, environment.env, work.files], given, {*pins, *environment.places}, project.place)
+    given = [project.options, project.env, project.extra_path, flags.filter]
+    _check_placeholders(
+        [work.steps, environment.env, project.extra_path, work.files],
+        given,
+        {*pins, *environment.places},
+        project.place,
+    )
     compilers = {name: pin.label for name, pin in pins.items() if COMPONENTS[name].compiler or name in _RUN_BY_BUILDS}
     folders = [setup.tools.get(name) for name in sorted(compilers)]
     chosen = [{**work.env, **project.env}.get(name) for name in ("CC", "CXX")]

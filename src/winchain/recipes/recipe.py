@@ -60,6 +60,10 @@ class Build(Generic[Options_co]):
                 f"Add {' and '.join(missing)} to the toolchain, and run `winchain lock`.",
             )
 
+    def need_compiler(self) -> None:
+        if not self.provided.cxx:
+            raise self.refuse("the toolchain has no compiler.", 'Add msvc = "14.44.*" or gcc = "15.*" to it.')
+
     def need_msvc(self) -> None:
         if self.provided.abi != "msvc":
             raise self.refuse(

@@ -3,9 +3,8 @@
 from winchain.recipes.recipe import Build
 
 FILE = "reproducible.cmake"
-_DATE = (
-    "315532800"  # 1980, the earliest that a zip file can hold. https://reproducible-builds.org/specs/source-date-epoch/
-)
+# 1980, the earliest that a zip file can hold. https://reproducible-builds.org/specs/source-date-epoch/
+DATE = "315532800"
 _MSVC = ("/Brepro", "/experimental:deterministic")
 
 # CMake quotes these for every shell and compiler, whatever the folders are called.
@@ -71,7 +70,7 @@ def files(build: Build[object]) -> dict[str, str]:
 
 
 def env(build: Build[object]) -> dict[str, str]:
-    variables = {"SOURCE_DATE_EPOCH": _DATE}
+    variables = {"SOURCE_DATE_EPOCH": DATE}
     if _family(build) == "msvc":  # link.exe reads these after its command line
         variables["_LINK_"] = " ".join([*_MSVC, "/INCREMENTAL:NO", "/PDBALTPATH:%_PDB%"])
     return variables

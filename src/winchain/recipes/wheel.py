@@ -1,15 +1,18 @@
 """Any PEP 517 project: build its wheel, install that into a fresh environment, and run pytest."""
 
+import glob
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from winchain.components.requirements import Requirement
 from winchain.config.typed import Count, PathText
-from winchain.recipes import cmake, cross_wheel, repairing, reproducible, venv
+from winchain.recipes import cmake, cross_wheel, repairing, reproducible, results, venv
 from winchain.recipes.recipe import Build, Recipe, Work
-from winchain.runner.plan import SOURCE_COPY, Step
+from winchain.runner.plan import SOURCE_COPY, Check, Step
 
 _AS_BUILT = "@{build}/wheel"
+_PLUGIN = "winchain_from_the_wheel"
 
 
 @dataclass(frozen=True)
@@ -18,10 +21,11 @@ class Options:
     config_settings: Mapping[str, str] = field(default_factory=dict)
     timeout: Count | None = None
     tests: tuple[PathText, ...] = ("tests",)
+    test_args: tuple[str, ...] = ()
     test_requires: tuple[Requirement, ...] = ("pytest",)
     test_filter: str | None = None
     test_timeout: Count | None = None
-    bundle: cmake.Bundle = True
+    bundle: results.Bundle = True
 
 
 def _compiler_env(build: Build[Options]) -> dict[str, str]:
@@ -67,6 +71,7 @@ def _toolchain_file(build: Build[Options]) -> str:
 
 def _files(build: Build[Options]) -> dict[str, str]:
     own = {"setuptools.cfg": _setuptools_settings(build), "toolchain.cmake": _toolchain_file(build)}
+    own[f"pytest/{_PLUGIN}.py"] = Path(__file__).with_name("from_the_wheel.py").read_text("utf-8")
     return own | reproducible.files(build)
 
 
@@ -92,21 +97,39 @@ def _wheel(build: Build[Options]) -> Step:
         [venv.python("build-env"), "-m", "pip", "wheel", "-v", "--no-deps", "-w", _AS_BUILT, *settings, source],
         env=_building_env(build),
         rerun="on-edit",
+        in_copy="new",
+        symbols="@{build}/repair/w" if build.provided.abi == "msvc" else "",
         remove=[venv.WHEELS, _AS_BUILT, "@{build}/setuptools", "@{build}/cmake"],
         makes=[f"{venv.WHEELS}/*.whl"],
         timeout=options.timeout,
         bundle=_AS_BUILT,
         without_paths="all" if reproducible.covers_binaries(build) else "texts",
-        bundles=cmake.bundles(options.bundle),
+        bundles=results.bundles(options.bundle),
         wheel_tag=cross_wheel.abi(build) if machines.cross else "windows" if machines.on_windows else "linux",
     )
 
 
+def _test_paths(build: Build[Options]) -> tuple[str, ...]:
+    """Arguments that name the tests take the place of the default."""
+    names_tests = any(word == "--pyargs" or word.startswith("@{source}") for word in build.options.test_args)
+    return () if names_tests and "tests" not in build.stated else build.options.tests
+
+
+def _checks(build: Build[Options], source: str) -> list[Check]:
+    fix = 'Correct options.tests. For tests inside the package, write options.test-args = ["--pyargs", "NAME"].'
+    paths = [path.partition("::")[0] for path in _test_paths(build)] if build.phase == "test" else []
+    found = [Check("exists", f"{source}/{glob.escape(path)}", fix, is_early=True) for path in paths]
+    return found + (cross_wheel.checks(build, source) if build.machines.cross else [])
+
+
 def _tests(build: Build[Options], source: str) -> list[Step]:
     options, packages = build.options, [f"@{{glob}}{venv.WHEELS}/*.whl", *build.options.test_requires]
-    tests = ["--import-mode=importlib", *(f"{source}/{path}" for path in options.tests)]
+    tests = ["-p", _PLUGIN, *(f"{source}/{path}" for path in _test_paths(build)), *options.test_args]
     only = build.test_filter or options.test_filter
     pytest = venv.pytest(build, "pytest", "test-env", tests, only, options.test_timeout)
+    separator = ";" if build.machines.for_windows else ":"
+    search_path = separator.join(filter(None, ("@{files}/pytest", build.env.get("PYTHONPATH"))))
+    pytest = replace(pytest, env={**pytest.env, "PYTHONPATH": search_path})
     if build.machines.cross:
         return cross_wheel.tests(build, packages, pytest)
     if build.machines.on_windows:
@@ -138,7 +161,7 @@ def _work(build: Build[Options]) -> Work:
         venv.pip_env(build) | _compiler_env(build) | reproducible.env(build) | _cmake_env(build),
         _files(build),
         pass_env=venv.pass_env(build),
-        checks=cross_wheel.checks(build, source) if cross else [],
+        checks=_checks(build, source),
         unpinned=venv.unpinned(build),
         helpers=[repairing.tool(build.machines, for_wheels=True), *(cross_wheel.helpers(build) if cross else [])],
     )

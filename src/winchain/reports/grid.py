@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from winchain.files.disk import read_state
 from winchain.lock import matrix
-from winchain.lock.workspace import Workspace
+from winchain.lock.workspace import Selection, Workspace
 from winchain.reports.report import BAD, FORMAT_VERSION
 from winchain.runner.plan import StepResult
 from winchain.sources.inputs import Inputs
@@ -65,21 +66,27 @@ def collect(workspace: Workspace, project: str) -> Grid:
     outcomes, seen = [], dict[Scope, Snapshot]()
     for cell in matrix.combinations(workspace.config, project):
         name = f"{project}-{cell.label}"
-        path = places.results(workspace.root, name) / REPORT
-        if name not in selections:
+        if name in selections:
+            outcomes.append(standing(selections[name], workspace.root, seen))
+        else:
             reason = workspace.lock.matrices[project].cells[cell.label].excluded or ""
             outcomes.append(Outcome(name, cell.versions, "left out", reason=reason))
-        elif not path.exists():
-            outcomes.append(Outcome(name, cell.versions, "not run"))
-        elif not _is_whole(report := read_state(path)):
-            outcomes.append(Outcome(name, cell.versions, "unreadable", reason=f"{path} is not a whole report."))
-        elif change := _change(report, Inputs.today(selections[name], workspace.root, seen)):
-            outcomes.append(Outcome(name, cell.versions, "stale", reason=f"Changed since it ran: {change}."))
-        elif report["status"] not in BAD and (lack := _lack(report)):
-            outcomes.append(Outcome(name, cell.versions, "incomplete", report, lack))
-        else:
-            outcomes.append(Outcome(name, cell.versions, report["status"], report, report["reason"]))
     return Grid(project, outcomes)
+
+
+def standing(selection: Selection, root: Path, seen: dict[Scope, Snapshot]) -> Outcome:
+    """What the last run's report says of today's inputs."""
+    name, axes = selection.name, selection.versions
+    path = places.results(root, name) / REPORT
+    if not path.exists():
+        return Outcome(name, axes, "not run")
+    if not _is_whole(report := read_state(path)):
+        return Outcome(name, axes, "unreadable", reason=f"{path} is not a whole report.")
+    if change := _change(report, Inputs.today(selection, root, seen)):
+        return Outcome(name, axes, "stale", reason=f"Changed since it ran: {change}.")
+    if report["status"] not in BAD and (lack := _lack(report)):
+        return Outcome(name, axes, "incomplete", report, lack)
+    return Outcome(name, axes, report["status"], report, report["reason"])
 
 
 def _is_whole(report: Mapping[str, Any]) -> bool:

@@ -81,7 +81,7 @@ def _project(selection: Selection) -> dict[str, Any]:
 def sbom(toolchain: str, pins: Mapping[str, Pin], selection: Selection | None, tools: Sequence[File]) -> dict[str, Any]:
     """For a project, also the projects that it needs, its patches and its recipe's `tools`."""
     projects = [*selection.needs(), *([selection] if selection.project.patches else [])] if selection else []
-    more = [*map(_project, projects), *(_file(fromkey, "recipe", Pin("0")) for fromkey in dict.fromkeys(tools))]
+    more = [*map(_project, projects), *(_file(tool, "recipe", Pin("0")) for tool in dict.fromkeys(tools))]
     document = {
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",

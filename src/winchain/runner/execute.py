@@ -45,7 +45,10 @@ def open_shell(plan: Plan, folders: Folders) -> Shell:
     shell.places |= {name: folder.as_posix() for name, folder in folders.attached.items()}
     activation.activate(shell, plan.environment, folders.work, plan.allow_drift)
     for name, text in plan.files.items():
-        update(paths["files"] / name, shell.expand(text))
+        lines = filter(shell.applies, text.splitlines(keepends=True))
+        update(paths["files"] / name, shell.expand("".join(lines)))
+        if text.startswith("#!"):
+            (paths["files"] / name).chmod(0o755)
     return shell
 
 
@@ -143,11 +146,14 @@ class _Run:
             if step.preset:
                 chain += cmake_presets.apply(shell, *step.preset)
                 self.result.build_type = shell.places["build-type"]
-            if step.wheel_tag:
+            if step.in_copy == "new":
                 copy = source_copy.place(
                     folders.source, self.inputs.names, Path(shell.expand(SOURCE_COPY)), folders.work
                 )
                 shell.places["source-copy"] = copy.as_posix()
+            if step.layout:
+                names = self.inputs.names
+                chain += repr([(name, names[name] if Path(name).name in step.layout else "") for name in sorted(names)])
             if step.rerun != "always":
                 chain = _digest(shell.expand(f"{chain}{step!r}".replace("@{jobs}", "")))
             if step.phase == "test" and not self.plan.writes_anywhere:
@@ -212,7 +218,7 @@ class _Run:
 
     def _goes_by_dates(self) -> bool:
         """Whether the build tool is left to find out what changed."""
-        return self.source.files is not None and not any(step.cmake_tree or step.wheel_tag for step in self.plan.steps)
+        return self.source.files is not None and not any(step.cmake_tree or step.in_copy for step in self.plan.steps)
 
     def _has_hidden_edit(self) -> bool:
         if not self._goes_by_dates():
@@ -278,6 +284,6 @@ class _Run:
         if step.installs:
             built = self.build_folders[0].contents()
             chain += repr([item for item in built.items() if not item[0].startswith(RECORDS)])
-        patterns = [*step.makes, *(step.remove if step.installs else ())]
+        patterns = [*step.makes, *step.remove]
         made = self.results.contents(text.removeprefix("@{out}/") for text in patterns if text.startswith("@{out}/"))
         return _digest(chain + repr(made))

@@ -19,10 +19,12 @@ PLACEHOLDERS = (
     *("jobs", "null", "exe", "scripts", "glob", "wine", "at", "build-type", "source-copy", "padding"),
 )
 INSTALLED = ".winchain-installed"
+SYMBOLS = "symbols"  # below @{out}
+COMPILE_COMMANDS = ("compile_commands.json", "meson/compile_commands.json")  # where one may be in a build folder
 RUN_LOCK = "run.lock"  # in a project's work folder
 NEEDS_LICENCES = "winchain-licenses"  # in the copy of a needed project's result: OWNER/FILE
 BUILDER_PATH, NO_BINARY = RESULT_WAIVERS = ("builder-path", "no-binary")
-SOURCE_COPY = "@{build}/s"  # where a wheel is built. @{source-copy} is the source's own folder in it
+SOURCE_COPY = "@{build}/s"  # where a wheel is built, or make runs. @{source-copy} is the source's own folder in it
 PADDING = "/nowhere/"  # starts the entry that gives a Linux program's search path one length on all machines
 VS_YEARS = {"16": "2019", "17": "2022", "18": "2026"}
 Status = Literal["passed", "failed", "skipped", "current", "refused", "cancelled"]
@@ -50,6 +52,11 @@ class Step:
     wine: bool = False  # not public: the step starts Windows programs through @{wine}, or is skipped
     x86: bool = False  # not public: the step starts 32-bit programs, and is skipped on a machine that cannot
     spares_gpu_tests: bool = False  # not public: the step is CTest, which without a GPU skips the tests that need one
+    in_copy: Literal["", "new", "same"] = ""  # not public: the step builds in @{source-copy}, which it first makes anew
+    ninja_tree: str = ""  # not public: the step has Ninja build this folder, which lists the headers that were read
+    layout: Sequence[str] = ()  # not public: it also runs again if a source file comes or goes, or one so named changes
+    junit_from: str = ""  # not public: where the program writes what becomes `junit`
+    symbols: str = ""  # not public: afterwards the PDB files of the binaries in this folder are copied to the results
     cmake_tree: str = ""  # not public: the step has CMake configure or build this folder
     installs: bool = False  # not public: what the step makes depends on all that is in @{build}
     without_paths: Literal["", "texts", "all"] = ""  # not public: which files in `bundle` must not name this machine
@@ -73,7 +80,16 @@ class Step:
         copies = (f"{folder}/{pattern.rpartition('/')[2]}" for pattern, folder in self.copy.items())
         declared = [text for text in (*self.remove, *self.makes, *copies) if text.startswith("@{out}/")]
         patterns = [re.sub(r"@\{[\w-]+\}", "*", text.removeprefix("@{out}/")) for text in declared]
-        return [self.log, *([self.junit] if self.junit else []), *patterns]
+        return [
+            self.log,
+            *([self.junit] if self.junit else []),
+            *patterns,
+            *([self.symbols_folder] if self.symbols else []),
+        ]
+
+    @property
+    def symbols_folder(self) -> str:
+        return f"{SYMBOLS}/{self.name}"
 
 
 @dataclass(frozen=True)
@@ -101,6 +117,7 @@ class Check:
     below: Sequence[int] = ()
     only_with: str = ""  # a pattern; the check applies only if a file matches it
     warns: bool = False  # the run goes on
+    is_early: bool = False  # it needs only the source, so a folder of the user's is checked before any download
 
 
 @dataclass(frozen=True)
@@ -130,6 +147,7 @@ class Runtime:
     licences: Sequence[str] = ()  # patterns. A conda package's own are found without them
     large: bool = False  # they are put beside the outputs only on request
     loads: Mapping[str, str] = field(default_factory=dict)  # patterns of DLLs, and of those that they load by name
+    has_symbols: bool = False  # which a copy does without: they are nine tenths of libstdc++
     names: Sequence[str] = ()  # patterns, if not all the libraries in those folders are meant
 
 

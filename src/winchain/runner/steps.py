@@ -16,8 +16,16 @@ from pathlib import Path
 
 from winchain.files.disk import last_line, remove
 from winchain.files.ledger import Ledger
-from winchain.runner import Unfit, leaks, processes, wine
-from winchain.runner.actions import builder_paths, cached_headers, cmake_trace, gpu_tests, source_copy, wheel_inputs
+from winchain.runner import Unfit, leaks, ninja, processes, wine
+from winchain.runner.actions import (
+    builder_paths,
+    cached_headers,
+    cmake_trace,
+    gpu_tests,
+    listed_headers,
+    source_copy,
+    symbols,
+)
 from winchain.runner.actions.bundling import Bundle
 from winchain.runner.actions.cmake_tree import Tree
 from winchain.runner.actions.wheels import Repair
@@ -92,7 +100,7 @@ class Worker:
         self.write(f"{'::group::' if fold else '==> '}{step.name}\n".encode())
         with self.results.writing(patterns, anywhere, lambda paths: leaked.extend(self._scrub(step, paths))):
             bundled = Bundle(self.shell, step.bundle).copies() if step.bundle and not step.wheel_tag else []
-            for place in step.remove:
+            for place in (*step.remove, *([f"@{{out}}/{step.symbols_folder}"] if step.symbols else [])):
                 self.remove(place, but=set(bundled))
             log.parent.mkdir(parents=True, exist_ok=True)
             with log.open("wb", buffering=0) as kept:
@@ -117,6 +125,8 @@ class Worker:
         """Returns the artifacts that had to be deleted. None is ever rewritten."""
         if not self.secrets:
             return []
+        for record in map(Path, self.shell.glob("@{build}/*/meson-logs/*.*")):  # they list the environment
+            self.secrets.mask_file(record)
         if step.junit:
             if (self.out / step.junit).is_file():
                 self.secrets.mask_test_results(self.out / step.junit)
@@ -137,10 +147,15 @@ class Worker:
             ending = self._configure(step, log, same_settings)
         elif step.cmake_tree:
             ending = self._build(step, log)
-        elif step.wheel_tag:
-            ending = self._build_wheel(step, log)
+        elif step.in_copy:
+            ending = self._build_in_copy(step, log)
         else:
             ending = self._start(step, shell.argv(step.argv), log) if step.argv else _Ending("passed")
+        if step.ninja_tree:
+            headers = ninja.headers(Path(shell.expand(step.ninja_tree))).values()
+            self.inputs.learn(step.name, [path for read in headers for path in read])
+        if step.junit and step.junit_from and shell.glob(step.junit_from):
+            shutil.move(shell.expand(step.junit_from), self.out / step.junit)
         if ending.status != "passed":
             return ending
         self._check_what_was_read()
@@ -148,6 +163,10 @@ class Worker:
             _copy(shell.glob(pattern), Path(shell.expand(folder)))
         if step.bundle:
             self._bundle(step, log)
+        if step.symbols:
+            symbols.collect(
+                Path(shell.expand(step.symbols)), Path(shell.places["build"]), self.out / step.symbols_folder
+            )
         for pattern in step.makes:
             if not shell.glob(pattern):
                 raise Unfit(f"did not make {shell.expand(pattern)}")
@@ -180,10 +199,11 @@ class Worker:
             tree.after_building(passed)
         return ending
 
-    def _build_wheel(self, step: Step, log: Masked) -> _Ending:
+    def _build_in_copy(self, step: Step, log: Masked) -> _Ending:
         folders, copy = self.inputs.folders, Path(self.shell.expand(SOURCE_COPY))
-        source_copy.make(folders.source, self.inputs.names, copy, folders.work, self.shell.env)
-        with wheel_inputs.listed(Path(self.shell.places["build"]), self.shell, self.inputs, step.name) as variables:
+        if step.in_copy == "new":
+            source_copy.make(folders.source, self.inputs.names, copy, folders.work, self.shell.env)
+        with listed_headers.listed(Path(self.shell.places["build"]), self.shell, self.inputs, step.name) as variables:
             return self._start(step, self.shell.argv(step.argv), log, variables=variables)
 
     def _check_what_was_read(self) -> None:

@@ -34,9 +34,9 @@ def _from_apt() -> list[str]:
     found = [row[2] for row in rows if len(row) == 3 and row[0] in _CODENAMES and row[1] == "main"]
     # Other vendors name their suites "stable" too.
     return [
-        fromkey.rstrip("/")
-        for fromkey in dict.fromkeys(found)
-        if fromkey.startswith("http") and fromkey.endswith("/debian/")
+        address.rstrip("/")
+        for address in dict.fromkeys(found)
+        if address.startswith("http") and address.endswith("/debian/")
     ]
 
 

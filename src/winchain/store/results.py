@@ -13,6 +13,7 @@ from winchain import terminal
 from winchain.files.disk import read_state, write_text
 from winchain.files.ledger import LITTER, Ledger
 from winchain.files.locks import exclusive
+from winchain.runner.plan import COMPILE_COMMANDS
 from winchain.store import places
 
 REPORT = "report.json"
@@ -38,7 +39,11 @@ class Results(Ledger):
             return ["index.html"]
         if "format_version" not in report or not isinstance(hashes, dict):
             return []
-        names = [REPORT, *(name for name in self.present(["logs/*.log", "tests/*.xml"]) if repr(name) in steps)]
+        names = [
+            REPORT,
+            *self.present([COMPILE_COMMANDS[0]]),
+            *(name for name in self.present(["logs/*.log", "tests/*.xml"]) if repr(name) in steps),
+        ]
         return names + [
             name for name, content in self.contents(map(glob.escape, hashes)).items() if content == hashes[name]
         ]
@@ -100,11 +105,17 @@ def _is_spoilt(path: Path) -> bool:
 
 
 @contextmanager
-def reserved(root: Path, name: str, subfolder: str = "") -> Iterator[Results]:
-    """A project's results, for one run at a time, without the last run's report."""
+def held(root: Path, name: str, subfolder: str = "") -> Iterator[Results]:
+    """A project's results, for one command at a time."""
     folder = places.results(root, name) / subfolder
     busy = f"Another run is using {folder}.\nWait for it to end, or cancel it."
     with places.using_work(root), exclusive(places.work(root, name) / f"results{subfolder}.lock", busy):
-        results = Results(folder)
+        yield Results(folder)
+
+
+@contextmanager
+def reserved(root: Path, name: str, subfolder: str = "") -> Iterator[Results]:
+    """For a run: without the last one's report."""
+    with held(root, name, subfolder) as results:
         results.withdraw_report()
         yield results

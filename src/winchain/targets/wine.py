@@ -21,7 +21,7 @@ from winchain.files.disk import read_state, replacing, write_json
 from winchain.runner import environment, in_place, machine, processes, wine
 from winchain.runner.build_folder import BuildFolder
 from winchain.runner.environment import Shell
-from winchain.runner.plan import Folders, Plan, Result, SourceFacts
+from winchain.runner.plan import COMPILE_COMMANDS, Folders, Plan, Result, SourceFacts
 from winchain.store import places
 from winchain.targets import shipping, wine_paths
 from winchain.targets.local import unpack_tools
@@ -138,8 +138,8 @@ def _translate(result: Result, job: Job) -> None:
     assert job.source
     for folder in ("@{build}", *job.plan.folders):
         path = Shell({"build": str(job.scratch / "build"), "source": str(job.source)}).expand(folder)
-        built, name = BuildFolder(Path(path), job.scratch), "compile_commands.json"
-        if built.ours([name]):
+        built = BuildFolder(Path(path), job.scratch)
+        for name in built.ours(COMPILE_COMMANDS):
             wine_paths.translate_compile_commands(built.folder / name)
             built.record([name])
             built.save()

@@ -83,6 +83,15 @@ class BinaryTools:
     link: str
     rc: str | None = None
     strip: str | None = None
+    ranlib: str | None = None
+
+    @property
+    def env(self) -> dict[str, str]:
+        """Names, not paths: make and CMake split these at a space. Meson and Autoconf say WINDRES for RC."""
+        resources = self.rc and self.rc.rpartition("/")[2].removesuffix("@{exe}")
+        windres = resources if self.strip else None
+        named = {"AR": self.ar, "RANLIB": self.ranlib, "STRIP": self.strip, "RC": resources, "WINDRES": windres}
+        return {name: program for name, program in named.items() if program}
 
 
 @dataclass(frozen=True, kw_only=True)

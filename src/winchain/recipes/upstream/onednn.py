@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from winchain.config.typed import Shape
-from winchain.recipes import cmake, reproducible
+from winchain.recipes import cmake, reproducible, results
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.upstream import common
 from winchain.runner.plan import Check
@@ -24,7 +24,7 @@ class Options(cmake.CMakeOptions):
     tests: bool = True
     examples: bool = False
     test_set: Literal["SMOKE", "CI", "NIGHTLY"] = "SMOKE"
-    bundle: cmake.Bundle = "all"
+    bundle: results.Bundle = "all"
 
 
 def _runtimes(build: Build[Options]) -> dict[str, str]:
@@ -80,7 +80,7 @@ def _work(build: Build[Options]) -> Work:
         {"install": "install"},
         env | common.old_submodules(build),
         reproducible.files(build),
-        helpers=cmake.helpers(build, options.bundle),
+        helpers=results.helpers(build, options.bundle),
         paths={"PATH": ["@{build}/src", f"@{{build}}/src/{options.build_type}"]} if build.machines.on_windows else {},
         checks=[*common.checks(5, 120), *common.onednn_fault(build, "@{source}"), *_plain_paths(options)],
         generator=options.generator,

@@ -105,7 +105,10 @@ class Bundle:
                 sources[self.folder / "licenses" / name] = text
         for path, source in sources.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, path)
+            if path in wanted:
+                runtimes.copy(self.shell, wanted[path], path)
+            else:
+                shutil.copyfile(source, path)
         return list(sources)
 
     def _remember(self, wanted: Mapping[Path, Library], copied: Sequence[Path]) -> None:

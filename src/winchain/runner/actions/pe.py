@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 SUFFIXES = (".dll", ".exe", ".pyd")
@@ -43,6 +44,41 @@ def exports(path: Path) -> list[str]:
         binary.parse_data_directories([pefile.DIRECTORY_ENTRY["IMAGE_DIRECTORY_ENTRY_EXPORT"]])
         symbols = binary.DIRECTORY_ENTRY_EXPORT.symbols if hasattr(binary, "DIRECTORY_ENTRY_EXPORT") else ()
         return [symbol.name.decode("latin-1") for symbol in symbols if symbol.name]
+
+
+@dataclass(frozen=True)
+class PdbLink:
+    name: str
+    guid: bytes
+
+
+def pdb_link(path: Path) -> PdbLink | None:
+    """From the CodeView record: RSDS, a GUID, an age, and the file's path."""
+    import pefile
+
+    with _opened(path) as binary:
+        if not binary:
+            return None
+        binary.parse_data_directories([pefile.DIRECTORY_ENTRY["IMAGE_DIRECTORY_ENTRY_DEBUG"]])
+        for entry in getattr(binary, "DIRECTORY_ENTRY_DEBUG", ()):
+            start = entry.struct.PointerToRawData
+            record = bytes(binary.__data__[start : start + entry.struct.SizeOfData])
+            if record.startswith(b"RSDS"):
+                name = record[24:].partition(b"\0")[0].decode(errors="replace")
+                return PdbLink(PureWindowsPath(name).name, record[4:20])
+    return None
+
+
+def has_symbol_table(path: Path) -> bool:
+    with _opened(path) as binary:
+        return bool(binary and binary.FILE_HEADER.NumberOfSymbols)
+
+
+def is_signed(path: Path) -> bool:
+    """Whether it has a signature, be that valid or not."""
+    with _opened(path) as binary:
+        tables = binary.OPTIONAL_HEADER.DATA_DIRECTORY if binary else ()
+        return any(table.name == "IMAGE_DIRECTORY_ENTRY_SECURITY" and table.Size for table in tables)
 
 
 def linker_version(path: Path) -> tuple[int, int]:

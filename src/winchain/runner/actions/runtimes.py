@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import fnmatch
 import re
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from winchain.files.disk import read_state
+from winchain.runner import Unfit, processes
 from winchain.runner.actions import pe
 from winchain.runner.environment import Shell
 from winchain.runner.plan import NEEDS_LICENCES, Runtime
@@ -57,6 +59,16 @@ def needed_by(
                 if fnmatch.fnmatch(name, loader):
                     names += (other for pattern in loaded.split() for other in fnmatch.filter(libraries, pattern))
     return found
+
+
+def copy(shell: Shell, library: Library, target: Path) -> Path:
+    """Without its symbols."""
+    shutil.copyfile(library.path, target)
+    if library.runtime.has_symbols and shell.get("STRIP"):
+        code, said = processes.output([shell.get("STRIP"), "--strip-unneeded", str(target)], shell.env)
+        if code != 0:
+            raise Unfit(f"could not strip {target}: {said}\nCheck the free disk")
+    return target
 
 
 def licences(shell: Shell, libraries: Iterable[Library]) -> dict[str, Path]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -81,7 +80,7 @@ class Repair:
             return wheel
         folder = self.scratch / "dlls"
         folder.mkdir()
-        copies = [Path(shutil.copyfile(library.path, folder / library.path.name)) for library in needed.values()]
+        copies = [runtimes.copy(self.shell, library, folder / library.path.name) for library in needed.values()]
         imported = {name for path in (*binaries, *copies) for name in pe.imports(path)}
         wheel.add_licences(runtimes.licences(self.shell, needed.values()))
         lists = {
@@ -130,7 +129,7 @@ class Repair:
                     folder.mkdir(exist_ok=True)
                     mark = "" if name == _NEVER_RENAMED else f"-{sha256_of(libraries[name].path)[:8]}"
                     copied[name] = folder / name.replace(".so", f"{mark}.so", 1)
-                    binaries.append(Path(shutil.copyfile(libraries[name].path, copied[name])))
+                    binaries.append(runtimes.copy(self.shell, libraries[name], copied[name]))
                     patchelf.change(copied[name], "--set-soname", copied[name].name)
                 patchelf.change(binary, "--replace-needed", name, copied[name].name)
             if needed:

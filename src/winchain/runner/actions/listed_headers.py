@@ -1,4 +1,4 @@
-"""The headers that a wheel's back end had its compiler read. setuptools keeps no list of its own."""
+"""The headers that a build had its compiler read, where it keeps no list of its own, as setuptools and make do not."""
 
 from __future__ import annotations
 

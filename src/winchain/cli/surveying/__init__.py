@@ -1,0 +1,17 @@
+"""What `init` makes of the project in a folder."""
+
+from pathlib import Path
+
+from winchain.cli.surveying import native, python
+from winchain.cli.surveying.survey import Survey
+from winchain.errors import Refused
+
+
+def survey(root: Path, prefers_msvc: bool) -> Survey:
+    found = python.survey(root) or native.survey(root, prefers_msvc)
+    if not found:
+        raise Refused(
+            f"{root} has no CMakeLists.txt, meson.build, makefile, solution, pyproject.toml or setup.py.",
+            "Run init in your project's folder, or try `winchain init --example`.",
+        )
+    return found

@@ -1,0 +1,108 @@
+"""Any Meson project: set up, compile, install and test."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from winchain.components.meson import COMMAND
+from winchain.config.typed import Count, PathText, Shape
+from winchain.config.versions import within
+from winchain.recipes import cmake, reproducible, results, sanitizing
+from winchain.recipes.recipe import Build, Recipe, Work
+from winchain.runner.plan import Check, Step
+
+OptionName = Annotated[str, Shape(r"\w[\w.:+-]*", "a Meson option, without -D")]
+_BUILD = "@{build}/meson"
+_BUILD_TYPES = {"Release": "release", "Debug": "debug", "RelWithDebInfo": "debugoptimized", "MinSizeRel": "minsize"}
+_DESCRIPTIONS = ("meson.build", "meson.options", "meson_options.txt")
+# https://mesonbuild.com/Cross-compilation.html. The compilers come from CC, CXX and the like.
+_CROSS_FILE = """\
+[host_machine]
+system = 'windows'
+cpu_family = '{cpu}'
+cpu = '{cpu}'
+endian = 'little'
+
+[binaries]
+pkg-config = 'pkg-config'
+cmake = 'cmake'
+"""
+
+
+@dataclass(frozen=True)
+class Options:
+    subdir: PathText | None = None
+    build_type: results.BuildType = "Release"
+    defines: Mapping[OptionName, str | bool | int] = field(default_factory=dict)
+    timeout: Count | None = None
+    install: bool = True
+    bundle: results.Bundle = "all"
+    sanitize: sanitizing.Sanitizer | None = None
+    test_args: tuple[str, ...] = ()
+
+
+def _files(build: Build[Options]) -> dict[str, str]:
+    machines = build.machines
+    if not (machines.cross or machines.other_processor):
+        return {}
+    wrapper = "exe_wrapper = '''@{wine}'''\n" if build.launcher.emulated else ""
+    return {"cross.ini": _CROSS_FILE.format(cpu="aarch64" if machines.arch == "arm64" else "x86_64") + wrapper}
+
+
+def _settings(build: Build[Options]) -> list[str]:
+    """A subproject is never downloaded by default, because no pin names it."""
+    options = build.options
+    own: dict[str, str | bool | int] = {
+        "buildtype": _BUILD_TYPES[options.build_type],
+        "prefix": results.INSTALL,
+        "libdir": "lib",
+        "wrap_mode": "nodownload",
+    }
+    if options.sanitize:
+        sanitizing.check(build)
+        own["b_sanitize"] = options.sanitize
+    values = {**own, **options.defines}.items()
+    flags = [f"-D{name}={str(value).lower() if isinstance(value, bool) else value}" for name, value in values]
+    return [*flags, *(["--cross-file=@{files}/cross.ini"] if _files(build) else [])]
+
+
+def _test(build: Build[Options]) -> Step:
+    argv = [*COMMAND, "test", "-C", _BUILD, "--print-errorlogs", "--num-processes", "@{jobs}"]
+    argv += [*(["--verbose"] if build.verbose else []), *build.options.test_args]
+    argv += ["--", build.test_filter] if build.test_filter else []
+    written = f"{_BUILD}/meson-logs/testlog.junit.xml"
+    return build.launcher.harness(Step("meson-test", argv, "test", junit="tests/meson.xml", junit_from=written))
+
+
+def _work(build: Build[Options]) -> Work:
+    options = build.options
+    build.need("meson", "ninja", "python")
+    build.need_compiler()
+    if not within(build.versions["meson"], ">=1.3"):
+        raise build.refuse("Meson sets up a new folder with --reconfigure from 1.3.", "Raise the toolchain's meson.")
+    source = f"@{{source}}/{options.subdir}" if options.subdir else "@{source}"
+    setup = [*COMMAND, "setup", "--reconfigure", *_settings(build), _BUILD, source]
+    ninja = ["ninja", "-C", _BUILD, "-j", "@{jobs}", *(["-v"] if build.verbose else []), "all", "meson-test-prereq"]
+    steps = [
+        # Meson keeps an option that is no longer given, a default that has changed, and what it has found once.
+        Step("empty", phase="configure", rerun="on-change", remove=[_BUILD], inputs=setup, layout=_DESCRIPTIONS),
+        Step(
+            "configure", setup, "configure", rerun="on-edit", makes=[f"{_BUILD}/build.ninja"], timeout=options.timeout
+        ),
+        Step("build", ninja, timeout=options.timeout, ninja_tree=_BUILD),
+    ]
+    if options.install:
+        argv = [*COMMAND, "install", "-C", _BUILD, "--no-rebuild"]
+        install = Step("install", argv, remove=[results.INSTALL], rerun="on-edit")
+        steps.append(results.finished(build, install, options.bundle))
+    return Work(
+        [*steps, _test(build)],
+        {"install": "install"} if options.install else {},
+        cmake.compiler_env(build) | reproducible.env(build) | {"PYTHONPYCACHEPREFIX": "@{work}/pycache"},
+        _files(build),
+        helpers=results.helpers(build, options.bundle),
+        checks=[Check("exists", f"{source}/meson.build", "Correct the project's source, or set its subdir.")],
+    )
+
+
+RECIPE = Recipe(Options, _work)

@@ -1,0 +1,45 @@
+"""Runs the project's signing command on each Windows binary that has no signature yet."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from winchain.config.model import Project
+from winchain.errors import Failed
+from winchain.releasing.archives import files_in
+from winchain.runner import environment
+from winchain.runner.actions import pe
+from winchain.runner.environment import Shell
+from winchain.runner.plan import Environment
+from winchain.terminal import without_secrets
+
+
+def _program(project: Project, root: Path) -> str:
+    named = project.sign[0]
+    found = shutil.which(root / named if os.path.dirname(named) else named)  # noqa: PTH120
+    if not found:
+        raise (project.place / "sign").refuse(f"there is no program {named}.", "Put it on PATH, or give its path.")
+    return str(found)
+
+
+def sign(folder: Path, project: Project, root: Path) -> list[str]:
+    """With the caller's own environment, which has the way to the key. Returns the names of those that it signed."""
+    binaries = [path for path in files_in(folder) if path.suffix.lower() in pe.SUFFIXES and not pe.is_signed(path)]
+    for path in binaries:
+        signed = path.with_name(f"winchain-signed-{path.name}")
+        places = Shell({"file": str(path), "signed": str(signed), "at": "@"})
+        argv = [_program(project, root), *map(places.expand, project.sign[1:])]
+        done = subprocess.run(argv, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+        if signed.exists():
+            shutil.copymode(path, signed)
+            signed.replace(path)
+        if done.returncode or not pe.is_signed(path):
+            secrets = environment.secrets(Environment(pass_env=project.passed, public_env=project.public_env))
+            said = without_secrets(secrets.mask(done.stdout.decode(errors="replace").strip()))
+            ending = f"ended with exit code {done.returncode}" if done.returncode else "left no signature"
+            raise Failed(
+                f"The signing command {ending} for {path.name}. Nothing was packaged.\n{said}".strip(),
+                "It has to sign @{file} in place, or write the signed file to @{signed}.",
+            )
+    return [path.relative_to(folder).as_posix() for path in binaries]

@@ -1,0 +1,18 @@
+"""The build's compile_commands.json, at one path for each project: the build folder's own depends on the machine."""
+
+from pathlib import Path
+
+from winchain.runner import environment
+from winchain.runner.plan import COMPILE_COMMANDS, Plan
+from winchain.store.results import Results
+
+NAME = COMPILE_COMMANDS[0]
+
+
+def publish(plan: Plan, build: Path, kept: Results) -> None:
+    """A file of that name which the user has put there stays."""
+    made = next((build / name for name in COMPILE_COMMANDS if (build / name).is_file()), None)
+    copy = kept.folder / NAME
+    if not made or (copy.exists() and (copy.stat().st_mtime_ns > made.stat().st_mtime_ns or kept.others([NAME]))):
+        return
+    kept.write(NAME, environment.secrets(plan.environment).mask(made.read_text("utf-8", "replace")))
