@@ -7,10 +7,7 @@ import pytest
 from winchain.config.pins import File
 from winchain.store import debian, downloads
 
-_PACKAGE = (
-    "pool/main/o/osslsigncode/osslsigncode_2.9-2_amd64.deb",
-    "c62538b57f7d874ea7f8f750fd99c557a6adaf7fcfe9142fbb753b5a725a21c0",
-)
+_PACKAGE = ("pool/main/o/osslsigncode/osslsigncode_2.5-4_amd64.deb", "f3e32b717f34f074cd3ae3ed93cc3c9edbc09d8ef8eb2b897fd0437bdd2f9cf2")
 
 
 class Signer:
