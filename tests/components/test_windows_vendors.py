@@ -4,6 +4,9 @@ import pytest
 
 from tests.support.web import sha256, zipped
 from winchain.components import python, toolchain
+from winchain.components.releases import indexed
+from winchain.config.pins import Pin
+from winchain.config.versions import series
 from winchain.lock.workspace import Workspace
 from winchain.store import tools
 
@@ -65,3 +68,26 @@ def test_a_wheel_is_configured_with_the_locked_visual_studio_and_icx_without_scc
         for name in ("sycl", "pytorch-xpu")
     }
     assert launchers == {"sycl": "", "pytorch-xpu": "sccache"}
+
+
+@pytest.mark.parametrize(
+    ("toolset", "cuda", "rules"),
+    [
+        ("14.33", "11.5.2", []),
+        ("14.34", "11.5.2", ["stl-cuda"]),
+        ("14.34", "11.6.0", []),
+        ("14.40", "12.5.0", ["cuda-12.5.0-msvc"]),
+        ("14.40", "12.5.1", []),
+        ("14.51", "13.1.0", ["nvcc-msvc", "stl-cuda"]),
+        ("14.51", "13.2.0", []),
+    ],
+)
+def test_the_floors_of_msvcs_library(user, toolset, cuda, rules):
+    rules_of = Workspace.open(user.configure('[toolchain.t]\nmsvc = "*"\ncuda = "*"').root).rules("t")
+    assert [rule.id for rule in rules_of.clashes({"cuda": Pin(cuda), "msvc": Pin(f"{toolset}.0")})] == rules
+
+
+def test_the_index_has_each_series_of_visual_studio_2026_and_of_oneapi():
+    assert {series(pin.version) for pin in indexed("vs")} >= {f"18.{minor}" for minor in range(13)}
+    toolkits = {series(pin.version) for pin in indexed("oneapi") if pin.edition == "toolkit"}
+    assert toolkits >= {"2025.1", "2025.2", "2025.3"}

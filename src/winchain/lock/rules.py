@@ -159,4 +159,4 @@ def _broken(rules: Rules, facts: Facts, unknown: str) -> tuple[Rule, ...]:
 
 def explain(rule: Rule, pins: Mapping[str, Pin]) -> str:
     involved = " with ".join(f"{name} {pins[name].label}" for name in rule.components if name in pins)
-    return f"{involved}: {rule.why} [{rule.id}]."
+    return f"{involved}: {rule.why} [{rule.id}].".removeprefix(": ")
