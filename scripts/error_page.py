@@ -1,27 +1,49 @@
 """Writes docs/errors.md from the data that `diagnose` uses."""
 
 import sys
+import tomllib
 from itertools import groupby
 from pathlib import Path
 
-from winchain.checks.diagnose.causes import causes
+from winchain.checks.diagnose.causes import Cause, causes
+from winchain.checks.diagnose.table import rows
+
+PROOFS = Path(__file__).parents[1] / "tests/fixes"
+
+
+def _proved() -> set[str]:
+    return {case["cause"] for file in PROOFS.glob("*.toml") for case in tomllib.loads(file.read_text("utf-8"))["case"]}
+
+
+def _section(cause: Cause, is_proved: bool) -> list[str]:
+    sources = ", ".join(f"<{source}>" for source in cause.sources)
+    explanation = f"**Proved.** {cause.explanation}" if is_proved else cause.explanation
+    return ["", f"### {cause.id}", "", explanation, "", cause.general_fix, "", f"Sources: {sources}"]
 
 
 def page() -> str:
     texts: dict[str, dict[str, None]] = {}
-    for cause in causes():
-        for text in (text for sign in cause.signs if sign.rare for text in sign.text):
-            texts.setdefault(text.strip(), {})[f"[{cause.id}](#{cause.id})"] = None
-    lines = ["# Errors, by their text", ""]
-    lines += ["Made by `scripts/error_page.py` from the rules of [`diagnose`](audit-and-diagnose.md#diagnose)."]
-    lines += ["Some texts point to a cause only in context, which `diagnose` checks.", ""]
-    lines += ["| The log says | Cause |", "|---|---|"]
+    for row in rows():
+        for text in () if row.common else row.text:
+            texts.setdefault(text.strip(), {})[f"[{row.cause}](#{row.cause})"] = None
+    proved = _proved()
+    lines = [
+        "# Errors, by their text",
+        "",
+        "Made by `scripts/error_page.py` from the table of [`diagnose`](audit-and-diagnose.md#diagnose).",
+        "Some texts point to a cause only in context, which `diagnose` checks. It also fits the fix to the log.",
+        "",
+        f"{len(proved)} causes are marked **Proved**. For each, a small project fails with the real tool, gets that cause, and",
+        "passes once the printed fix is followed. Microsoft's and NVIDIA's tools run under Wine for that.",
+        "",
+        "| The log says | Cause |",
+        "|---|---|",
+    ]
     lines += [f"| `` {text} `` | {', '.join(texts[text])} |" for text in sorted(texts, key=str.casefold)]
-    for topic, group in groupby(causes(), lambda cause: cause.topic):
+    for topic, group in groupby(causes().values(), lambda cause: cause.topic):
         lines += ["", f"## {topic}"]
         for cause in group:
-            sources = ", ".join(f"<{source}>" for source in cause.sources)
-            lines += ["", f"### {cause.id}", "", cause.explanation, "", cause.fix, "", f"Sources: {sources}"]
+            lines += _section(cause, cause.id in proved)
     return "\n".join(lines) + "\n"
 
 

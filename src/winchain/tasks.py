@@ -18,6 +18,7 @@ __all__ = [
     "matrix",
     "mirror",
     "outdated",
+    "package",
     "presets",
     "prove",
     "provision",
@@ -43,6 +44,7 @@ lock = CommandTask("lock")
 matrix = CommandTask("matrix")
 mirror = CommandTask("mirror")
 outdated = CommandTask("outdated")
+package = CommandTask("package")
 presets = CommandTask("presets")
 prove = CommandTask("prove")
 provision = CommandTask("provision")

@@ -9,6 +9,7 @@ import pytest
 from tests.support.user import REPOSITORY
 from tests.support.web import zipped
 from winchain.checks.diagnose.causes import causes
+from winchain.checks.diagnose.logs import of_file
 from winchain.checks.diagnose.scan import scan
 
 # Model-labelled, like every log in this file.
@@ -62,14 +63,16 @@ def test_from_standard_input_and_from_powershells_utf_16(user):
     (finding,) = user.json("diagnose", typed=LOG)["findings"]
     assert finding["line_number"] == 5
     log = user.write("build.log", LOG.encode("utf-16"))
-    assert "--encoding utf-16" in user.winchain("diagnose", log, code=2).err
-    assert user.json("diagnose", log, "--encoding", "utf-16")["findings"] == [finding]
+    assert user.json("diagnose", log)["findings"] == [finding]
+    unmarked = user.write("unmarked.log", LOG.encode("utf-16-le"))
+    assert "--encoding utf-16-le" in user.winchain("diagnose", unmarked, code=2).err
+    assert user.json("diagnose", unmarked, "--encoding", "utf-16-le")["findings"] == [finding]
 
 
 def test_an_unknown_error_is_shown_with_its_command_and_no_guess(user):
     said = user.winchain("diagnose", typed=LOG.replace("C1060: compiler is out of heap space", "C2065: 'x'")).out
     assert "No known cause" in said
-    assert "C2065" in said
+    assert "https://learn.microsoft.com/search/?terms=C2065" in said
     assert "cl /c a.cpp" in said
 
 
@@ -84,7 +87,7 @@ def test_the_logs_of_a_real_clean_build_get_no_cause(user):
 def test_the_page_of_errors_is_current():
     page = runpy.run_path(str(REPOSITORY / "scripts/error_page.py"))["page"]()
     assert page == (REPOSITORY / "docs/errors.md").read_text("utf-8")
-    assert all(cause.id in page and cause.sources for cause in causes())
+    assert all(cause.id in page and cause.sources for cause in causes().values())
 
 
 @pytest.mark.parametrize("form", ["plain", "crlf", "stamped", "after a long log"])
@@ -94,6 +97,28 @@ def test_each_reported_log_gets_its_cause_its_line_and_a_fix(shared, form):
         (finding,) = scan([FORMS[form]((folder / case["file"]).read_text("utf-8")).encode()]).findings
         assert (finding.cause, case["line"] in finding.line) == (case["cause"], True), case["file"]
         assert any(word in finding.fix.lower() for word in case["fix_any"]), case["file"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "is_sure", "fix"),
+    [
+        ("msvc-attribute", "gcc-extension", True, "#pragma pack"),
+        ("msvc-c11-atomics", "msvc-not-conforming", True, "/experimental:c11atomics"),
+        ("utf16", "msvc-not-conforming", True, "/experimental:c11atomics"),
+        ("msvc-fopen-wx", "warning-as-error", True, 'env.CL = "/D_CRT_SECURE_NO_WARNINGS"'),
+        ("msvc-no-exports", "link-library-not-found", True, "part01-l.dll, which exports nothing"),
+        ("generator-2022-on-2026", "vs-toolset-missing", False, "name that one's generator"),
+        ("cutlass-cplusplus-macro", "msvc-not-conforming", True, "-Xcompiler /Zc:__cplusplus"),
+        ("icx-bare-linker-flags", "flag-for-other-compiler", True, "LINKER:"),
+        ("arm64-base-address", "base-address-too-low", True, "Remove /BASE"),
+        ("built-tool-not-found", "tool-not-found", True, "$<TARGET_FILE:vulkan-shaders-gen>"),
+        ("v143-project-on-2026", "vs-toolset-missing", True, "/p:PlatformToolset=v145"),
+    ],
+)
+def test_a_fix_fits_what_else_the_log_shows(shared, name, cause, is_sure, fix):
+    (finding,) = of_file(shared / f"failures/third/{name}.log", None).findings
+    assert (finding.cause, finding.sure, fix in finding.fix) == (cause, is_sure, True)
+    assert "CXXFLAGS" not in finding.fix
 
 
 REPORTED = tomllib.loads(Path(__file__).with_name("reported.toml").read_text("utf-8"))
@@ -127,9 +152,9 @@ CMAKE = "CMake Error at CMakeLists.txt:4 (message):\n  {}\nCall Stack (most rece
         ("a.c(2): fatal error C1083: Cannot open include file: 'unistd.h': No", "posix-only-code", "_WIN32"),
         ("a.c(2): fatal error C1083: Cannot open include file: 'longintrepr.h'", "python-too-new", '"3.10.*"'),
         ("a.c(2): fatal error C1083: Cannot open include file: 'lz4.h': No such", "header-not-found", "libraries"),
-        ("LINK : fatal error LNK1181: cannot open input file 'm.lib'", "gcc-flag-to-msvc", "Remove"),
-        ("LINK : fatal error LNK1104: cannot open file 'lz4.lib'\n\"cl.exe\"", "link-library-not-found", "Install"),
-        ("LINK : fatal error LNK1104: cannot open file 'app.exe'", "file-locked", "antivirus"),
+        ("LINK : fatal error LNK1181: cannot open input file 'm.lib'", "gcc-flag-to-msvc", "Remove it"),
+        ("LINK : fatal error LNK1104: cannot open file 'lz4.lib'\n\"cl.exe\"", "link-library-not-found", "install"),
+        ("LINK : fatal error LNK1104: cannot open file 'app.exe'", "file-locked", "virus scanner"),
         ("Error\tMSB8036\tThe Windows SDK version 10.0.17134.0 was not found.", "windows-sdk-missing", "10.0.17134.0"),
         ("nvcc fatal   : Unsupported gpu architecture 'compute_120'", "cuda-arch-unsupported", '">=12.8"'),
         ("open //./pipe/docker_engine: The system cannot find the file specified.", "docker-not-running", "Start"),

@@ -1,10 +1,10 @@
-"""A first error in which no sign is seen is read by its code or by its words. The logs are model-labelled."""
+"""The table of diagnose, and when it may say that it is sure. The logs are model-labelled."""
 
 import pytest
 
 from winchain.checks.diagnose.causes import causes
-from winchain.checks.diagnose.messages import circumstances, forms, wordings
 from winchain.checks.diagnose.scan import scan
+from winchain.checks.diagnose.table import rows
 
 FORMS = {
     "cmake": "CMake Error at C:/Microsoft Visual Studio/CUDA 12/git/a.cmake:4 (message):\n  {}\n",
@@ -12,10 +12,25 @@ FORMS = {
     "preprocessor": 'C:\\CUDA\\v12.4\\cmake\\a.h(3): fatal error C1189: #error:  "{}"\n',
     "rust": "thread 'main' panicked at build.rs:9:5:\n{}\n",
 }
+NO_CL = "'cl' is not recognized as an internal or external command,\noperable program or batch file.\n"
+NO_HEADER = "a.c(1): fatal error C1083: Cannot open include file: 'unistd.h': No such file or directory\n"
 
 
 def found(log):
     return [finding.cause for finding in scan([log.encode()]).findings]
+
+
+def test_each_row_has_a_source_and_gives_its_example_its_cause():
+    assert [row.example for row in rows() if found(row.example) != [row.cause]] == []
+    assert [row.cause for row in rows() if not row.source.startswith("http")] == []
+
+
+def test_each_cause_has_a_row_except_the_one_that_only_a_run_can_tell():
+    assert set(causes()) ^ {row.cause for row in rows()} == {"mingw-from-linux"}
+
+
+def test_a_cause_with_several_explanations_has_no_sure_row():
+    assert [row.cause for row in rows() if row.sure and causes()[row.cause].either] == []
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -23,22 +38,13 @@ def found(log):
     ("message", "cause"),
     [
         ("Kernels need CUDA 12.1 or newer", "cuda-version-wrong"),
-        ("No nvcc was found", "cuda-not-found"),
         ("Visual Studio 2019 or later is needed", "msvc-too-old"),
         ("Unable to locate Visual Studio", "env-not-activated"),
         ("MinGW is not supported. Use MSVC.", "compiler-not-supported"),
         ("This needs at least Python 3.10", "python-version-wrong"),
-        ("Your zlib is too old", "library-version-wrong"),
-        ("swig has to be installed", "tool-not-found"),
-        ("The headers of lz4 are missing", "library-not-found"),
         ("Please define LZ4_ROOT", "setting-missing"),
         ("Initialise the submodules first", "submodules-missing"),
-        ("32-bit builds are no longer possible", "built-for-32-bits"),
         ("This runs only on Linux", "windows-not-supported"),
-        ("USE_A and USE_B cannot both be on", "options-conflict"),
-        ("The download of a.zip has failed", "network"),
-        ("The SHA256 of a.zip does not match", "download-hash-mismatch"),
-        ("The path must not contain spaces", "path-with-space"),
         ("C++20 is needed", "cxx-standard-too-old"),
         ("Something went wrong", None),
         ("Expected 3 inputs, and got 2", None),
@@ -49,6 +55,49 @@ def found(log):
 )
 def test_a_message_is_read_whoever_prints_it(message, cause, form):
     assert found(FORMS[form].format(message)) == ([cause] if cause else [])
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        NO_CL + "-- The C compiler identification is GNU 15.2.0\n[1/1] Linking C executable a.exe\n",
+        NO_HEADER + "Successfully built a\nSuccessfully installed a-1.0\n",
+        NO_HEADER + "-- Configuring done\n-- Build files have been written to: C:/a\n",
+        "fatal: not a git repository\n-- Configuring done\n[1/2] Building C object a.obj\n",
+        "fatal: unable to access 'https://example.com/'\nRetrying\nBuild succeeded.\n    0 Error(s)\n",
+        "1: OSError: [WinError 126] as this test expects\n100% tests passed, 0 tests failed out of 1\n",
+        "-- Could NOT find Doxygen (missing: DOXYGEN_EXECUTABLE)\n-- Generating done\n",
+    ],
+)
+def test_a_build_that_succeeded_has_no_cause_and_no_error(log):
+    diagnosis = scan([log.encode()])
+    assert (diagnosis.findings, diagnosis.first_error) == ([], None)
+
+
+@pytest.mark.parametrize(
+    "harmless",
+    [NO_CL + "-- The C compiler identification is MSVC\n", "a.c(1): fatal error C1060: a\nSuccessfully built a\n"],
+)
+def test_what_the_build_went_on_from_is_neither_cause_nor_first_error(harmless):
+    diagnosis = scan([(harmless + NO_HEADER).encode()])
+    assert (diagnosis.findings[0].cause, diagnosis.first_error.line) == ("posix-only-code", NO_HEADER.strip())
+
+
+def test_a_part_that_succeeded_does_not_hide_a_parallel_builds_error():
+    assert found(NO_HEADER + "[100%] Built target b\nmake: *** [all] Error 2\n") == ["posix-only-code"]
+
+
+def test_only_evidence_with_one_explanation_is_called_a_cause(user):
+    assert user.winchain("diagnose", typed="a.c(1): fatal error C1060: a").out.startswith("Cause: out-of-memory")
+    said = user.winchain("diagnose", typed=NO_CL).out
+    assert said.startswith("Likely cause: env-not-activated")
+    assert "One of these:\n    - If `vswhere" in said
+    assert [it["sure"] for it in user.json("diagnose", typed=NO_CL)["findings"]] == [False]
+
+
+def test_advice_for_the_log_comes_without_the_general_fix():
+    (finding,) = scan([b"a.obj : fatal error C1128: number of sections exceeded object file format limit"]).findings
+    assert finding.fix == 'Set env.CL = "/bigobj".'
 
 
 @pytest.mark.parametrize(
@@ -89,28 +138,6 @@ def test_the_fix_names_the_release_that_the_message_asks_for():
     assert 'cuda = ">=11.7"' in finding.fix
 
 
-def test_only_a_cause_that_has_a_sign_of_its_own_is_sure(user):
-    assert user.winchain("diagnose", typed="a.c(1): fatal error C1060: a").out.startswith("Cause: out-of-memory")
-    for log in ("a.obj : error LNK2019: unresolved external symbol f", "RuntimeError: Your zlib is too old"):
-        assert user.winchain("diagnose", typed=log).out.startswith("Likely cause: ")
-        assert [it["sure"] for it in user.json("diagnose", typed=log)["findings"]] == [False]
-
-
-@pytest.mark.parametrize(
-    ("above", "error", "cause", "remark"),
-    [
-        ("Downloading a-1.0.tar.gz (9 kB)", "a.c(1): error C2143: syntax error", "source-build-failed", "no wheel"),
-        ("Downloading a-1.0.tar.gz (9 kB)", "a.c:1:1: fatal error: b.h: No such file", "header-not-found", "no wheel"),
-        ("bin\\Hostx64\\x86\\link.exe a.obj", "a.obj : error LNK2019: unresolved", "symbol-unresolved", "is for x86"),
-        ("cd C:\\Users\\Νίκος\\a", "error: cannot open a", "path-with-special-character", "outside ASCII"),
-    ],
-)
-def test_what_is_around_an_error_adds_to_its_fix(above, error, cause, remark):
-    (finding,) = scan([f"{above}\n{error}".encode()]).findings
-    assert (finding.cause, remark in finding.fix) == (cause, True)
-    assert not any(remark in it.fix for it in scan([error.encode()]).findings)
-
-
 def test_a_missing_file_with_a_very_long_path():
     def log(folders):
         return "error: could not create 'build\\" + "folder\\" * folders + "a.py': No such file or directory"
@@ -122,12 +149,3 @@ def test_a_missing_file_with_a_very_long_path():
 def test_a_translated_error_in_the_consoles_code_page(encoding):
     log = "a.c(2): fatal error C1083: 无法打开包括文件: “unistd.h”: No such file or directory"
     assert [it.cause for it in scan([log.encode(encoding)]).findings] == ["posix-only-code"]
-
-
-def test_the_rules_name_only_causes_that_exist_and_each_cause_can_be_found():
-    ids = [cause.id for cause in causes()]
-    worded = {it.cause for it in (*forms(), *wordings(), *circumstances()) if it.cause}
-    codes = [code for cause in causes() for code in cause.codes]
-    assert (len(set(ids)), len(set(codes))) == (len(ids), len(codes))
-    assert worded.union(*(cause.follows for cause in causes())) <= set(ids)
-    assert [cause.id for cause in causes() if not (cause.signs or cause.codes or cause.id in worded)] == []

@@ -57,7 +57,6 @@ def test_python(tmp_path, script, cause):
     ("message", "causes"),
     [
         ("Package 'lz4', required by 'virtual:world', not found", ["library-not-found"]),
-        ("The 'a' PyPI package is deprecated, use 'b'", ["package-withdrawn"]),
         ("This cannot go on", []),
     ],
 )

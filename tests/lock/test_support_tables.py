@@ -99,6 +99,8 @@ def test_the_index_can_name_old_and_new_clashes(user, fails, works, rule):
 
 @pytest.mark.parametrize(("recipe", "old", "known"), [("pytorch", "1.13.1", "2.0.1"), ("onednn", "3.1", "3.7")])
 def test_a_release_from_before_the_table_is_named_as_that(user, recipe, old, known):
-    file = f'[toolchain.t]\nvs = "17.*"\n[project.p]\nrecipe = "{recipe}"\ntoolchain = "t"\nsource.path = "."\nversion = '
+    file = (
+        f'[toolchain.t]\nvs = "17.*"\n[project.p]\nrecipe = "{recipe}"\ntoolchain = "t"\nsource.path = "."\nversion = '
+    )
     assert "knows nothing of this release" in user.configure(f'{file}"{old}"').lock().err
     assert "knows nothing" not in user.configure(f'{file}"{known}"').lock().err

@@ -7,7 +7,10 @@ import pytest
 from winchain.config.pins import File
 from winchain.store import debian, downloads
 
-_PACKAGE = ("pool/main/o/osslsigncode/osslsigncode_2.5-4_amd64.deb", "f3e32b717f34f074cd3ae3ed93cc3c9edbc09d8ef8eb2b897fd0437bdd2f9cf2")
+_PACKAGE = (
+    "pool/main/o/osslsigncode/osslsigncode_2.5-4_amd64.deb",
+    "f3e32b717f34f074cd3ae3ed93cc3c9edbc09d8ef8eb2b897fd0437bdd2f9cf2",
+)
 
 
 class Signer:
@@ -18,7 +21,17 @@ class Signer:
         (package,) = downloads.fetch([File(url=f"{debian.mirrors()[0]}/{path}", sha256=sha256)])
         subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
         self.program, self.certificate, self.key = folder / "usr/bin/osslsigncode", folder / "c.pem", folder / "k.pem"
-        request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=Test", "-addext", "extendedKeyUsage=codeSigning"]
+        request = [
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-subj",
+            "/CN=Test",
+            "-addext",
+            "extendedKeyUsage=codeSigning",
+        ]
         subprocess.run(["openssl", *request, "-keyout", self.key, "-out", self.certificate], check=True)
 
     @property

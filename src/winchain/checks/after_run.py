@@ -3,7 +3,8 @@
 Both load late: pefile and re2 are slow to load, and a build with nothing to do needs neither.
 """
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +14,9 @@ from winchain.files.disk import read_state, write_json
 from winchain.files.ledger import Ledger
 from winchain.flags import Flags, tests_required
 from winchain.lock.workspace import Selection
+from winchain.recipes import mingw_limits
 from winchain.reports.report import NO_TESTS_FIX, Report, find_artifacts, hash_artifacts
-from winchain.runner.plan import RESULT_WAIVERS, Plan, Result
+from winchain.runner.plan import RESULT_WAIVERS, Lookup, Plan, Result, StepResult
 from winchain.sources import reads
 from winchain.store import places
 
@@ -33,7 +35,7 @@ def _audit_waivers(selection: Selection) -> list[str]:
 def checked(
     report: Report, result: Result, selection: Selection, plan: Plan, root: Path, kept: Ledger, flags: Flags
 ) -> Report:
-    report = concluded(report, plan.artifacts, kept)
+    report = concluded(report, plan.artifacts, kept, result.lookups, _limit_met(report, selection, root))
     debug = "Debug" in (selection.project.options.get("build-type"), result.build_type)
     report = _audited(
         report, selection, debug, result.supplied, places.work(root, selection.name) / f"audit-on-{report.on}.json"
@@ -88,19 +90,42 @@ def _audited(report: Report, selection: Selection, debug: bool, supplied: Mappin
     return replace(report, status="failed", reason=f"The audit found {', '.join(errors)}.\n{fix}")
 
 
-def concluded(report: Report, patterns: Mapping[str, str], kept: Ledger) -> Report:
+def _limit_met(report: Report, selection: Selection, root: Path) -> str:
+    """By a Windows wheel that failed to build with MinGW from Linux."""
+    project, has_failed = (
+        selection.project,
+        any(step.name == "wheel" and step.status == "failed" for step in report.steps),
+    )
+    is_cross = "gcc" in selection.pins and selection.toolchain.target == "windows" and sys.platform != "win32"
+    if not (has_failed and is_cross and project.recipe == "wheel" and project.source.path):
+        return ""
+    limit = mingw_limits.first_met(places.users_folder(project.source.path, root) / project.options.get("subdir", ""))
+    return limit.why if limit else ""
+
+
+def concluded(
+    report: Report, patterns: Mapping[str, str], kept: Ledger, lookups: Sequence[Lookup] = (), limit: str = ""
+) -> Report:
     """With what the files that the run left can tell: its artifacts, and why a step failed."""
     built = [step for step in report.steps if step.phase == "build"]
     if built and all(step.status != "failed" for step in built) and report.status in ("passed", "skipped", "failed"):
         report = replace(report, artifacts=find_artifacts(kept.folder, patterns), sha256=hash_artifacts(kept, patterns))
-    logs = [kept.folder / step.log for step in report.steps if step.status == "failed" and step.log]
-    if not logs:
+    failed = [(step, kept.folder / step.log) for step in report.steps if step.status == "failed" and step.log]
+    if not failed:
         return report
+    from winchain.checks.diagnose import own_run
     from winchain.checks.diagnose.scan import scan_file
 
-    diagnoses = [scan_file(log) for log in logs if log.is_file()]
+    known = own_run.Knowledge(lookups, "cl" in report.found, limit)
+    diagnoses = [scan_file(log, _crash(step)) for step, log in failed if log.is_file()]
     return replace(
         report,
-        findings=[vars(finding) for diagnosis in diagnoses for finding in diagnosis.findings],
+        findings=[vars(finding) for diagnosis in diagnoses if (finding := own_run.informed(diagnosis, known))],
         first_error=next((diagnosis.first_error.line for diagnosis in diagnoses if diagnosis.first_error), None),
     )
+
+
+def _crash(step: StepResult) -> str:
+    """A program that Windows ends says nothing itself."""
+    is_status = step.exit_code and step.exit_code & 0xFFFFFFFF >= 0xC0000000 and step.exit_code not in range(-255, 0)
+    return f"error: step {step.name} {step.reason}" if is_status else ""

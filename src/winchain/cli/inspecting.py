@@ -54,17 +54,16 @@ def diagnose(log: str | None = None, encoding: str | None = None) -> Outcome:
     )
     if found.member:
         terminal.say(f"In {found.member}:")
-    for number, finding in enumerate(found.findings):
-        label = "Also" if number else "Cause" if finding.sure else "Likely cause"
-        terminal.say(f"{label}: {finding.cause}. {finding.explanation}")
-        terminal.say(f"  line {finding.line_number}: {finding.line}\n  Fix: {finding.fix}")
     error = found.first_error
+    for finding in found.findings:
+        terminal.say(f"{'Cause' if finding.sure else 'Likely cause'}: {finding.cause}. {finding.explanation}")
+        terminal.say(f"  line {finding.line_number}: {finding.line}")
+        terminal.say("  Fix: " + finding.fix.replace("\n", "\n    "))
     if not found.findings:
         terminal.say("No known cause." if error else "No known cause, and no error.")
-    # An error of another kind, well before the known cause, may be what really went wrong.
-    if error and all(error.line_number < finding.line_number - 5 for finding in found.findings):
-        terminal.say(
-            f"First error, line {error.line_number}: {error.line}"
-            + (f"\nIts command: {error.command}" if error.command else "")
-        )
+    if error and not found.findings:
+        terminal.say(f"First error, line {error.line_number}: {error.line}")
+        for label, text in (("Its command", error.command), ("Its vendor explains it", error.page)):
+            if text:
+                terminal.say(f"{label}: {text}")
     return found, 0

@@ -259,7 +259,7 @@ def _mirror(parser: ArgumentParser) -> None:
 
 def _diagnose(parser: ArgumentParser) -> None:
     parser.add_argument("--log", help="a saved log, also as .gz or .zip (default: standard input)")
-    parser.add_argument("--encoding", help="the log's encoding, such as utf-16 or gbk")
+    parser.add_argument("--encoding", help="the encoding of a log without a byte order mark, such as utf-16-le or gbk")
     _add_shared(parser, "json")
 
 

@@ -41,7 +41,7 @@ def summary(report: Report) -> str:
     for finding in report.findings[:1]:
         label = "cause" if finding.get("sure", True) else "likely cause"
         rows += [(label, f"{finding['cause']}: {finding['explanation']}"), ("", finding["line"])]
-        rows.append(("fix", finding["fix"]))
+        rows += [("" if number else "fix", line) for number, line in enumerate(finding["fix"].splitlines())]
     rows += [("first error", report.first_error)] if report.first_error and not report.findings else []
     rows += [("artifact", _near(folder / path)) for paths in report.artifacts.values() for path in paths]
     rows.append(("report", _near(folder / "report.json")))

@@ -18,7 +18,7 @@ from winchain.files.ledger import Ledger, Private
 from winchain.files.locks import exclusive
 from winchain.files.walking import BUILD_MARK
 from winchain.runner import activation, environment, machine, ninja, preflight, processes, sccache, wine
-from winchain.runner.actions import cmake_presets, runtimes, source_copy
+from winchain.runner.actions import cmake_presets, lookups, runtimes, source_copy
 from winchain.runner.actions.cmake_tree import RECORDS
 from winchain.runner.build_folder import BuildFolder
 from winchain.runner.environment import Shell
@@ -161,6 +161,9 @@ class _Run:
             outcome = self._keep(self._step(step, chain))
             if step.rerun == "on-edit":
                 chain += self.inputs.state()
+            if outcome.status == "failed" and step.phase == "build":
+                tools = [*self.plan.environment.tools, *folders.attached]
+                self.result.lookups = lookups.look_up(folders.out / step.log, shell, tools, self.inputs.names)
             if outcome.status == "failed" and (step.phase != "test" or step.essential):
                 return
 

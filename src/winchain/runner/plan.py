@@ -262,6 +262,15 @@ class StepResult:
     junit: str | None = None
 
 
+@dataclass(frozen=True)
+class Lookup:
+    """Where something is that a failed step missed: libraries for a symbol, and folders for a header. The best is first."""
+
+    kind: str
+    name: str
+    places: Sequence[str]
+
+
 @dataclass
 class Result:
     status: Status = "passed"
@@ -276,7 +285,11 @@ class Result:
     reads: list[str] = field(default_factory=list)  # files and folders outside the source, and .git for its history
     build_type: str = ""  # as a preset chose it
     supplied: dict[str, str] = field(default_factory=dict)  # the toolchain's DLLs, and whose each is
+    lookups: list[Lookup] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Result:
-        return cls(**{**data, "steps": [StepResult(**step) for step in data["steps"]]})
+        steps, lookups = data["steps"], data.get("lookups", ())
+        return cls(
+            **{**data, "steps": [StepResult(**step) for step in steps], "lookups": [Lookup(**each) for each in lookups]}
+        )

@@ -9,6 +9,7 @@ from pathlib import Path
 from winchain.errors import Refusal
 from winchain.files.disk import read_state
 from winchain.runner import machine
+from winchain.runner.actions.lookups import symbols_of
 from winchain.runner.environment import Shell
 from winchain.runner.plan import Check
 
@@ -24,12 +25,10 @@ def _empty_submodules(folder: Path) -> Iterator[Path]:
 
 
 def _with_cxx_interface(prefix: Path, packages: Sequence[str]) -> Iterator[str]:
-    """A .lib file starts with a list of its symbols. MSVC's C++ names start with ?, and its strings with ??_C."""
+    """MSVC's C++ names start with ?, and its strings with ??_C."""
     for record in (path for path in prefix.glob("conda-meta/*.json") if path.stem.rsplit("-", 2)[0] in packages):
         for library in (prefix / name for name in read_state(record).get("files", ()) if name.endswith(".lib")):
-            with library.open("rb") as stream:
-                listing = stream.read(int(stream.read(68)[56:66]))
-            symbols = listing[4 + 4 * int.from_bytes(listing[:4], "big") :].replace(b"__imp_", b"").split(b"\0")
+            symbols = [symbol.removeprefix(b"__imp_") for symbol in symbols_of(library)]
             names = [name for name in symbols if name and not name.startswith(b"??_C")]
             if 2 * sum(name.startswith(b"?") for name in names) > len(names):
                 yield library.name

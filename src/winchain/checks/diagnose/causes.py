@@ -1,28 +1,28 @@
-"""The files in rules/, typed. docs/architecture.md describes their format."""
+"""The files in topics/: what each cause means, and what to do about it. CONTRIBUTING.md describes their format."""
 
 import re
+import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-
-from winchain.checks.diagnose.tables import read_folder
-
-
-@dataclass(frozen=True)
-class Sign:
-    text: Sequence[str]
-    near: str = ""
-    before: str = ""
-    unless: str = ""
-    rare: bool = True  # otherwise its text is everywhere, and is looked for only around errors
+from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Hint:
-    """A fix for this log's own names and versions. `$1` in `say` is the first group of the pattern `seen`."""
+class Advice:
+    """A fix for this log's own names and versions."""
 
     seen: str
     say: str
+    anywhere: bool = False  # `seen` may also be above the error
+    sure: bool = False  # and then the error has one explanation
+
+    def given(self, seen: re.Match[str]) -> str:
+        """$1 is the pattern's first group, and $l the same in lower case."""
+        groups = seen.groups("")
+        return re.sub(
+            r"\$([\dl])", lambda mark: groups[0].lower() if mark[1] == "l" else groups[int(mark[1]) - 1], self.say
+        )
 
 
 @dataclass(frozen=True)
@@ -30,40 +30,29 @@ class Cause:
     id: str
     topic: str
     explanation: str
-    fix: str
     sources: Sequence[str]
-    signs: Sequence[Sign]
-    follows: Sequence[str] = ()
-    hints: Sequence[Hint] = ()
-    codes: Sequence[int] = ()
-    broad: bool = False
+    fix: str = ""
+    either: Sequence[str] = ()  # in place of `fix`: several explanations, each with how to tell it and its fix
+    advice: Sequence[Advice] = ()
 
-    def fix_for(self, context: str) -> str:
-        for hint in self.hints:
-            seen = re.search(hint.seen, context)
+    @property
+    def general_fix(self) -> str:
+        return self.fix or "\n".join(["One of these:", *(f"- {line}" for line in self.either)])
+
+    def advice_for(self, message: str, around: str) -> tuple[Advice, str] | None:
+        for advice in self.advice:
+            seen = re.search(advice.seen, around if advice.anywhere else message)
             if seen:
-                said = hint.say
-                for number, group in enumerate(seen.groups(""), 1):
-                    said = said.replace(f"${number}", group.lower())
-                return f"{said} {self.fix}"
-        return self.fix
+                return advice, advice.given(seen)
+        return None
 
 
 @cache
-def causes() -> tuple[Cause, ...]:
-    found = []
-    for rules in read_folder("rules"):
-        for row in rules["cause"]:
-            row["signs"] = [Sign(**sign) for sign in row.get("signs", ())]
-            row["hints"] = [Hint(**hint) for hint in row.get("hints", ())]
-            found.append(Cause(topic=rules["topic"], **row))
-    return tuple(found)
-
-
-@cache
-def causes_by_id() -> dict[str, Cause]:
-    return {cause.id: cause for cause in causes()}
-
-
-def squeeze(text: str) -> str:
-    return "".join(text.split())
+def causes() -> dict[str, Cause]:
+    found = {}
+    for file in sorted(Path(__file__).with_name("topics").glob("*.toml")):
+        topic = tomllib.loads(file.read_text("utf-8"))
+        for row in topic["cause"]:
+            advice = [Advice(**each) for each in row.get("advice", ())]
+            found[row["id"]] = Cause(**{**row, "topic": topic["topic"], "advice": advice})
+    return found

@@ -1,23 +1,24 @@
 """Chooses the line of a log that an expert would point at."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from winchain.checks.diagnose.causes import squeeze
+from winchain.checks.diagnose import progress
 from winchain.checks.diagnose.lines import (
     ERROR,
     WARNING,
     command_of,
     is_wrapper,
+    page_of,
     says_failure,
     shorten,
     sums_up_failure,
     with_message,
 )
+from winchain.checks.diagnose.table import Passage
 
 LINES_ABOVE = 4  # a wrapper, searched for what it passes on
 LAST_LINES = 25  # searched for any sign of failure, if no line is an error
-ABOVE, BELOW = 6000, 3000  # characters around a line that a rule may look at
 
 
 @dataclass(frozen=True)
@@ -25,70 +26,81 @@ class FirstError:
     line: str
     line_number: int
     command: str | None
+    page: str | None = None  # where its vendor explains its code
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Some cleaned lines of a log. Most excerpts never need the text above them, so that is made on demand."""
+    """Most excerpts never need their place or the text above them, so those are made on demand."""
 
-    lines: Sequence[str]
+    passage: Passage
     first_number: Callable[[], int]
     above: Callable[[], str]
-
-    def around(self, row: int) -> str:
-        above = self.above() + "".join(self.lines[:row])
-        return squeeze(above[-ABOVE:] + "".join(self.lines[row:])[:BELOW])
+    rows: range  # those that may hold the error. The others are only its context
 
 
 @dataclass(frozen=True)
 class Spot:
     error: FirstError
-    around: str
+    passage: Passage
+    index: int
 
 
-def _spot(excerpt: Excerpt, row: int) -> Spot:
-    lines = excerpt.lines
-    mark = ERROR.search(lines[row])
-    shown = shorten(with_message(lines[row:]), mark.start() if mark else 0)
-    command = command_of(lines[row], [*excerpt.above().split("\n"), *lines[:row]])
-    return Spot(FirstError(shown, excerpt.first_number() + row, command), excerpt.around(row))
+def _spot(excerpt: Excerpt, index: int) -> Spot:
+    lines = excerpt.passage.lines
+    mark = ERROR.search(lines[index])
+    shown = shorten(with_message(lines[index:]), mark.start() if mark else 0)
+    command = command_of(lines[index], [*excerpt.above().split("\n"), *lines[:index]])
+    return Spot(FirstError(shown, excerpt.first_number() + index, command, page_of(shown)), excerpt.passage, index)
 
 
 def _first(says: Callable[[str], bool], excerpt: Excerpt, end: int, count: int) -> Spot | None:
-    """The first line that `says` it, of the `count` lines before row `end`."""
-    rows = range(max(0, end - count), end)
-    return next((_spot(excerpt, row) for row in rows if says(excerpt.lines[row])), None)
+    """The first line that `says` it, of the `count` lines before `end`."""
+    lines = excerpt.passage.lines
+    indexes = range(max(excerpt.rows.start, end - count), end)
+    return next((_spot(excerpt, at) for at in indexes if says(lines[at]) and not progress.went_on(lines[at:])), None)
 
 
 class Candidates:
-    """From the best to the worst: a line that is marked as an error, a failure just above a wrapper, a failure
-    among the last lines, a wrapper, and a summary among the last lines."""
+    """From the best to the worst: a line that is marked as an error or is in the table, a failure just above a
+    wrapper, a failure among the last lines, a wrapper, and a summary among the last lines."""
 
     def __init__(self) -> None:
         self.marked: Spot | None = None
         self.passed_on: Spot | None = None
         self.wrapper: Spot | None = None
+        self._before_success: Spot | None = None
 
-    def look(self, excerpt: Excerpt, rows: int) -> None:
-        if self.marked:
-            return
-        for row, line in enumerate(excerpt.lines[:rows]):
-            mark = ERROR.search(line)
-            if not mark or WARNING.search(line[: mark.end()]):
+    def look(self, excerpt: Excerpt) -> None:
+        lines = excerpt.passage.lines
+        known = {hit.index for hit in excerpt.passage.by_text if not hit.row.common}
+        for index in excerpt.rows:
+            mark = ERROR.search(lines[index])
+            is_error = mark and not WARNING.search(lines[index][: mark.end()])
+            if not (is_error or index in known) or progress.went_on(lines[index:]):
                 continue
-            if not is_wrapper(excerpt.lines[row:]):
-                self.marked = _spot(excerpt, row)
+            if not is_wrapper(lines[index:]):
+                self.marked = _spot(excerpt, index)
                 return
-            self.passed_on = self.passed_on or _first(says_failure, excerpt, row, LINES_ABOVE)
-            self.wrapper = self.wrapper or _spot(excerpt, row)
+            self.passed_on = self.passed_on or _first(says_failure, excerpt, index, LINES_ABOVE)
+            if not self.wrapper or (index in known and not self.passed_on):
+                self.wrapper = _spot(excerpt, index)
+
+    def succeeded(self) -> None:
+        self._before_success = self.marked or self._before_success
+        self.marked = self.passed_on = self.wrapper = None
 
     def best(self, end: Excerpt) -> Spot | None:
         """`end` has the log's last lines."""
-        rows = len(end.lines)
+        lines, count = end.passage.lines, end.rows.stop
+        if progress.ends_well(lines):
+            return None
+        has_failed = any(map(progress.BUILD_FAILED.search, lines[end.rows.start :]))
         return (
             self.marked
             or self.passed_on
-            or _first(says_failure, end, rows, LAST_LINES)
+            or _first(says_failure, end, count, LAST_LINES)
+            or (self._before_success if has_failed else None)
             or self.wrapper
-            or _first(sums_up_failure, end, rows, LAST_LINES)
+            or _first(sums_up_failure, end, count, LAST_LINES)
         )

@@ -20,6 +20,27 @@ _PREFIX = re.compile(
 # A row that was copied from Visual Studio's window of errors.
 _ERROR_LIST = re.compile(r"^(Error|Warning|Erreur|Fehler|错误|Ошибка|エラー)[\t ]([A-Z]+\d+)[\t ]+(?![ :])", re.M)
 
+# Those of a log in a code page arrive as U+FFFD.
+_PUNCTUATION = str.maketrans(dict.fromkeys('\u2018\u2019\u201c\u201d"\xab\xbb\ufffd', "'") | {"\uff1a": ":"})
+NO_COMMAND = (
+    "as an internal or external command, or batch script",  # Wine's
+    *("n'est pas reconnu en tant que commande", "ist entweder falsch geschrieben", "no se reconoce como un comando"),
+    *(
+        "не является внутренней или внешней",
+        "は、内部コマンドまたは外部コマンド",
+        "不是内部或外部命令",
+        "项识别为 cmdlet",
+    ),
+)
+_NO_COMMAND = re.compile("|".join(NO_COMMAND))
+_SYSTEM_ERROR = re.compile(
+    r"(?:WinError|WindowsError: \[Error|os error|Os \{ code:|Win32Exception \("
+    r"|(?i:win32|system|last) ?[Ee]rror(?: code)?:?) ?(\d+)\b"
+)
+# On Linux, Rust's number is an errno. These have the numbers of errors of Windows that name a cause.
+_ERRNO = re.compile(r"Broken pipe|Input/output error|Host is down|Required key not available|Key has expired")
+_STATUS = re.compile(r"(?i)\b0x[8c][0-9a-f]{7}\b|(?<=\. \()0x[0-9a-f]{1,4}\b|(?<![\w./\\-])-?[1-4]\d{9}\b")
+
 # Where tools say "error". The scanner looks at the lines around each.
 ERROR_MARKS = (
     *(f"error {code}" for code in ("C", "D", "LNK", "MSB", "RC", "CVT", "TRK", "U", "#")),
@@ -88,6 +109,32 @@ _NINJA_STEP = re.compile(r"\[\d+/\d+\] |ninja: ")
 def clean(raw: bytes) -> str:
     text = _PREFIX.sub("", _INVISIBLE.sub("", raw.decode(errors="replace")))
     return _ERROR_LIST.sub(lambda row: f"{'warning' if row[1] == 'Warning' else 'error'} {row[2]}: ", text)
+
+
+def plain(text: str) -> str:
+    """With one kind of quotation mark and of colon, and in English where cmd.exe says that it has no such command."""
+    return _NO_COMMAND.sub("is not recognized as", text.translate(_PUNCTUATION))
+
+
+def squeeze(text: str) -> str:
+    return "".join(plain(text).split())
+
+
+def codes_in(line: str) -> list[int]:
+    """Windows' error and status codes, however they are written. An HRESULT gives the error that it wraps."""
+    statuses = (int(text, 0) & 0xFFFFFFFF for text in _STATUS.findall(line))
+    unwrapped = [status & 0xFFFF if status >> 16 == 0x8007 else status for status in statuses]
+    numbers = [] if _ERRNO.search(line) else _SYSTEM_ERROR.findall(line)
+    return [*map(int, numbers), *unwrapped]
+
+
+def page_of(error: str) -> str | None:
+    """The vendor's own explanation of its code. Microsoft's pages have no one form of address."""
+    microsofts = re.search(r"\b(?:C|D|U|LNK|MSB|RC|CVT)\d{4}\b", error)
+    rusts = re.search(r"error\[(E\d{4})\]", error)
+    if microsofts:
+        return f"https://learn.microsoft.com/search/?terms={microsofts[0]}"
+    return f"https://doc.rust-lang.org/error_codes/{rusts[1]}.html" if rusts else None
 
 
 def shorten(line: str, around: int = 0) -> str:

@@ -11,6 +11,8 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import IO
 
+import webencodings
+
 from winchain.checks.diagnose.lines import ERROR, WRAPPER
 from winchain.checks.diagnose.scan import Diagnosis, scan
 from winchain.errors import Refused
@@ -24,33 +26,32 @@ class NotText(Refused):
 
 
 def _blocks(stream: IO[bytes] | BufferedIOBase, name: str, encoding: str | None) -> Iterator[bytes]:
-    blocks = iter(partial(stream.read, 2**20), b"")
-    if encoding:
-        try:
-            "".encode(encoding)  # refuses codecs that are not for text
-            yield from (text.encode(errors="replace") for text in codecs.iterdecode(blocks, encoding, "replace"))
-        except (LookupError, UnicodeError) as error:
-            fix = "Use utf-16, utf-16-le, gbk or another of Python's."
-            raise Refused(f"--encoding {encoding}: {error}.", fix) from None
-        return
-    first = next(blocks, b"")
-    if len(_CONTROL.findall(first[:4096])) * 20 > len(first[:4096]):
-        raise NotText(
-            f"{name} is not plain text.",
-            "For a log that PowerShell saved, pass --encoding utf-16. An archive's name must end in .zip or .gz.",
-        )
-    yield first
-    yield from blocks
+    """As UTF-8. A byte order mark comes before `encoding`, as it does in a browser."""
+    try:
+        "".encode(label := encoding or "utf-8")  # refuses codecs that are not for text
+        usual = webencodings.Encoding(label, codecs.lookup(label))
+        texts, _ = webencodings.iter_decode(iter(partial(stream.read, 2**20), b""), usual)
+        blocks = (text.encode(errors="replace") for text in texts)
+        first = next(blocks, b"")
+        if len(_CONTROL.findall(first[:4096])) * 20 > len(first[:4096]):
+            raise NotText(
+                f"{name} is not plain text.",
+                "For UTF-16 without a byte order mark, pass --encoding utf-16-le. An archive's name must end in .zip or .gz.",
+            )
+        yield first
+        yield from blocks
+    except (LookupError, UnicodeError) as error:
+        raise Refused(f"--encoding {encoding}: {error}.", "Use utf-16-le, gbk or another of Python's.") from None
 
 
 def of_stream(stream: IO[bytes] | BufferedIOBase, name: str, encoding: str | None) -> Diagnosis:
     return scan(_blocks(stream, name, encoding))
 
 
-def _telling(it: Diagnosis) -> tuple[bool, bool, bool, bool]:
-    line = it.first_error.line if it.first_error else ""
+def _telling(found: Diagnosis) -> tuple[bool, bool, bool, bool]:
+    line = found.first_error.line if found.first_error else ""
     is_error = bool(ERROR.search(line))
-    return bool(it.findings), is_error and not WRAPPER.search(line), is_error, bool(line)
+    return bool(found.findings), is_error and not WRAPPER.search(line), is_error, bool(line)
 
 
 def _of_zip(path: Path, encoding: str | None) -> Diagnosis:
@@ -64,7 +65,9 @@ def _of_zip(path: Path, encoding: str | None) -> Diagnosis:
                 except NotText:
                     continue
     if not found:
-        raise Refused(f"{path} holds no plain text file.", "For logs that PowerShell saved, pass --encoding utf-16.")
+        raise Refused(
+            f"{path} holds no plain text file.", "For UTF-16 without a byte order mark, pass --encoding utf-16-le."
+        )
     return max(found, key=_telling)
 
 

@@ -1,193 +1,149 @@
-"""Reads a log of any size in blocks.
+"""Reads a log of any size in blocks, to find its first error.
 
-An automaton finds the few places worth a look. Only there is the text cleaned of colours, time stamps and
-wrapping, and held against the signs.
+An automaton finds the few places worth a look. Only there is the text cleaned of colours, time stamps and wrapping.
 """
 
 import re
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import accumulate, chain
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import re2
 
-from winchain.checks.diagnose.causes import Cause, Sign, causes, causes_by_id, squeeze
-from winchain.checks.diagnose.first_error import Candidates, Excerpt, FirstError, Spot
-from winchain.checks.diagnose.lines import ERROR, ERROR_MARKS, WARNING, clean, shorten
-from winchain.checks.diagnose.messages import cause_by_form, cause_by_words, remarks_on
+from winchain.checks.diagnose import progress
+from winchain.checks.diagnose.finding import Finding, finding_at
+from winchain.checks.diagnose.first_error import Candidates, Excerpt, FirstError
+from winchain.checks.diagnose.lines import ERROR_MARKS, NO_COMMAND, clean
+from winchain.checks.diagnose.table import Passage, rows
 
-CONTEXT = 2**16
-REACH = 1500  # bytes on each side of a place
-MAX_LOOKS = 2000  # for one anchor. Past that it is plainly part of this log's noise
+CONTEXT = 2**16  # bytes above a place
+REACH = 1500  # bytes on each side of a place, in which the error may be
+MESSAGE = 2**14  # bytes below it, for the rest of an error's message
+MAX_LOOKS = 500  # for one anchor. Past that it is plainly part of this log's noise
 
 # Progress output ends its lines so. A run is tried only from its start, or a long one would take quadratic time.
 _LONE_CRS = re.compile(rb"\r(?<!\r\r)\r*+(?=[^\n])")
 
 
-@dataclass(frozen=True)
-class Finding:
-    cause: str
-    line: str
-    line_number: int
-    explanation: str
-    fix: str
-    sure: bool  # otherwise the line is a symptom, and this is only its commonest cause
-
-
 @dataclass
 class Diagnosis:
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # one at most
     first_error: FirstError | None = None
     member: str | None = None  # which file of a zip archive
 
 
-@cache
-def _signs() -> dict[str, list[tuple[Cause, Sign]]]:
-    by_text: dict[str, list[tuple[Cause, Sign]]] = {}
-    for cause in causes():
-        for sign in cause.signs:
-            for text in sign.text:
-                by_text.setdefault(squeeze(text), []).append((cause, sign))
-    return by_text
+@dataclass(frozen=True)
+class _Window:
+    """A block of the log, from `start` to `end`, with what is around it."""
 
-
-@cache
-def _finder() -> tuple[re2.Set, list[str]]:
-    """Tells in one pass which of the signs' texts are present."""
-    finder = re2.Set.SearchSet()
-    for text in _signs():
-        finder.Add(re2.escape(text))
-    finder.Compile()
-    return finder, list(_signs())
-
-
-def _hits(text: str) -> list[tuple[int, str]]:
-    """Where each sign's text starts, in order."""
-    finder, texts = _finder()
-    present = (texts[index] for index in finder.Match(text) or ())
-    return sorted((match.start(), sign) for sign in present for match in re.finditer(re.escape(sign), text))
+    data: bytes
+    start: int
+    end: int
+    bytes_before: int
+    lines_before: int
 
 
 def anchors() -> list[str]:
     """A text that was wrapped once still has one whole half. A short one follows one of the error marks."""
-    texts = [text for cause in causes() for sign in cause.signs if sign.rare for text in sign.text]
+    texts = [*NO_COMMAND, *(text for row in rows() if not row.common for text in row.text)]
     halves = (
         half.strip() for text in texts if len(text) >= 12 for half in (text[: len(text) // 2], text[len(text) // 2 :])
     )
     return list(dict.fromkeys([*ERROR_MARKS, *texts, *halves]))
 
 
-def _finding(cause: Cause, line: str, number: int, around: str, sure: bool) -> Finding:
-    fix = " ".join([cause.fix_for(around), *(() if sure else remarks_on(line, around))])
-    return Finding(cause.id, line, number, cause.explanation, fix, sure)
-
-
-def _excerpt(data: bytes, begin: int, end: int, lines_before: int) -> Excerpt:
-    return Excerpt(
-        clean(data[begin:end]).rstrip().split("\n"),
-        first_number=lambda: lines_before + data.count(b"\n", 0, begin) + 1,
-        above=cache(lambda: clean(data[max(0, begin - CONTEXT) : begin])),
-    )
+def _automaton(patterns: Iterable[bytes]) -> Any:
+    options = re2.Options()
+    options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 2**25  # any byte is a character
+    return re2.compile(b"|".join(patterns), options)
 
 
 class _Scan:
     def __init__(self) -> None:
-        self.looks: Counter[bytes] = Counter()
-        self.found: dict[str, Finding] = {}
         self.candidates = Candidates()
+        self.has_ended = False
+        self._looks: Counter[bytes] = Counter()
+        self._floor = 0  # where the last success ends, in the whole log
+        self._endings = _automaton(pattern.encode() for pattern in (f"({progress.JOB_FAILED})", *progress.SUCCESS))
         self._use([anchor.encode() for anchor in anchors()])
 
     def _use(self, wanted: list[bytes]) -> None:
-        self.anchors = wanted
-        options = re2.Options()
-        options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 2**25  # any byte is a character
-        self.automaton = re2.compile(b"|".join(map(re2.escape, wanted)), options)
+        self._anchors = wanted
+        self._places = _automaton(re2.escape(anchor).replace(b"\\'", b"['\"]") for anchor in wanted)
 
-    def block(self, data: bytes, start: int, end: int, lines_before: int) -> None:
-        """Looks at the anchors in data[start:end]. The rest of `data` is their context."""
-        seen = start
-        while self.anchors and (match := self.automaton.search(data, seen, end + 200)) and match.start() < end:
-            self.looks[anchor := match[0]] += 1
-            seen = self.look(data, match.start(), lines_before)
-            if self.looks[anchor] >= MAX_LOOKS:
-                self._use([other for other in self.anchors if other != anchor])
+    def block(self, window: _Window) -> int:
+        """Returns where the log that counts ends, so far."""
+        data, at = window.data, max(window.start, self._floor - window.bytes_before)
+        while (ending := self._endings.search(data, at, window.end + 200)) and ending.start() < window.end:
+            line_start, line_end = (
+                data.rfind(b"\n", 0, ending.start()) + 1,
+                data.find(b"\n", ending.end()) + 1 or len(data),
+            )
+            self.has_ended = bool(ending[1])
+            stop = line_end if self.has_ended else line_start
+            self._search(window, at, stop, stop)
+            if self.has_ended:
+                return line_end
+            self.candidates.succeeded()
+            at, self._floor = line_end, window.bytes_before + line_end
+        self._search(window, at, window.end, len(data))
+        return len(data)
 
-    def look(self, data: bytes, at: int, lines_before: int) -> int:
-        """Returns how far the look reached with enough text after it."""
-        earliest = max(0, at - REACH)
-        begin = data.find(b"\n", earliest, at) + 1 if earliest else 0
-        begin = begin or earliest
-        excerpt = _excerpt(data, begin, at + 2 * REACH, lines_before)
-        lines = excerpt.lines
-        parts = [squeeze(line) for line in lines]
-        starts, text = [0, *accumulate(map(len, parts))], "".join(parts)
-        last_row = data.count(b"\n", begin, at + REACH)
-        for first, wording in _hits(text):
-            last = first + len(wording)
-            row, end_row = bisect_right(starts, first) - 1, bisect_right(starts, last - 1) - 1
-            line = "".join(line.rstrip("\r") for line in lines[row : end_row + 1])
-            if row and lines[row - 1].rstrip().endswith("error:"):  # wrapped just before the message
-                line = lines[row - 1].rstrip("\r") + line
-            if row > last_row or (WARNING.search(line) and not ERROR.search(line)):
-                continue
-            near = text[max(starts[row], first - 400) : last + 400]
-            for cause, sign in _signs()[wording]:
-                if (
-                    cause.id not in self.found
-                    and re.search(sign.near, near)
-                    and not (sign.unless and re.search(sign.unless, line))
-                    and (not sign.before or re.search(sign.before, squeeze(excerpt.above()) + text[: starts[row]]))
-                ):
-                    shown, number = shorten(line, first - starts[row]), excerpt.first_number() + row
-                    self.found[cause.id] = _finding(cause, shown, number, excerpt.around(row), sure=not cause.broad)
-        self.candidates.look(excerpt, last_row + 1)
-        return at + REACH
+    def _search(self, window: _Window, at: int, end: int, limit: int) -> None:
+        """Looks at the anchors that start from `at` to `end`. Nothing from `limit` on is read."""
+        while not self.candidates.marked and at < end:
+            match = self._places.search(window.data, at, min(limit, end + 200))
+            if not match or match.start() >= end:
+                return
+            at = match.start() + REACH
+            self.candidates.look(self.excerpt(window, match.start() - REACH, at, limit))
+            self._looks[match[0]] += 1
+            if self._looks[match[0]] >= MAX_LOOKS:
+                self._use([other for other in self._anchors if other != match[0].replace(b'"', b"'")])
 
-    def findings(self, spot: Spot | None) -> list[Finding]:
-        """In the log's order, without those that only follow from another. Of unsure ones, there is one at most."""
-        by_id = causes_by_id()
-        kept = [
-            finding for finding in self.found.values() if self.found.keys().isdisjoint(by_id[finding.cause].follows)
-        ]
-        kept.sort(key=lambda finding: finding.line_number)
-        sure = [finding for finding in kept if finding.sure]
-        if sure:
-            return sure
-        if not spot:
-            return kept[:1]
-        line, number = spot.error.line, spot.error.line_number
-        marked = self.candidates.marked
-        broad = [finding for finding in kept if not marked or finding.line_number <= number + 8][:1]
-        cause = cause_by_form(line, spot.around) or (None if broad else cause_by_words(line, spot.around))
-        return [_finding(cause, line, number, spot.around, sure=False)] if cause else broad
+    def excerpt(self, window: _Window, first: int, last: int, limit: int) -> Excerpt:
+        """The error may be in the lines from `first` to `last`."""
+        data, floor = window.data, max(0, self._floor - window.bytes_before)
+        begin = floor if first <= floor else data.find(b"\n", first, first + REACH) + 1 or first
+        above = cache(lambda: clean(data[max(0, begin - CONTEXT) : begin]))
+        lines = clean(data[begin : min(limit, last + MESSAGE)]).rstrip().split("\n")
+        return Excerpt(
+            Passage(lines, above),
+            first_number=lambda: window.lines_before + data.count(b"\n", 0, begin) + 1,
+            above=above,
+            rows=range(min(len(lines), data.count(b"\n", begin, last) + 1)),
+        )
 
 
-def _windows(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, int, int, int]]:
-    """Each block's text with what is around it, and the number of lines before that."""
-    data, start, lines = b"", 0, 0
+def _windows(blocks: Iterable[bytes]) -> Iterator[_Window]:
+    data, start, offset, lines = b"", 0, 0, 0
     for block in chain(blocks, [None]):
         data += _LONE_CRS.sub(lambda run: b"\n" * len(run[0]), block or b"")
-        end = len(data) if block is None else max(start, len(data) - 2 * REACH)
-        yield data, start, end, lines
+        end = len(data) if block is None else max(start, len(data) - REACH - MESSAGE)
+        yield _Window(data, start, end, offset, lines)
         cut = max(0, end - CONTEXT - REACH)
-        data, start, lines = data[cut:], end - cut, lines + data.count(b"\n", 0, cut)
+        data, start, offset, lines = data[cut:], end - cut, offset + cut, lines + data.count(b"\n", 0, cut)
 
 
 def scan(blocks: Iterable[bytes]) -> Diagnosis:
     """`blocks` are UTF-8, or any encoding that agrees with ASCII."""
     state = _Scan()
     for window in _windows(blocks):
-        state.block(*window)
-    data, _, _, lines_before = window
-    state.look(data, max(0, len(data) - REACH), lines_before)  # a log's end is worth a look even without an anchor
-    spot = state.candidates.best(_excerpt(data, max(0, len(data) - CONTEXT), len(data), lines_before))
-    return Diagnosis(state.findings(spot), spot.error if spot else None)
+        end = state.block(window)
+        if state.has_ended:
+            break
+    if not state.candidates.marked:  # a log's end is worth a look even without an anchor
+        state.candidates.look(state.excerpt(window, end - REACH, end, end))
+    spot = state.candidates.best(state.excerpt(window, end - CONTEXT, end, end))
+    finding = spot and finding_at(spot)
+    return Diagnosis([finding] if finding else [], spot.error if spot else None)
 
 
-def scan_file(log: Path) -> Diagnosis:
+def scan_file(log: Path, ending: str = "") -> Diagnosis:
+    """`ending` is one more line, for what the program itself did not say."""
     with log.open("rb") as stream:
-        return scan(iter(lambda: stream.read(2**20), b""))
+        return scan(chain(iter(lambda: stream.read(2**20), b""), [f"\n{ending}".encode()]))

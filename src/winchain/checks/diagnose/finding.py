@@ -1,0 +1,62 @@
+"""From a log's first error to its cause, and the fix that applies to it."""
+
+from dataclasses import dataclass
+
+from winchain.checks.diagnose.causes import causes
+from winchain.checks.diagnose.first_error import Spot
+from winchain.checks.diagnose.lines import ERROR, is_wrapper
+from winchain.checks.diagnose.table import Hit, first_in_table
+
+FOLLOWING = 8  # lines after an error that may still tell its cause
+ABOVE, BELOW = 6000, 3000  # characters around an error that a row's `around` may look at
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    line: str
+    line_number: int
+    explanation: str
+    fix: str
+    sure: bool  # otherwise the line has several explanations, and the fix says how to tell them apart
+
+
+def _end_of_message(spot: Spot) -> int:
+    """CMake's message is a block, which may hold a compiler's. Any other ends where the next error begins."""
+    lines = spot.passage.lines
+    is_block = "CMake Error" in lines[spot.index] or is_wrapper(lines[spot.index :])
+    for index in range(spot.index + 1, len(lines)):
+        if is_block and lines[index].lstrip().startswith(("CMake Error", "CMake Warning", "-- Configuring")):
+            return index
+        if not is_block and (ERROR.search(lines[index]) or index > spot.index + FOLLOWING):
+            return index
+    return len(lines)
+
+
+def _around(spot: Spot) -> str:
+    passage = spot.passage
+    return passage.before(spot.index)[-ABOVE:] + passage.between(spot.index, len(passage.lines))[:BELOW]
+
+
+def deciding(spot: Spot) -> tuple[Hit, bool] | None:
+    """And whether it is sure. Only the error's own message can make it so."""
+    passage, end = spot.passage, _end_of_message(spot)
+    hits = [hit for hit in passage.by_text if spot.index <= hit.index < max(end, spot.index + FOLLOWING + 1)]
+    hits += passage.by_pattern(spot.index, spot.error.line, _around(spot))
+    own = first_in_table([hit for hit in hits if hit.index < end])
+    if own and own.row.sure:
+        return own, True
+    hit = first_in_table(hits)
+    return (hit, False) if hit else None
+
+
+def finding_at(spot: Spot) -> Finding | None:
+    decided = deciding(spot)
+    if not decided:
+        return None
+    hit, is_sure = decided
+    cause, end = causes()[hit.row.cause], max(_end_of_message(spot), hit.index + 2)
+    found = cause.advice_for(spot.passage.between(spot.index, end)[:BELOW], _around(spot))
+    is_sure = (is_sure or found[0].sure) if found else (is_sure and not cause.either)
+    number = spot.error.line_number + hit.index - spot.index
+    return Finding(cause.id, hit.line, number, cause.explanation, found[1] if found else cause.general_fix, is_sure)
