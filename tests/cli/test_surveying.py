@@ -102,3 +102,16 @@ def test_gcc_is_refused_for_meson_python_before_anything_is_written_or_fetched(n
     newcomer.like_repository('[project.p]\nrecipe = "wheel"\ntoolchain = "portable"\nsource.path = "."')
     assert 'Put msvc = "14.44.*" in place of gcc' in newcomer.refused("build", "p", "--offline")
     assert not (newcomer.env["WINCHAIN_CACHE"] / "files").exists()
+
+
+def test_a_pyproject_for_scripts_does_not_hide_a_cmake_project(user):
+    scripts = PROJECT + '[build-system]\nrequires = ["poetry-core"]\nbuild-backend = "poetry.core.masonry.api"\n'
+    assert survey_of(user, {"pyproject.toml": scripts, "CMakeLists.txt": "project(a)"}).recipe == "cmake"
+    assert survey_of(user, {"pyproject.toml": f'{scripts}[tool.poetry.build]\nscript = "build.py"'}).recipe == "wheel"
+
+
+def test_requirements_are_read_from_files_and_those_on_no_index_are_named(user):
+    settings = 'dependencies = ["b @ ./b"]\n[tool.cibuildwheel]\nbefore-test = "pip install -r {project}/tests.txt"'
+    found = survey_of(user, {"pyproject.toml": PROJECT + settings, "tests.txt": "# for tests\nsix # old\n-e .\n"})
+    assert found.tools["requirements"] == ["setuptools", "pytest", "six"]
+    assert "b @ ./b" in found.notes[0]

@@ -9,6 +9,7 @@ import pypi_simple
 import pytest
 
 from tests.support import msvc
+from tests.support.user import User
 from winchain.config.pins import File
 from winchain.store import archives, debian, downloads, indexes, network
 
@@ -46,6 +47,10 @@ _FROM_DEBIAN = {
     "onednn-patches": (
         "o/onednn/onednn_3.7.2+ds-2.debian.tar.xz",
         "db6b5144773b4f5b152a0138cba74af39124d59285975db7f2c220e992dcd2d4",
+    ),
+    "pytorch": (
+        "p/pytorch/pytorch_2.6.0+dfsg.orig.tar.xz",
+        "099a9601bc40d67656e75735c44abedb0fbe92d08817852ab7472eebb7e6ddff",
     ),
     "googletest": (
         "g/googletest/googletest_1.16.0.orig.tar.gz",
@@ -117,3 +122,23 @@ def onednn_with_msvc(user):
     user.env["WINCHAIN_ACCEPT_LICENSES"] = "msvc"
     user.configure(msvc.toolchain() + ONEDNN_WITH_MSVC).lock()
     msvc.pin_sccache_for_windows(user.file)
+
+
+def adopted(user, name, *words, inner="."):
+    """A user in that project's folder, after `winchain init` with those words."""
+    person = User(unpack(name, user.root / name, inner))
+    person.env = user.env
+    msvc.init(person, *words)
+    return person
+
+
+PSUTIL_NEEDS = '"psleak", "pytest", "pytest-instafail", "pytest-xdist", "setuptools", "pywin32", "wheel", "wmi"'
+PSUTIL_TESTS = ["tests/test_misc.py", "tests/test_contracts.py", "tests/test_testutils.py"]
+
+
+def psutil_with_msvc(user):
+    """Its setup.py lists its tests' packages. The other tests are about services, sockets and disks of a real Windows."""
+    user = adopted(user, "psutil")
+    user.edit('requirements = ["setuptools>=43", "pytest"]', f"requirements = [{PSUTIL_NEEDS}]")
+    user.set("psutil-windows", f"options.test-requires = [{PSUTIL_NEEDS}]", f"options.tests = {PSUTIL_TESTS}").lock()
+    return user

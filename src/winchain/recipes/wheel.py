@@ -18,7 +18,7 @@ _PLUGIN = "winchain_from_the_wheel"
 @dataclass(frozen=True)
 class Options:
     subdir: PathText | None = None
-    config_settings: Mapping[str, str] = field(default_factory=dict)
+    config_settings: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)
     timeout: Count | None = None
     tests: tuple[PathText, ...] = ("tests",)
     test_args: tuple[str, ...] = ()
@@ -91,7 +91,11 @@ def _building_env(build: Build[Options]) -> dict[str, str]:
 def _wheel(build: Build[Options]) -> Step:
     options, machines = build.options, build.machines
     source = f"@{{source-copy}}/{options.subdir}" if options.subdir else "@{source-copy}"
-    settings = (f"--config-settings={key}={value}" for key, value in options.config_settings.items())
+    settings = [
+        f"--config-settings={key}={value}"
+        for key, values in options.config_settings.items()
+        for value in ([values] if isinstance(values, str) else values)
+    ]
     return Step(
         "wheel",
         [venv.python("build-env"), "-m", "pip", "wheel", "-v", "--no-deps", "-w", _AS_BUILT, *settings, source],

@@ -8,7 +8,10 @@ from winchain.errors import Refused
 
 
 def survey(root: Path, prefers_msvc: bool) -> Survey:
-    found = python.survey(root) or native.survey(root, prefers_msvc)
+    is_native = python.compiles_nothing(root) and any(
+        (root / name).is_file() for name in ("CMakeLists.txt", "meson.build")
+    )
+    found = (None if is_native else python.survey(root)) or native.survey(root, prefers_msvc)
     if not found:
         raise Refused(
             f"{root} has no CMakeLists.txt, meson.build, makefile, solution, pyproject.toml or setup.py.",

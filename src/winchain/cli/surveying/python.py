@@ -4,7 +4,7 @@ import configparser
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,19 @@ from winchain.cli.surveying.survey import CMAKE_TOOLS, Survey, name_for
 from winchain.errors import Refused
 from winchain.recipes import mingw_limits
 
+_PURE_BACK_END = re.compile(r"""build-backend\s*=\s*["'](poetry|flit|hatchling|pdm|uv_build)""")
+_BUILD_HOOK = re.compile(r"\[tool\.(poetry\.build|hatch\.build[\w.]*\.hooks|pdm\.build)|(?m:^build\s*=\s*[\"'])")
 _TAKES_A_VALUE = ("-k", "-m", "-c", "-o", "-p", "-n", "-W", "--pyargs", "--ignore", "--deselect", "--rootdir")
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+
+
+def compiles_nothing(root: Path) -> bool:
+    """Its pyproject.toml is only for some scripts."""
+    text = _text(root / "pyproject.toml")
+    return bool(_PURE_BACK_END.search(text)) and not _BUILD_HOOK.search(text)
 
 
 def _words(value: Any) -> list[str]:
@@ -48,15 +60,27 @@ def _extra(data: Mapping[str, Any], name: str, seen: tuple[str, ...] = ()) -> It
             yield from _extra(data, other, (*seen, name))
 
 
-def _test_requires(data: Mapping[str, Any]) -> list[str]:
+def _from_an_index(entries: Iterable[str]) -> list[str]:
+    """Without those that name a folder or an address, which a lock cannot pin."""
+    return [entry for entry in entries if re.match(r"\w[\w.-]*($|[\[ <>=!~;(])", entry) and "@" not in entry]
+
+
+def _listed_in_files(root: Path, command: str | list[str]) -> Iterator[str]:
+    """What a command installs with `pip install -r`."""
+    for name in re.findall(r" -r +(?:\{\w+\}/)?(\S+)", " ".join(_words(command))):
+        if (root / name).is_file():
+            yield from (line.partition("#")[0].strip() for line in _text(root / name).splitlines())
+
+
+def _test_requires(root: Path, data: Mapping[str, Any]) -> list[str]:
     settings = _cibuildwheel(data)
     extras, groups = _words(settings.get("test-extras")), _words(settings.get("test-groups"))
-    found = _words(settings.get("test-requires"))
+    found = [*_words(settings.get("test-requires")), *_listed_in_files(root, settings.get("before-test", ""))]
     if not (found or extras or groups):
         extras = groups = ["test", "tests"]
     found += [entry for names in extras for name in names.split(",") for entry in _extra(data, name)]
     found += [entry for name in groups for entry in _group(data, name)]
-    found = [entry for entry in found if re.match(r"\w[\w.-]*($|[\[ <>=!~;(])", entry) and "@" not in entry]
+    found = _from_an_index(found)
     has_pytest = any(re.match(r"pytest($|[^\w-])", entry) for entry in found)
     return list(dict.fromkeys(found if has_pytest else ["pytest", *found]))
 
@@ -122,21 +146,27 @@ def _test_options(root: Path, data: Mapping[str, Any]) -> dict[str, list[str]]:
 
 
 def _described(root: Path, data: Mapping[str, Any]) -> Survey:
-    project, test_requires = data.get("project", {}), _test_requires(data)
+    project, test_requires = data.get("project", {}), _test_requires(root, data)
     wanted = [*data.get("build-system", {}).get("requires", ["setuptools"]), *project.get("dependencies", [])]
     if data.get("build-system", {}).get("build-backend") == "mesonpy":
         wanted.append("patchelf; sys_platform == 'linux'")  # it asks for that while it builds
     options: dict[str, Any] = _test_options(root, data)
     if test_requires != ["pytest"]:
         options["test-requires"] = test_requires
-    tools = {**CMAKE_TOOLS, "requirements": list(dict.fromkeys([*wanted, *test_requires]))}
-    return Survey(name_for(project.get("name", re.sub(r"[-_]v?\d.*", "", root.name))), "wheel", tools, options)
+    tools = {**CMAKE_TOOLS, "requirements": list(dict.fromkeys([*_from_an_index(wanted), *test_requires]))}
+    notes = [f"It left out the requirement {entry}, which is on no index." for entry in wanted if "@" in entry]
+    if set(_words(_cibuildwheel(data).get("test-extras"))) - set(project.get("optional-dependencies", ())):
+        notes.append(
+            "Its tests' packages are not in pyproject.toml. List them in options.test-requires and requirements."
+        )
+    name = name_for(project.get("name", re.sub(r"[-_]v?\d.*", "", root.name)))
+    return Survey(name, "wheel", tools, options, notes=notes)
 
 
 def survey(root: Path) -> Survey | None:
     """A project that merely keeps the settings of its tools in pyproject.toml is none."""
     path = root / "pyproject.toml"
-    text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+    text = _text(path)
     if not (re.search(r"\[(build-system|project)\]", text) or (root / "setup.py").exists()):
         return None
     try:
