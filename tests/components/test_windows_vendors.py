@@ -32,13 +32,14 @@ def test_a_doubtful_pair_is_warned_of(user, wants, rule):
     assert rule not in user.configure(f"[toolchain.t]\n{sound}").lock().err
 
 
-def test_python_for_arm_is_unpacked_and_takes_the_place_of_a_locked_installer(newcomer, mirror, monkeypatch):
+def test_python_for_arm_is_unpacked_and_takes_the_place_of_a_locked_installer(newcomer, site, monkeypatch):
     address = python.Python.feed.file("3.13.15").url
     assert "the SHA-256 of pythonarm64" in newcomer.configure(ARM).lock().err
     newcomer.edit(f'"{address}"', f'"https://example.invalid/python-3.13.15-arm64.exe", sha256 = "{"0" * 64}"')
     assert "in place of its installer" in newcomer.winchain("lock", "--check").err
     package = zipped({"tools/python.exe": "", "tools/libs/python313.lib": "", "pythonarm64.nuspec": ""})
-    mirror.mirror(address, package)
+    site.mirror(address, package)
+    newcomer.env["WINCHAIN_MIRROR"] = site.url
     assert newcomer.lock().err == ""
     assert [file["sha256"] for file in newcomer.pins()["python"]["files"]] == [sha256(package)]
     monkeypatch.setenv("WINCHAIN_CACHE", str(newcomer.env["WINCHAIN_CACHE"]))

@@ -51,7 +51,8 @@ def build(user, kind, case, toolchain, setting="", edit=("", ""), code=0):
             commands = [[sys.executable, *words[1:]] for words in commands]
         project += f"options.build = {json.dumps(commands)}\n"
     user.configure(LOCKED[toolchain] + project)
-    return user.json("build", "p", code=code)
+    user.winchain("build", "p", code=code)
+    return user.report("p")
 
 
 @pytest.mark.parametrize(("kind", "case"), list(cases()))

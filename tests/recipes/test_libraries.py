@@ -154,7 +154,7 @@ def test_a_cycle_is_refused_by_name(user):
     assert "p -> answer -> p" in user.refused("build", "p")
 
 
-@pytest.mark.parametrize("spec", ["fmt==11.*", "fmt=11.*", "fmt == 11.*"])
+@pytest.mark.parametrize("spec", ["fmt==12.*", "fmt=12.*", "fmt == 12.*"])
 def test_a_range_is_taken_as_pip_and_conda_write_it(user, spec):
     user.configure(f'[toolchain.t]\nplatforms = ["win-64"]\nlibraries = ["{spec}"]').lock()
-    assert user.pins()["libraries"]["version"].startswith("fmt-11.")
+    assert user.pins()["libraries"]["version"].startswith("fmt-12.")

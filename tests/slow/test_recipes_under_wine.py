@@ -73,7 +73,7 @@ def test_pytorchs_environments_are_made_and_its_official_wheel_passes_the_smoke_
     wheel = tools.windows_wheel("torch==2.14.1")
     user.write("src/back_end.py", BACK_END)
     user.write("src/pyproject.toml", '[build-system]\nrequires = []\nbuild-backend = "back_end"\nbackend-path = ["."]')
-    project = f'env.WHEEL = "Z:{wheel}"\noptions = {{ cpp-tests = [], python-tests = [] }}\nwaive.toolchain-drift = "it is the official one"'
+    project = f'env.WHEEL = "Z:{wheel}"\noptions = {{ cpp-tests = [], python-tests = [] }}\nwaive.toolchain-drift = "not ours"'
     with_recipe(user, "pytorch", "cpu", msvc.toolchain() + 'mkl = { version = "2026.*", static = true }\n', project)
     report = user.json("test", "p")
     assert (steps_of(report)["smoke"], report["tests"]["passed"]) == ("passed", 6)

@@ -119,5 +119,5 @@ def test_an_edit_during_the_run_outdates_it_whatever_date_the_file_bears(user):
     with_common(user)
     user.cmake_lists(f"""{ONE_PROGRAM}target_include_directories(m PRIVATE ../common)
 add_test(NAME edit COMMAND sh -c "echo '#define V 1' > v.h; touch -d 2001-01-01 v.h" WORKING_DIRECTORY ${{CMAKE_SOURCE_DIR}}/../common)""")
-    user.winchain("matrix", "--run")
+    user.winchain("matrix", "--run", code=1)
     assert status(user, 1) == "stale"

@@ -166,7 +166,7 @@ def test_presets_keep_a_link_a_mode_and_the_users_entries(user):
     user.winchain("presets", "p")
     data = json.loads(real.read_text())
     assert (link.is_symlink(), stat.S_IMODE(real.stat().st_mode), data["version"]) == (True, 0o600, 6)
-    assert [it["name"] for it in data["buildPresets"]] == ["winchain-p fast", "winchain-p"]
+    assert [it["name"] for it in data["buildPresets"]] == ["winchain-p fast", "winchain-p", "winchain-p.debug"]
     assert {"A", "B"} & set(data["configurePresets"][0]["cacheVariables"]) == {"B"}
     data["configurePresets"][0]["cacheVariables"]["B"] = "mine"
     for changed, cause in ((data, '"winchain-p"'), ({"version": "3"}, '"version": 3')):

@@ -160,6 +160,10 @@ def test_the_scripts_use_only_what_powershell_5_has():
         return set(found) - {*COMMANDS.split(), *PARAMETERS.split()}
 
     scripts = [path.read_text() for path in FOLDER.glob("*.ps1")]
-    scripts += [with_powershell._RECEIVE, with_powershell._INSTALL, with_powershell._LOADER]
+    scripts += [
+        with_powershell._RECEIVE,
+        with_powershell._INSTALL,
+        with_powershell._LOADER.replace("<input>", with_powershell._UPLOADED_INPUT.format("'a'")),
+    ]
     assert beyond("\n".join(f"& {{\n{script}\n}}" for script in scripts)) == set()
     assert len(beyond("$a ?? 1; $a ? 1 : 2; Out-Null && Out-Null; ConvertFrom-Json -AsHashtable")) == 4

@@ -17,8 +17,8 @@ _SYMBOL = re.compile(r"LNK20(?:01|19)\b.*?(?:\((\S*\?\S+)\)|symbol (\w+))|undefi
 _HEADER = re.compile(r"C1083\b.*?'([^']+\.(?:h\w*|cuh|inc))'|fatal error: ([^\s:]+\.(?:h\w*|cuh|inc)): No such file")
 _LIBRARY_FOLDERS = ("LIB", "LIBRARY_PATH", "CMAKE_LIBRARY_PATH")
 _INCLUDE_FOLDERS = ("INCLUDE", "CPATH", "CMAKE_INCLUDE_PATH")
-# These stand in for many of Windows' libraries, for apps that run on other systems.
-_UMBRELLAS = re.compile(r"(?i)(lib)?(onecore|mincore|windowsapp|api-ms-|umbrella|nanosrv|ntoskrnl)")
+# These stand in for many of Windows' libraries, for apps that run on other systems or very old ones.
+_UMBRELLAS = re.compile(r"(?i)(lib)?(onecore|mincore|windowsapp|api-ms-|umbrella|nanosrv|ntoskrnl|wsock32)")
 
 
 def symbols_of(library: Path) -> list[bytes]:

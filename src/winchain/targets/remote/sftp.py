@@ -52,9 +52,10 @@ class Sftp:
             with Path(folder, name).open("wb") as stream:
                 stream.writelines(blocks)
             Path(folder, "batch").write_bytes(batch.encode())
-            code, said, errors = self._run(
-                [program, *options, "-b", "batch", "--", _destination(address)], folder, name
-            )
+            words = [*options, "-b", "batch", "--", _destination(address)]
+            code, said, errors = self._run([program, *words], folder, name)
+            if not _folder_in(said):  # a shared connection does not pass on why a session was refused
+                code, said, errors = self._run([program, "-oControlPath=none", *words], folder, name)
         there = _folder_in(said)
         if not code and there:
             self._unfinished.clear()
