@@ -57,11 +57,13 @@ class Python(Conda):
         )
 
     def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
-        if not request.settings.free_threaded:
-            return super().candidates(request, policy, locked)
-        if not set(self.feed_platforms).isdisjoint(request.platforms):
+        is_for_arm = not set(self.feed_platforms).isdisjoint(request.platforms)
+        if is_for_arm and request.settings.free_threaded:
             raise request.place.refuse("winchain has no free-threaded Python for Windows on Arm.", "Use the usual one.")
-        return [replace(pin, variant=_FREE_THREADED) for pin in super().candidates(request, policy, locked)]
+        pins = super().candidates(request, policy, locked)
+        if is_for_arm:  # its address is known without a network, though its hash is not
+            return [pin if pin.files else replace(pin, files=(_FOR_ARM.file(pin.version),)) for pin in pins]
+        return [replace(pin, variant=_FREE_THREADED) for pin in pins] if request.settings.free_threaded else pins
 
     def probes(self, pin: Pin, machines: Machines) -> tuple[Probe, ...]:
         return (Probe("python", pin.version, r"Python (\S+)", (f"@{{python}}/{interpreter(machines)}", "-V")),)
