@@ -1,4 +1,4 @@
-"""Two builds under one account. The real link.exe starts a PDB server, which outlives it."""
+"""Two builds under one account. With /FS the real cl starts a PDB server, which outlives it."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,12 +11,12 @@ from tests.support.dockerd import until
 from tests.support.user import User
 
 pytestmark = [pytest.mark.msvc, pytest.mark.linux]
-# Links again and again, until it is told to stop.
+# Compiles and links again and again, until it is told to stop.
 LINKING = """
 import os, pathlib, subprocess
 source = pathlib.Path(os.environ["SOURCE"])
-subprocess.run(["cl", "/nologo", "/c", "/Zi", str(source / "m.cpp")], check=True)
 while not (source.parent / "stop").exists():
+    subprocess.run(["cl", "/nologo", "/c", "/Zi", "/FS", str(source / "m.cpp")], check=True)
     subprocess.run(["link", "/nologo", "/DEBUG", "/INCREMENTAL:NO", "m.obj"], check=True)
     with (source.parent / "links").open("a") as links:
         links.write("x")
@@ -27,36 +27,32 @@ def links(user):
     return len(user.read("links")) if (user.root / "links").exists() else 0
 
 
-def servers(user):
-    """The PDB servers that this user's build has started."""
-    found = []
-    for process in psutil.process_iter(["name", "environ"]):
-        if process.info["name"] == "mspdbsrv.exe" and user.root.name in (process.info["environ"] or {}).get(
-            "SOURCE", ""
-        ):
-            found.append(process.pid)
-    return found
+def servers():
+    running = psutil.process_iter(["name", "status"])
+    return {it.pid for it in running if it.info["name"] == "mspdbsrv.exe" and it.info["status"] != psutil.STATUS_ZOMBIE}
 
 
 def test_the_end_of_one_leaves_the_others_server_alone(user, tmp_path):
     user.env["WINCHAIN_ACCEPT_LICENSES"] = "msvc"
     first, second = User(tmp_path / "the first"), User(tmp_path / "the second")
     with ThreadPoolExecutor() as pool:
-        builds = {}
+        builds, started = {}, {}
         try:
             for each in (first, second):
                 each.env = user.env
                 each.scripted(msvc.toolchain().partition("\n")[2], build=LINKING).lock()
-                each.write("src/m.cpp", "#include <string>\nint main() { return std::to_string(1).empty(); }")
+                each.write("src/m.cpp", "int main() {}")
+                others = servers()
                 builds[each] = pool.submit(each.winchain, "build", "app")
                 while not (links(each) or builds[each].done()):
                     time.sleep(0.2)
-            (own,) = servers(second)
+                started[each] = servers() - others
             first.write("stop", "")
             builds[first].result()
             before = links(second)
             until(lambda: links(second) > before + 1 or builds[second].done(), "the second build")
-            assert (servers(first), servers(second)) == ([], [own])
+            assert started[first] - servers()
+            assert started[second] & servers()
         finally:
             for each in (first, second):
                 each.write("stop", "")

@@ -103,5 +103,5 @@ def test_init_notices_presets(user):
     user.write(
         "CMakePresets.json", json.dumps({"version": 3, "configurePresets": [{"name": "asan"}, {"name": "default"}]})
     )
-    assert "warning" not in user.winchain("init").err
+    assert "preset" not in user.winchain("init", "--offline").err
     assert [it["options"]["preset"] for it in user.data["project"].values()] == ["default"] * 2

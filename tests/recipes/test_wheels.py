@@ -118,7 +118,7 @@ def test_a_stable_abi_wheel_is_tied_to_no_one_python(user):
 @pytest.mark.long
 def test_another_back_end_is_refused_before_it_builds_for_linux(user):
     extension(user).write("pyproject.toml", '[build-system]\nrequires = []\nbuild-backend = "mesonpy"\n')
-    assert "setuptools and scikit-build-core" in user.refused("build", "fast-windows")
+    assert 'Put msvc = "14.44.*" in place of gcc' in user.refused("build", "fast-windows")
 
 
 @pytest.mark.long

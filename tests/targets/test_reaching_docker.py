@@ -53,7 +53,7 @@ def test_an_engine_is_reached_over_ssh(tmp_path, monkeypatch):
                 f"import os, sys; os.execv({real!r}, ['ssh', '-F', {str(sshd.config)!r}, *sys.argv[1:]])",
             )
             monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
-            engine = Engine.connect("ssh://lab")
+            engine = Engine.connect(f"ssh://lab:{sshd.port}")
             engine.api.close()
     assert engine.system == "linux"
 

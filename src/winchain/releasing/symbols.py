@@ -76,4 +76,4 @@ def split_off(folder: Path, selection: Selection, into: Path, offline: bool) -> 
     for path in binaries:
         debug = _place(path, folder, into, f"{path.name}.debug")
         _run(objcopy, "--only-keep-debug", path, debug)
-        _run(objcopy, "--strip-unneeded", f"--add-gnu-debuglink={debug}", path)
+        _run(objcopy, "--strip-all", f"--add-gnu-debuglink={debug}", path)
