@@ -3,6 +3,7 @@
 The build itself only hands over the official Windows wheel.
 """
 
+import os
 import re
 
 import pytest
@@ -48,6 +49,7 @@ def steps_of(report):
 
 def test_paddle_finds_the_locked_python_and_its_official_wheel_passes_the_smoke_test(user):
     wheel = tools.windows_wheel("paddlepaddle==3.3.1")
+    os.mkfifo(user.root.parent / "unreadable")  # pytest must not look at the folders above
     user.write(f"src/{wheel.name}", wheel.read_bytes())
     user.cmake_lists(f"""
         project(paddle C)

@@ -11,11 +11,16 @@ from winchain.recipes.recipe import Build
 from winchain.runner.plan import Step
 
 WHEELS = "@{out}/wheels"
-ALONE = ("--noconftest", "-c", "@{null}", "--rootdir", "@{build}")  # pytest without a project's own settings
 
 
 def python(environment: str) -> str:
     return f"@{{build}}/{environment}/@{{scripts}}/python@{{exe}}"
+
+
+def alone(folder: str, *names: str) -> list[str]:
+    """Files for pytest, without a project's own settings. Without --confcutdir it would read every folder above them."""
+    settings = ["--noconftest", "-c", "@{null}", "--rootdir", "@{build}", "--confcutdir", folder]
+    return [*settings, *(f"{folder}/{name}" for name in names)]
 
 
 def pip_env(build: Build[object]) -> dict[str, str]:

@@ -118,7 +118,7 @@ def _work(build: Build[Options]) -> Work:
         steps.append(Step("wheel", remove=[venv.WHEELS], copy=copy, makes=[f"{venv.WHEELS}/*.whl"]))
         steps += venv.create("test-env", "test", [f"@{{glob}}{venv.WHEELS}/*.whl", "pytest"])
         smoke = venv.pytest(
-            build, "smoke", "test-env", [*venv.ALONE, "@{files}/paddle_smoke.py"], None, options.test_timeout
+            build, "smoke", "test-env", venv.alone("@{files}", "paddle_smoke.py"), None, options.test_timeout
         )
         smoke = replace(smoke, env={**smoke.env, "EXPECT_DEVICE": "cuda" if "WITH_GPU" in on else "cpu"})
         steps.append(smoke if "WITH_GPU" in on else venv.as_a_user(build, smoke))  # a GPU wheel loads CUDA from PATH

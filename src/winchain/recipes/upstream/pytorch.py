@@ -79,13 +79,13 @@ def _tests(build: Build[Options], blas: str) -> list[Step]:
         where = "build-env" if options.kind == "editable" else "test-env"
         if options.kind == "wheel":
             steps += venv.create(where, "test", [f"@{{glob}}{venv.WHEELS}/*.whl", *REQUIREMENTS_FOR_TESTS])
-        smoke = venv.pytest(build, "smoke", where, [*venv.ALONE, "@{files}/torch_smoke.py"], None, options.test_timeout)
+        smoke = venv.pytest(build, "smoke", where, venv.alone("@{files}", "torch_smoke.py"), None, options.test_timeout)
         smoke = replace(smoke, env={**smoke.env, "EXPECT_DEVICE": gpu or "cpu", "EXPECT_BLAS": blas})
         steps.append(venv.as_a_user(build, smoke) if options.kind == "wheel" else smoke)
-        files = [f"@{{source}}/test/{name}" for name in options.python_tests]
-        if files:
+        if options.python_tests:
+            files = venv.alone("@{source}/test", *options.python_tests)
             only = build.test_filter or options.test_filter
-            steps.append(venv.pytest(build, "python", where, [*venv.ALONE, *files], only, options.test_timeout))
+            steps.append(venv.pytest(build, "python", where, files, only, options.test_timeout))
     return [replace(step, skip=build.cannot_run) for step in steps]
 
 
