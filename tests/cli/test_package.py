@@ -58,6 +58,7 @@ def test_only_what_passed_is_packaged_and_twice_alike(user, tmp_path):
     assert "has not passed" in user.refused("package", "my-project")
 
 
+@pytest.mark.slow
 def test_a_wheel_is_small_and_its_copy_is_signed(user, tmp_path):
     signer, wheel = Signer(tmp_path / "signer"), "fast-1-cp312-cp312-win_amd64.whl"
     user.env["WINCHAIN_WINE"] = ""

@@ -8,6 +8,7 @@ from tests.support.projects import ONE_PROGRAM, USES_V
 pytestmark = [pytest.mark.msvc, pytest.mark.linux]
 
 
+@pytest.mark.slow
 def test_an_object_from_another_folders_cache_follows_this_folders_headers(user, tmp_path):
     user.env |= {"WINCHAIN_ACCEPT_LICENSES": "msvc", "SCCACHE_DIR": tmp_path / "cache"}
     user.configure(

@@ -94,6 +94,7 @@ def test_upstreams_find_modules_find_the_locked_mkl_cuda_and_cudnn(user):
         find_package(CUDA REQUIRED)
         set(CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/modules ${CMAKE_SOURCE_DIR}/cudnn)
         find_package(CUDNN REQUIRED)
+        set(USE_STATIC_MKL ON)
         find_package(MKL REQUIRED)
         add_executable(m m.c)
         target_include_directories(m PRIVATE ${CUDA_INCLUDE_DIRS} ${CUDNN_INCLUDE_PATH} ${MKL_INCLUDE_DIR})

@@ -35,6 +35,6 @@ def test_a_wheel_is_built_and_tested_from_locked_requirements(user):
 
 def test_pytest_runs_without_a_projects_settings(user):
     user.write("conftest.py", "raise SystemExit")
-    test = user.write("test_it.py", "def test_it(): pass")
-    alone = Shell({"null": os.devnull, "build": user.root.as_posix()}).argv(venv.ALONE)
-    assert "1 passed" in subprocess.check_output([sys.executable, "-m", "pytest", *alone, test], text=True)
+    user.write("test_it.py", "def test_it(): pass")
+    alone = Shell({"null": os.devnull, "build": user.root.as_posix()}).argv(venv.alone("@{build}", "test_it.py"))
+    assert "1 passed" in subprocess.check_output([sys.executable, "-m", "pytest", *alone], text=True)
