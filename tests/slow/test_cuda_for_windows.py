@@ -55,7 +55,7 @@ def test_the_example_passes_in_a_matrix_over_two_releases(user):
     example = PROJECT.format((REPOSITORY / "examples/cuda").as_posix())
     with_cuda(user, f'{example}{ONE_GPU}[matrix.p]\ncuda = ["13.0.*", "13.2.*"]')
     user.winchain("matrix", "p", "--run")
-    reports = [user.report(cell["cell"]) for cell in user.json("matrix", "p")["include"]]
+    reports = [user.report(path.parent.name) for path in sorted(user.root.glob("dist/p-*/report.json"))]
     assert [report["found"]["nvcc"][:4] for report in reports] == ["13.0", "13.2"]
     assert [report["tests"] for report in reports] == [{"passed": 1, "failed": 0, "skipped": 1}] * 2
 
