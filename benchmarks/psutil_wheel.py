@@ -1,0 +1,41 @@
+"""psutil's wheel with MSVC under Wine, against the same by hand: python -m benchmarks.psutil_wheel. Linux, with ../shared."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+from benchmarks.measure import BIN, finish, in_turns, report_ratio, run
+from tests.support import real_trees
+from tests.support.user import User
+
+PROJECT = "psutil-windows"
+BOOT = "wineserver -p; wine cmd /c rundll32"
+PYTHON = "wine env/Scripts/python.exe"
+COMMANDS = [
+    "wine python -m venv env",
+    f"{PYTHON} -m pip wheel --no-deps -w wheels ./source",
+    f"{PYTHON} -m pip install --no-compile wheels/*.whl {real_trees.PSUTIL_NEEDS.replace(',', '')}",
+    "rm -r source/psutil",  # pytest would import that one
+    f"{PYTHON} -m pytest {' '.join(f'source/{name}' for name in real_trees.PSUTIL_TESTS)}",
+]
+
+
+def by_hand() -> float:
+    """In one environment. The time leaves out starting and stopping Wine's server, which winchain's includes."""
+    shutil.rmtree(hand, ignore_errors=True)
+    real_trees.unpack("psutil", hand / "source")
+    run(["sh", "-c", f"({BOOT}) >/dev/null 2>&1"], hand, variables)
+    seconds = run(["sh", "-ec", f"({'; '.join(COMMANDS)}) >log 2>&1 || (tail -n 40 log; false)"], hand, variables)
+    run(["wineserver", "--kill"], hand, variables)
+    return seconds
+
+
+with tempfile.TemporaryDirectory() as folder:
+    user, hand = real_trees.psutil_with_msvc(User(Path(folder))), Path(folder, "hand")
+    variables = json.loads(user.winchain("env", PROJECT, "--shell", "json").out)
+    test = [BIN / "winchain", "test", PROJECT, "--clean"]
+    times = in_turns(lambda: run(test, user.root, user.env), by_hand, rounds=1, warm_up=0)
+    report_ratio("psutil's wheel, built and tested: winchain / by hand", *times, 1.2)
+    print("psutil's own tests:", user.report(PROJECT)["tests"])
+finish()
