@@ -43,5 +43,9 @@ def test_addresssanitizer(user):
         "enable_testing()\nadd_test(NAME m COMMAND m)",
     )
     init(user, "--compiler", "msvc")
-    assert "heap-buffer-overflow" in user.winchain("test", "m", "--set", "sanitize=address", code=1).out
+    under_wine = user.winchain("test", "m", "--set", "sanitize=address", code=1).out
+    assert "AddressSanitizer cannot hook Wine's system libraries" in under_wine
+    assert "CMake Warning" not in under_wine
+    (program,) = user.root.glob("dist/m.sanitize-*/install/bin/m.exe")
+    assert b"clang_rt.asan_dynamic-x86_64.dll" in program.read_bytes()
     assert "heap-buffer-overflow" in user.winchain("test", "m-host", "--set", "sanitize=address", code=1).out

@@ -56,6 +56,16 @@ def test_the_demos_tests_pass_on_the_host_whatever_the_caller_has_set(user):
 
 
 @pytest.mark.gcc
+@pytest.mark.parametrize(("defines", "warns"), [("", False), ("CMAKE_POLICY_WARNING_CMP0126 = true", True)])
+def test_a_policy_that_is_silent_by_default_warns_only_on_request(small, defines, warns):
+    small.write("src/CMakeLists.txt", PROJECT.replace("3.21", "3.20") + 'set(X 1)\nset(X 2 CACHE STRING "")')
+    small.edit("defines = { ", f"defines = {{ {defines}, " if defines else "defines = { ")
+    said = small.winchain("build", "small").out
+    assert ("Policy CMP0126 is not set" in said) == warns
+    assert "trace" not in said
+
+
+@pytest.mark.gcc
 def test_failures_time_outs_and_filters(small):
     report = small.json("test", "small", code=1)
     assert report["tests"] == {"passed": 1, "failed": 2, "skipped": 0}

@@ -52,8 +52,9 @@ def test_a_part_of_ggmls_cuda_back_end(user):
 
 
 def test_cjson(user):
-    user = adopted(user, "cjson")
-    report = user.set("cjson", 'options.defines.CMAKE_POLICY_VERSION_MINIMUM = "3.5"').json("test", "cjson")
+    """Its own flags forbid `long long`, which its test framework needs on 64-bit Windows."""
+    defines = 'options.defines = { CMAKE_POLICY_VERSION_MINIMUM = "3.5", ENABLE_CUSTOM_COMPILER_FLAGS = false }'
+    report = adopted(user, "cjson").set("cjson", defines).json("test", "cjson")
     assert (report["tests"]["passed"], "install/bin/libcjson.dll" in report["sha256"]) == (19, True)
 
 
@@ -93,6 +94,7 @@ def test_lua(user):
     user.winchain("package", "lua5-4")
 
 
+@pytest.mark.xfail(strict=True, reason="its tests are a bash script that starts the Windows programs without Wine")
 def test_inih(user):
     report = adopted(user, "libinih").json("test", "inih")
     assert (report["tests"]["passed"] > 10, "install/bin/libstdc++-6.dll" in report["sha256"]) == (True, True)

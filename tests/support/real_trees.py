@@ -132,12 +132,12 @@ def adopted(user, name, *words, inner="."):
     return person
 
 
-PSUTIL_NEEDS = '"psleak", "pytest", "pytest-instafail", "pytest-xdist", "setuptools", "pywin32", "wheel", "wmi"'
+PSUTIL_NEEDS = '"pytest", "pytest-instafail", "pytest-xdist", "setuptools", "pywin32", "wheel", "wmi"'
 PSUTIL_TESTS = ["tests/test_misc.py", "tests/test_contracts.py", "tests/test_testutils.py"]
 
 
 def psutil_with_msvc(user):
-    """Its setup.py lists its tests' packages. The other tests are about services, sockets and disks of a real Windows."""
+    """Its setup.py lists its tests' packages. The other tests need a real Windows, or psleak, which has no wheel."""
     user = adopted(user, "psutil")
     user.edit('requirements = ["setuptools>=43", "pytest"]', f"requirements = [{PSUTIL_NEEDS}]")
     user.set("psutil-windows", f"options.test-requires = [{PSUTIL_NEEDS}]", f"options.tests = {PSUTIL_TESTS}").lock()

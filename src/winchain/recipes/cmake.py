@@ -209,8 +209,9 @@ def _work(build: Build[Options]) -> Work:
         collect = Step("collect", remove=["@{out}/files"], copy=dict.fromkeys(wanted, "@{out}/files"), makes=wanted)
         steps.append(_bundled(build, collect, options.bundle))
         artifacts["files"] = "files"
+    test = replace(ctest(build), spares_gpu_tests=bool(build.provided.cuda), sanitized=bool(options.sanitize))
     work = Work(
-        [*steps, replace(ctest(build), spares_gpu_tests=bool(build.provided.cuda))],
+        [*steps, test],
         artifacts,
         env(build),
         _files(build),

@@ -71,7 +71,9 @@ def _test(build: Build[Options]) -> Step:
     argv += [*(["--verbose"] if build.verbose else []), *build.options.test_args]
     argv += ["--", build.test_filter] if build.test_filter else []
     written = f"{_BUILD}/meson-logs/testlog.junit.xml"
-    return build.launcher.harness(Step("meson-test", argv, "test", junit="tests/meson.xml", junit_from=written))
+    sanitized = bool(build.options.sanitize)
+    step = Step("meson-test", argv, "test", junit="tests/meson.xml", junit_from=written, sanitized=sanitized)
+    return build.launcher.harness(step)
 
 
 def _work(build: Build[Options]) -> Work:

@@ -50,6 +50,8 @@ foreach(folder IN LISTS winchain_folders)
   add_compile_options("$<${winchain_cl}:-pathmap:${folder}>")
 endforeach()
 string(APPEND CMAKE_STATIC_LINKER_FLAGS " /Brepro")
+# Otherwise CMake warns of these in every project that does not look for Python.
+set(winchain_read "${Python_FIND_REGISTRY}${Python3_FIND_REGISTRY}")
 """
 
 

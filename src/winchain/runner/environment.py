@@ -68,12 +68,16 @@ def passed_inputs(patterns: Sequence[str]) -> dict[str, str]:
     return {name: variables[name] for name in sorted(variables) if name not in routes}
 
 
+def is_under_wine() -> bool:
+    return sys.platform == "win32" and "WINELOADER" in os.environ
+
+
 def _system() -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if name.upper() in _SYSTEM}
     if sys.platform == "win32":
         below = ("System32", "", "System32/Wbem", "System32/WindowsPowerShell/v1.0")
         env["PATH"] = os.pathsep.join(str(Path(env["SYSTEMROOT"], folder)) for folder in below)
-        if "WINELOADER" in os.environ:
+        if is_under_wine():
             env |= UNDER_WINE
     else:
         env |= {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}

@@ -51,6 +51,7 @@ class Step:
     essential: bool = False  # after a failed test step the others still run, unless it was essential
     wine: bool = False  # not public: the step starts Windows programs through @{wine}, or is skipped
     x86: bool = False  # not public: the step starts 32-bit programs, and is skipped on a machine that cannot
+    sanitized: bool = False  # not public: the step's programs have AddressSanitizer, so it is skipped under Wine
     spares_gpu_tests: bool = False  # not public: the step is CTest, which without a GPU skips the tests that need one
     in_copy: Literal["", "new", "same"] = ""  # not public: the step builds in @{source-copy}, which it first makes anew
     ninja_tree: str = ""  # not public: the step has Ninja build this folder, which lists the headers that were read

@@ -29,7 +29,7 @@ from winchain.runner.actions import (
 from winchain.runner.actions.bundling import Bundle
 from winchain.runner.actions.cmake_tree import Tree
 from winchain.runner.actions.wheels import Repair
-from winchain.runner.environment import Shell
+from winchain.runner.environment import Shell, is_under_wine
 from winchain.runner.inputs import Inputs
 from winchain.runner.masking import Masked, Secrets
 from winchain.runner.plan import BUILDER_PATH, SOURCE_COPY, Plan, Status, Step, StepResult
@@ -83,6 +83,8 @@ class Worker:
             return self.shell.without_wine
         if step.x86 and not Path(self.shell.get("SYSTEMROOT"), "SysWOW64/ntdll.dll").is_file():
             return "x86 programs cannot run on this machine. Test them on Windows, with --on HOST."
+        if step.sanitized and is_under_wine():
+            return "AddressSanitizer cannot hook Wine's system libraries. Test on Windows, with --on HOST."
         if step.gpu and not self.shell.has_gpu(step.gpu):
             return f"There is no {_GPUS[step.gpu]} GPU here."
         return None
@@ -176,7 +178,7 @@ class Worker:
         tree = self.tree(step)
         tree.before_configuring(same_settings)
         try:
-            ending = self._start(step, self.shell.argv(step.argv), log, cmake_trace.flags(tree.trace))
+            ending = self._start(step, self.shell.argv(step.argv), log, cmake_trace.prepare(tree.trace))
             if ending.status != "passed":
                 return ending
             tree.after_configuring()

@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from winchain.files.disk import write_text
 from winchain.runner.inputs import below
 from winchain.runner.ninja import normal
 
@@ -21,12 +22,26 @@ _TRYING = frozenset(("try_compile", "try_run"))
 _FETCHING = frozenset(("fetchcontent_declare", "externalproject_add"))
 _USING = ("add_", "target_", "include_", "link_", "install", "set_property", "set_te", "set_ta", "set_so", "if")
 _WANTED = re.compile('"cmd":"(' + "|".join([*_READING, *_RUNNING, *_TRYING, *_FETCHING, *_USING]) + ")", re.I)
-_NOTICE = re.compile(rb"^(Put cmake in trace mode|Trace will be written to).*\n", re.M)
+_NOTICE = re.compile(rb"^(Put cmake in trace mode|Trace will be written to|loading initial .*quiet-trace).*\n", re.M)
+# Tracing turns on the policy warnings that are off by default, and -Werror=dev would make errors of them.
+# CMake's manual lists only some of those policies. For the others, the variable means nothing.
+# https://cmake.org/cmake/help/latest/variable/CMAKE_POLICY_WARNING_CMPNNNN.html
+_QUIET = """\
+foreach(number RANGE 10000 10399)
+  string(REGEX REPLACE "^1(....)" "CMAKE_POLICY_WARNING_CMP\\\\1" name "${number}")
+  if(NOT DEFINED ${name})
+    set(${name} OFF CACHE INTERNAL "")
+  endif()
+endforeach()
+"""
 _FILE_READS_NOTHING = re.compile(r"WRITE|APPEND|MAKE_DIRECTORY|REMOVE.*|.*_PATH|TOUCH.*|LOCK|CONFIGURE|CHMOD.*")
 
 
-def flags(trace: Path) -> list[str]:
-    return ["--trace-expand", "--trace-format=json-v1", f"--trace-redirect={trace}"]
+def prepare(trace: Path) -> list[str]:
+    """Returns the flags with which CMake writes that file."""
+    quiet = trace.with_name("quiet-trace.cmake")
+    write_text(quiet, _QUIET)
+    return ["-C", str(quiet), "--trace-expand", "--trace-format=json-v1", f"--trace-redirect={trace}"]
 
 
 def without_notices(write: Callable[[bytes], object]) -> Callable[[bytes], object]:
