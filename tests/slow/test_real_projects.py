@@ -52,10 +52,10 @@ def test_a_part_of_ggmls_cuda_back_end(user):
 
 
 def test_cjson(user):
-    """Its own flags forbid `long long`, which its test framework needs on 64-bit Windows."""
-    defines = 'options.defines = { CMAKE_POLICY_VERSION_MINIMUM = "3.5", ENABLE_CUSTOM_COMPILER_FLAGS = false }'
-    report = adopted(user, "cjson").set("cjson", defines).json("test", "cjson")
-    assert (report["tests"]["passed"], "install/bin/libcjson.dll" in report["sha256"]) == (19, True)
+    """With MSVC, because it starts its tests in a way that takes no emulator."""
+    user = adopted(user, "cjson", "--compiler", "msvc")
+    report = user.set("cjson", 'options.defines.CMAKE_POLICY_VERSION_MINIMUM = "3.5"').json("test", "cjson")
+    assert (report["tests"]["passed"], "install/bin/cjson.dll" in report["sha256"]) == (19, True)
 
 
 def test_catch2(user):

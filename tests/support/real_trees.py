@@ -139,6 +139,7 @@ PSUTIL_TESTS = ["tests/test_misc.py", "tests/test_contracts.py", "tests/test_tes
 def psutil_with_msvc(user):
     """Its setup.py lists its tests' packages. The other tests need a real Windows, or psleak, which has no wheel."""
     user = adopted(user, "psutil")
-    user.edit('requirements = ["setuptools>=43", "pytest"]', f"requirements = [{PSUTIL_NEEDS}]")
+    # pytest 9.2 refuses a setting in its pyproject.toml.
+    user.edit('requirements = ["setuptools>=43", "pytest"]', f'requirements = [{PSUTIL_NEEDS}, "pytest<9.1"]')
     user.set("psutil-windows", f"options.test-requires = [{PSUTIL_NEEDS}]", f"options.tests = {PSUTIL_TESTS}").lock()
     return user
