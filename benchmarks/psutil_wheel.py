@@ -11,13 +11,14 @@ from tests.support.user import User
 
 PROJECT = "psutil-windows"
 BOOT = "wineserver -p; wine cmd /c rundll32"
+TESTS = " ".join(f"source/{name}" for name in real_trees.PSUTIL_TESTS)
 PYTHON = "wine env/Scripts/python.exe"
 COMMANDS = [
     "wine python -m venv env",
     f"{PYTHON} -m pip wheel --no-deps -w wheels ./source",
     f"{PYTHON} -m pip install --no-compile wheels/*.whl {real_trees.PSUTIL_NEEDS.replace(',', '')}",
     "rm -r source/psutil",  # pytest would import that one
-    f"{PYTHON} -m pytest {' '.join(f'source/{name}' for name in real_trees.PSUTIL_TESTS)}",
+    f"{PYTHON} -m pytest {TESTS} -k '{real_trees.PSUTIL_FILTER}'",
 ]
 
 

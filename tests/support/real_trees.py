@@ -134,6 +134,8 @@ def adopted(user, name, *words, inner="."):
 
 PSUTIL_NEEDS = '"pytest", "pytest-instafail", "pytest-xdist", "setuptools", "pywin32", "wheel", "wmi"'
 PSUTIL_TESTS = ["tests/test_misc.py", "tests/test_contracts.py", "tests/test_testutils.py"]
+# Wine 10 tells neither a process's working set nor the users who are logged on.
+PSUTIL_FILTER = "not (test_process_as_dict_no_new_names or test_serialization or test_users)"
 
 
 def psutil_with_msvc(user):
@@ -141,5 +143,6 @@ def psutil_with_msvc(user):
     user = adopted(user, "psutil")
     # pytest 9.2 refuses a setting in its pyproject.toml.
     user.edit('requirements = ["setuptools>=43", "pytest"]', f'requirements = [{PSUTIL_NEEDS}, "pytest<9.1"]')
-    user.set("psutil-windows", f"options.test-requires = [{PSUTIL_NEEDS}]", f"options.tests = {PSUTIL_TESTS}").lock()
+    tests = (f"options.tests = {PSUTIL_TESTS}", f'options.test-args = ["-k", "{PSUTIL_FILTER}"]')
+    user.set("psutil-windows", f"options.test-requires = [{PSUTIL_NEEDS}]", *tests).lock()
     return user
