@@ -134,3 +134,11 @@ def test_tests_get_their_arguments_and_their_helpers_and_never_the_sources_packa
     assert report["tests"]["passed"] == 1
     assert {step["name"]: step["status"] for step in report["steps"]}["wheel"] == "current"
     assert "--pyargs" in user.set("fast", 'options.tests = ["nowhere"]').refused("test", "fast")
+
+
+@pytest.mark.long
+def test_skipped_tests_are_no_pass_in_a_project_that_turns_junit_off(user):
+    extension(user).write("pytest.ini", "[pytest]\naddopts = -p no:junitxml\n")
+    user.write("tests/test_it.py", "import pytest\ndef test_it():\n    pytest.skip()\n")
+    report = user.json("test", "fast", code=1)
+    assert (report["status"], report["tests"]) == ("skipped", {"passed": 0, "failed": 0, "skipped": 1})

@@ -78,6 +78,7 @@ def pytest(
         cwd="@{build}/run",
         env={"PYTHONDONTWRITEBYTECODE": "1"},
         junit=junit,
+        makes=[f"@{{out}}/{junit}"],  # without it, nothing shows that a test ran
         timeout=timeout,
     )
 

@@ -12,7 +12,7 @@ from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.runner.plan import SOURCE_COPY, Check, Step
 
 _AS_BUILT = "@{build}/wheel"
-_PLUGIN = "winchain_from_the_wheel"
+_PLUGINS = ("from_the_wheel", "keep_junit")
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ def _toolchain_file(build: Build[Options]) -> str:
 
 def _files(build: Build[Options]) -> dict[str, str]:
     own = {"setuptools.cfg": _setuptools_settings(build), "toolchain.cmake": _toolchain_file(build)}
-    own[f"pytest/{_PLUGIN}.py"] = Path(__file__).with_name("from_the_wheel.py").read_text("utf-8")
+    for name in _PLUGINS:
+        own[f"pytest/winchain_{name}.py"] = Path(__file__).with_name(f"{name}.py").read_text("utf-8")
     return own | reproducible.files(build)
 
 
@@ -128,7 +129,8 @@ def _checks(build: Build[Options], source: str) -> list[Check]:
 
 def _tests(build: Build[Options], source: str) -> list[Step]:
     options, packages = build.options, [f"@{{glob}}{venv.WHEELS}/*.whl", *build.options.test_requires]
-    tests = ["-p", _PLUGIN, *(f"{source}/{path}" for path in _test_paths(build)), *options.test_args]
+    plugins = [word for name in _PLUGINS for word in ("-p", f"winchain_{name}")]
+    tests = [*plugins, *(f"{source}/{path}" for path in _test_paths(build)), *options.test_args]
     only = build.test_filter or options.test_filter
     pytest = venv.pytest(build, "pytest", "test-env", tests, only, options.test_timeout)
     separator = ";" if build.machines.for_windows else ":"
