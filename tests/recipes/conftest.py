@@ -51,6 +51,8 @@ elif words[:2] == ["-m", "pip"]:
 elif words[:2] == ["-m", "pytest"]:
     assert all(map(os.path.exists, (it for it in words if it.endswith(".py"))))
     print("pytest finds", {{name: bool(shutil.which(name)) for name in ("python", "cl")}}, "for", words[-1])
+    with open(words[2].removeprefix("--junitxml="), "w") as junit:
+        junit.write("<testsuite><testcase name='stand_in'/></testsuite>")
 else:
     os.execv({PYTHON!r}, [{PYTHON!r}, *words])
 """
