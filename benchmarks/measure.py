@@ -1,6 +1,7 @@
 """What the benchmarks share. Each prints ratios from one run, and exits with 1 if one misses its goal."""
 
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -20,6 +21,18 @@ def run(argv: list[object], cwd: Path, env: dict[str, object] | None = None) -> 
     if done.returncode:
         sys.exit((done.stdout + done.stderr)[-4000:].decode(errors="replace"))
     return time.perf_counter() - started
+
+
+def run_with_wine_up(commands: list[str], cwd: Path, env: dict[str, object]) -> float:
+    """Seconds for shell commands as a person would have them: Wine's server is up, and their output is not a pipe.
+
+    The time leaves out starting and stopping the server, which winchain's includes.
+    """
+    run(["sh", "-c", "(wineserver -p; wine cmd /c rundll32) >/dev/null 2>&1"], cwd, env)
+    script = f"sh -ec {shlex.quote('; '.join(commands))} >by-hand.log 2>&1 || (tail -n 40 by-hand.log; false)"
+    seconds = run(["sh", "-c", script], cwd, env)
+    run(["wineserver", "--kill"], cwd, env)
+    return seconds
 
 
 def in_turns(*cases: object, rounds: int = 11, warm_up: int = 1) -> list[tuple[float, ...]]:

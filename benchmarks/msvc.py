@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import BIN, finish, in_turns, report_ratio, run
+from benchmarks.measure import BIN, finish, in_turns, report_ratio, run, run_with_wine_up
 
 SOURCE, TREE = (Path(word).resolve() for word in sys.argv[1:3])
 FILE = f"""
@@ -28,8 +28,6 @@ recipe = "cmake"
 toolchain = "msvc"
 source = {{ path = "libpng" }}
 """
-# As a person would have it: Wine's server is up before the first command, and its output is not a pipe.
-BOOT = "wineserver -p; wine cmd /c rundll32"
 CONFIGURE = "wine cmake -S libpng -B build -G Ninja -DCMAKE_BUILD_TYPE=Release"
 BUILD = 'wine cmake --build build --parallel "$(nproc)"'
 INSTALL = "wine cmake --install build --prefix install"
@@ -37,11 +35,7 @@ TEST = 'wine ctest --test-dir build --parallel "$(nproc)" --no-tests=error'
 
 
 def by_hand(*commands: str) -> float:
-    """The time leaves out starting and stopping the server, which winchain's includes."""
-    run(["sh", "-c", f"({BOOT}) >/dev/null 2>&1"], root, variables)
-    seconds = run(["sh", "-ec", f"({'; '.join(commands)}) >by-hand.log 2>&1"], root, variables)
-    run(["wineserver", "--kill"], root, variables)
-    return seconds
+    return run_with_wine_up(list(commands), root, variables)
 
 
 def by_hand_afresh() -> float:

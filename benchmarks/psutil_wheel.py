@@ -5,12 +5,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import BIN, finish, in_turns, report_ratio, run
+from benchmarks.measure import BIN, finish, in_turns, report_ratio, run, run_with_wine_up
 from tests.support import real_trees
 from tests.support.user import User
 
 PROJECT = "psutil-windows"
-BOOT = "wineserver -p; wine cmd /c rundll32"
 TESTS = " ".join(f"source/{name}" for name in real_trees.PSUTIL_TESTS)
 PYTHON = "wine env/Scripts/python.exe"
 COMMANDS = [
@@ -23,13 +22,10 @@ COMMANDS = [
 
 
 def by_hand() -> float:
-    """In one environment. The time leaves out starting and stopping Wine's server, which winchain's includes."""
+    """In one environment."""
     shutil.rmtree(hand, ignore_errors=True)
     real_trees.unpack("psutil", hand / "source")
-    run(["sh", "-c", f"({BOOT}) >/dev/null 2>&1"], hand, variables)
-    seconds = run(["sh", "-ec", f"({'; '.join(COMMANDS)}) >log 2>&1 || (tail -n 40 log; false)"], hand, variables)
-    run(["wineserver", "--kill"], hand, variables)
-    return seconds
+    return run_with_wine_up(COMMANDS, hand, variables)
 
 
 with tempfile.TemporaryDirectory() as folder:
