@@ -76,6 +76,16 @@ def test_failures_time_outs_and_filters(small):
 
 
 @pytest.mark.gcc
+def test_commands_take_the_place_of_ctest(small):
+    same = ["cmake", "-E", "compare_files", "made.txt", "@{out}/files/made.txt"]
+    small.edit("test-timeout = 1,", f"test = {[same, ['cmake', '-E', 'false']]},")
+    steps = small.json("test", "small", code=1)["steps"]
+    assert [(step["name"], step["status"]) for step in steps[-2:]] == [("test", "passed"), ("test-2", "failed")]
+    assert "--filter cannot choose" in small.refused("test", "small", "--filter", "good")
+    assert "has no effect" in small.refused("test", "small", "--set", "test-exclude=bad")
+
+
+@pytest.mark.gcc
 def test_a_removed_variable_leaves_the_cache(small):
     assert "FLAVOUR is [a b&$c]" in small.winchain("configure", "small").out
     small.edit('FLAVOUR = "a b&$c"', "")

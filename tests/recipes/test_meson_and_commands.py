@@ -23,6 +23,8 @@ def test_meson_builds_for_windows_and_follows_each_change(user):
     assert user.json("test", "answer", code=1)["tests"]["failed"] == 1
     user.write("meson.build", small_projects.MESON.replace("'cpp')", "'cpp', default_options: 'cpp_args=-DANSWER=42')"))
     assert user.json("test", "answer")["tests"] == ONE_PASSED
+    again = user.set("answer", 'options.test = [["./app.exe"]]').winchain("test", "answer").out
+    assert ("no work to do" in again, user.report("answer")["steps"][-1]["name"]) == (True, "test")
 
 
 def test_mesons_logs_hold_no_secret_and_its_sanitizer_finds_a_fault(user):

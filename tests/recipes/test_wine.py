@@ -30,6 +30,13 @@ foreach(name fine window crashes exits-256 aborts hangs)
   add_test(NAME ${name} COMMAND odd ${name})
 endforeach()
 set_tests_properties(hangs PROPERTIES TIMEOUT 3)
+add_test(old-form odd fine)
+add_test(NAME relative COMMAND ./odd fine)
+add_test(NAME by-file COMMAND $<TARGET_FILE:odd> words "" "a\\;b" [[${c} "d" \\]])
+add_test(NAME by-file-exits-256 COMMAND $<TARGET_FILE:odd> exits-256)
+add_test(NAME missing COMMAND ./no-such)
+set_tests_properties(missing PROPERTIES WILL_FAIL ON)
+add_subdirectory(below)
 """
 PROGRAM = """
 #include <stdlib.h>
@@ -37,6 +44,8 @@ PROGRAM = """
 #include <windows.h>
 int answer(void);
 int main(int count, char **words) {
+    if (!strcmp(words[1], "words"))
+        return count != 5 || *words[2] || !strstr(words[3], ";b") || strcmp(words[4], "${c} \\"d\\" \\\\");
     if (!strcmp(words[1], "window")) GetDesktopWindow();
     if (!strcmp(words[1], "crashes")) *(volatile int *)0 = 0;
     if (!strcmp(words[1], "exits-256")) return 256;
@@ -62,6 +71,7 @@ def test_the_demos_windows_tests_pass(person):
 def test_try_run_works_and_no_kind_of_failure_passes(person):
     person.write("源 src/CMakeLists.txt", PROJECT)
     person.write("源 src/odd.c", PROGRAM)
+    person.write("源 src/below/CMakeLists.txt", "add_test(NAME below COMMAND ../odd.exe fine)")
     person.write("源 src/far.c", "int answer(void) { return 42; }")
     person.write("源 src/try.c", '#include <stdio.h>\nint main(void) { printf("%d", (int)sizeof(long)); return 7; }')
     person.like_repository("""
@@ -73,7 +83,8 @@ def test_try_run_works_and_no_kind_of_failure_passes(person):
     """)
     assert "try_run gave 7 [4]" in person.winchain("test", "odd", code=1).out
     cases = list(ElementTree.parse(person.root / "dist/odd/tests/ctest.xml").iter("testcase"))
-    assert {case.get("name") for case in cases if case.find("failure") is None} == {"fine", "window"}
+    passed = {case.get("name") for case in cases if case.get("status") == "run"}
+    assert passed == {"fine", "window", "old-form", "relative", "by-file", "below"}
     assert "Timeout" not in str([case[0].attrib for case in cases if case.get("name") != "hangs"])
     assert not [
         it for it in psutil.process_iter(["name", "status"]) if it.info == {"name": "odd.exe", "status": "sleeping"}

@@ -10,6 +10,16 @@ GGML_TESTS = ["test-barrier", "test-quantize-fns", "test-rope", "test-gguf", "te
 WITHOUT_LLAMA = (
     "LLAMA_BUILD_TOOLS = false, LLAMA_BUILD_EXAMPLES = false, LLAMA_BUILD_APP = false, LLAMA_OPENSSL = false"
 )
+INIH_TESTS = """
+    set -e
+    programs=$PWD/tests
+    cd "$1/tests"
+    for expected in baseline_*.txt; do
+        name=${expected#baseline_}
+        "$2" "$programs/unittest_${name%.txt}.exe" | diff --strip-trailing-cr "$expected" -
+        echo "$name is as expected"
+    done
+"""
 
 
 def test_onednn(user):
@@ -51,11 +61,11 @@ def test_a_part_of_ggmls_cuda_back_end(user):
     assert [b".nv_fatb" in path.read_bytes() for path in made] == [True] * 3
 
 
-def test_cjson(user):
-    """With MSVC, because it starts its tests in a way that takes no emulator."""
-    user = adopted(user, "cjson", "--compiler", "msvc")
+@pytest.mark.parametrize(("compiler", "library"), [("gcc", "libcjson.dll"), ("msvc", "cjson.dll")])
+def test_cjson(user, compiler, library):
+    user = adopted(user, "cjson", "--compiler", compiler)
     report = user.set("cjson", 'options.defines.CMAKE_POLICY_VERSION_MINIMUM = "3.5"').json("test", "cjson")
-    assert (report["tests"]["passed"], "install/bin/cjson.dll" in report["sha256"]) == (19, True)
+    assert (report["tests"]["passed"], f"install/bin/{library}" in report["sha256"]) == (19, True)
 
 
 def test_catch2(user):
@@ -65,14 +75,18 @@ def test_catch2(user):
 
 def test_spdlog_with_fmt(user):
     real_trees.unpack("fmtlib", user.root / "fmt")
+    real_trees.unpack("catch2", user.root / "catch2")
     user = adopted(user, "spdlog")
     user.edit(
         "[project.spdlog]",
         '[project.fmt]\nrecipe = "cmake"\ntoolchain = "portable"\nsource.path = "../fmt"\n'
-        "options.defines = { FMT_TEST = false, FMT_DOC = false, BUILD_SHARED_LIBS = true }\n\n[project.spdlog]",
+        "options.defines = { FMT_TEST = false, FMT_DOC = false, BUILD_SHARED_LIBS = true }\n\n"
+        '[project.catch2]\nrecipe = "cmake"\ntoolchain = "portable"\nsource.path = "../catch2"\n'
+        'options.preset = ""\n\n[project.spdlog]',
     )
-    defines = "options.defines = { SPDLOG_FMT_EXTERNAL = true, SPDLOG_BUILD_SHARED = true }"
-    report = user.set("spdlog", 'needs = ["fmt"]', defines).json("build", "spdlog")
+    defines = "options.defines = { SPDLOG_FMT_EXTERNAL = true, SPDLOG_BUILD_SHARED = true, SPDLOG_BUILD_TESTS = true }"
+    report = user.set("spdlog", 'needs = ["fmt", "catch2"]', defines).json("test", "spdlog")
+    assert report["tests"] == {"passed": 1, "failed": 0, "skipped": 0}
     assert {"install/bin/libspdlog.dll", "install/bin/libfmt.dll"} < set(report["sha256"])
     assert {name.split("/")[2] for name in report["sha256"] if "/licenses/" in name} >= {"fmt", "gcc"}
 
@@ -80,10 +94,13 @@ def test_spdlog_with_fmt(user):
 def test_lz4(user):
     """Its CMake project has no tests."""
     user = adopted(user, "lz4")
-    user.winchain("build", "lz4")
-    user.winchain("run", "lz4", "--", "lz4", "NEWS", "packed.lz4")
-    user.winchain("run", "lz4", "--", "lz4", "-d", "packed.lz4", "unpacked")
-    assert user.read("unpacked") == user.read("NEWS")
+    there_and_back = [
+        ["./lz4.exe", "@{source}/NEWS", "packed.lz4"],
+        ["./lz4.exe", "-d", "packed.lz4", "unpacked"],
+        ["cmake", "-E", "compare_files", "@{source}/NEWS", "unpacked"],
+    ]
+    assert user.set("lz4", f"options.test = {there_and_back}").json("test", "lz4")["status"] == "passed"
+    user.winchain("package", "lz4")
 
 
 def test_lua(user):
@@ -94,7 +111,11 @@ def test_lua(user):
     user.winchain("package", "lua5-4")
 
 
-@pytest.mark.xfail(strict=True, reason="its tests are a bash script that starts the Windows programs without Wine")
 def test_inih(user):
-    report = adopted(user, "libinih").json("test", "inih")
-    assert (report["tests"]["passed"] > 10, "install/bin/libstdc++-6.dll" in report["sha256"]) == (True, True)
+    """Its own script starts the programs without Wine, and would compare their CRLF with the LF of its files."""
+    user = adopted(user, "libinih")
+    user.write("check.sh", INIH_TESTS)
+    user.set("inih", 'options.test = [["sh", "@{source}/check.sh", "@{source}", "@{wine}"]]')
+    assert user.winchain("test", "inih").out.count("is as expected") == 15
+    assert "install/bin/libstdc++-6.dll" in user.report("inih")["sha256"]
+    user.winchain("package", "inih")

@@ -1,10 +1,11 @@
-"""The steps of the PyTorch and Paddle recipes that need no source of theirs, with the real tools under Wine.
+"""The steps of the large recipes that need little or no source of theirs, with the real tools under Wine.
 
-The build itself only hands over the official Windows wheel.
+For PyTorch and Paddle, the build itself only hands over the official Windows wheel.
 """
 
 import os
 import re
+import shutil
 
 import pytest
 
@@ -30,6 +31,31 @@ import os, shutil
 def build_wheel(folder, *settings, **more):
     return os.path.basename(shutil.copy(os.environ["WHEEL"], folder))
 """
+# The runtime, the link-time code generation and the way to find CUDA are Marian's.
+LIKE_MARIAN = """
+project(m CXX C)
+set(CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)
+set(CMAKE_MSVC_RUNTIME_LIBRARY MultiThreaded)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+find_package(MKL)
+add_library(product product.cpp)
+target_include_directories(product PRIVATE ${MKL_INCLUDE_DIR})
+target_link_libraries(product ${MKL_LIBRARIES})
+if(COMPILE_CUDA)
+  find_package(CUDA 9.0)
+  find_library(LT cublasLt PATHS ${CUDA_TOOLKIT_ROOT_DIR}/lib/x64 NO_DEFAULT_PATH REQUIRED)
+  set(CUDA_PROPAGATE_HOST_FLAGS OFF)
+  cuda_add_library(kernel kernel.cu OPTIONS -Xcompiler /MT)
+  target_link_libraries(product kernel ${CUDA_curand_LIBRARY} ${CUDA_cusparse_LIBRARY} ${CUDA_CUBLAS_LIBRARIES} ${LT})
+endif()
+foreach(name marian marian-decoder marian-scorer marian-vocab marian-conv)
+  add_executable(${name} main.cpp)
+  target_link_libraries(${name} product)
+endforeach()
+enable_testing()
+add_test(NAME product COMMAND marian)
+"""
+CUDA_FOR_MARIAN = 'cuda = { version = "13.0.*", wheels = true, libraries = ["cublas", "curand", "cusparse"] }\n'
 
 
 def with_recipe(user, recipe, like, toolchain, project):
@@ -111,3 +137,26 @@ def test_upstreams_find_modules_find_the_locked_mkl_cuda_and_cudnn(user):
         + '[project.p]\nrecipe = "cmake"\ntoolchain = "t"\nsource.path = "src"\noptions.install = false'
     ).lock()
     assert user.json("test", "p")["tests"]["passed"] == 1
+
+
+@pytest.mark.skipif("MARIAN_SOURCE" not in os.environ, reason="MARIAN_SOURCE is not set")
+@pytest.mark.parametrize(("cuda", "tested"), [("", "passed"), (CUDA_FOR_MARIAN, "skipped")], ids=["cpu", "cuda"])
+def test_marians_recipe_and_its_module_for_mkl(user, cuda, tested):
+    shutil.copytree(f"{os.environ['MARIAN_SOURCE']}/cmake", user.root / "src/cmake")
+    user.cmake_lists(LIKE_MARIAN + READS_ALL)
+    user.write("src/kernel.cu", "__global__ void twice(float *x) { *x *= 2; }")
+    user.write(
+        "src/product.cpp",
+        '#include <mkl.h>\nstatic_assert(sizeof(MKL_INT) == 8, "ILP64");\n'
+        "float product(float a, float b) { return cblas_sdot(1, &a, 1, &b, 1); }",
+    )
+    user.write("src/main.cpp", "float product(float, float);\nint main() { return product(6, 7) != 42; }")
+    user.write("recipe.py", WITHOUT_GIT.format("marian"))
+    user.env["WINCHAIN_ACCEPT_LICENSES"] = "msvc,cuda"
+    user.configure(
+        msvc.toolchain().replace('"4.*"', '"3.31.*"')
+        + f'mkl = {{ version = "2026.*", static = true }}\n{cuda}'
+        + '[project.p]\nrecipe = "recipe:RECIPE"\ntoolchain = "t"\nsource.path = "src"'
+    ).lock()
+    report = user.json("test", "p", "--allow-no-tests")
+    assert (steps_of(report)["ctest"], len(list(user.root.glob("dist/p/bin/marian*.exe")))) == (tested, 5)

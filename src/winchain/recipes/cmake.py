@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import within
-from winchain.recipes import reproducible, results, sanitizing, vcpkg
+from winchain.recipes import command_lists, ctest_through_wine, reproducible, results, sanitizing, vcpkg
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.results import BuildType, Bundle
 from winchain.runner.actions import cmake_presets
@@ -42,6 +42,7 @@ class Options(CMakeOptions):
     preset: str | None = None
     bundle: Bundle = "all"
     sanitize: sanitizing.Sanitizer | None = None
+    test: command_lists.Commands = ()
 
 
 def spelt(defines: Mapping[str, str | bool | int]) -> dict[str, str]:
@@ -186,7 +187,18 @@ def _files(build: Build[Options]) -> dict[str, str]:
                 "it needs CMAKE_PROJECT_INCLUDE, which `defines` sets.", "Remove one of them.", "sanitize"
             )
         files[reproducible.FILE] += sanitizing.for_cmake(build)
+    if build.launcher.emulated and files:
+        files[reproducible.FILE] += ctest_through_wine.INCLUDE
+        files |= ctest_through_wine.FILES
     return files
+
+
+def _tests(build: Build[Options]) -> list[Step]:
+    options, sanitized = build.options, bool(build.options.sanitize)
+    if options.test:
+        command_lists.refuse_beside_tests(build, "test-filter", "test-exclude")
+        return command_lists.tests(build, options.test, "@{build}", options.test_timeout, sanitized)
+    return [replace(ctest(build), spares_gpu_tests=bool(build.provided.cuda), sanitized=sanitized)]
 
 
 def _work(build: Build[Options]) -> Work:
@@ -209,9 +221,8 @@ def _work(build: Build[Options]) -> Work:
         collect = Step("collect", remove=["@{out}/files"], copy=dict.fromkeys(wanted, "@{out}/files"), makes=wanted)
         steps.append(_bundled(build, collect, options.bundle))
         artifacts["files"] = "files"
-    test = replace(ctest(build), spares_gpu_tests=bool(build.provided.cuda), sanitized=bool(options.sanitize))
     work = Work(
-        [*steps, test],
+        [*steps, *_tests(build)],
         artifacts,
         env(build),
         _files(build),

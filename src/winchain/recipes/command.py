@@ -4,16 +4,16 @@ They run in a copy of the source, and from scratch after any change: such tools 
 makefiles name every header.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
 
 from winchain.config.typed import Count, PathText
-from winchain.recipes import cmake, results
+from winchain.recipes import cmake, command_lists, results
+from winchain.recipes.command_lists import Commands
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.runner.plan import Step
 
-Commands = tuple[tuple[str, ...], ...]
 _PLAIN_NAMES = "@{files}/plain-names"
 _BINUTILS = ("ar", "as", "ld", "nm", "objcopy", "objdump", "ranlib", "strip")
 
@@ -47,60 +47,19 @@ def _check(build: Build[Options]) -> None:
     build.need_compiler()
     if not options.build:
         raise build.refuse("it has no command to build with.", 'Write, for example, options.build = [["make"]].')
-    for name, commands in (("build", options.build), ("test", options.test)):
-        for argv in commands:
-            if not argv or (" " in argv[0] and "/" not in argv[0]):
-                fix = 'No shell reads it, so give each word its own quotes, as in [["make", "all"]].'
-                raise build.refuse(f"{list(argv)} is not a program and its arguments.", fix, name)
-            if argv[0] in ("make", "nasm"):
-                build.need(argv[0])
-            if argv[0].lower().removesuffix(".exe") == "msbuild":
-                build.need("vs", because="MSBuild")
     for folder in options.keep:
         if PureWindowsPath(folder).anchor or ".." in PureWindowsPath(folder).parts:
             raise build.refuse(f'"{folder}" is not a folder inside the result.', 'Name one such as "bin".', "keep")
-    if build.test_filter:
-        raise build.refuse("its tests are commands, which --filter cannot choose among.", "Leave --filter out.")
-
-
-def _with_program_found(argv: Sequence[str], folder: str) -> list[str]:
-    """A path to a program starts where the command runs."""
-    is_relative = "/" in argv[0] and not (argv[0].startswith("@{") or PureWindowsPath(argv[0]).anchor)
-    return [f"{folder}/{argv[0]}" if is_relative else argv[0], *argv[1:]]
-
-
-def _name(verb: str, number: int) -> str:
-    return f"{verb}-{number + 1}" if number else verb
 
 
 def _building(build: Build[Options], folder: str) -> list[Step]:
     commands = build.options.build
+    first, *later = command_lists.steps(build, "build", commands, folder, build.options.timeout)
+    # A later command must not find what its earlier form made.
     return [
-        Step(
-            _name("build", number),
-            _with_program_found(argv, folder),
-            cwd=folder,
-            rerun="on-edit",
-            timeout=build.options.timeout,
-            in_copy="same" if number else "new",
-            inputs=[] if number else [repr(commands)],  # a later command must not find what its earlier form made
-        )
-        for number, argv in enumerate(commands)
+        replace(first, rerun="on-edit", in_copy="new", inputs=[repr(commands)]),
+        *(replace(step, rerun="on-edit", in_copy="same") for step in later),
     ]
-
-
-def _testing(build: Build[Options], folder: str) -> list[Step]:
-    steps = []
-    for number, argv in enumerate(build.options.test):
-        step = Step(
-            _name("test", number),
-            _with_program_found(argv, folder),
-            "test",
-            folder,
-            timeout=build.options.test_timeout,
-        )
-        steps.append(build.launcher.program(step) if argv[0].lower().endswith(".exe") else build.launcher.harness(step))
-    return steps
 
 
 def _work(build: Build[Options]) -> Work:
@@ -117,7 +76,7 @@ def _work(build: Build[Options]) -> Work:
         [
             *_building(build, folder),
             *([results.finished(build, keep, options.bundle)] if copies else []),
-            *_testing(build, folder),
+            *command_lists.tests(build, options.test, folder, options.test_timeout),
         ],
         {"install": "install"} if copies else {},
         cmake.env(build),

@@ -7,12 +7,13 @@ from typing import Annotated
 from winchain.components.meson import COMMAND
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import within
-from winchain.recipes import cmake, reproducible, results, sanitizing
+from winchain.recipes import cmake, command_lists, reproducible, results, sanitizing
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.runner.plan import Check, Step
 
 OptionName = Annotated[str, Shape(r"\w[\w.:+-]*", "a Meson option, without -D")]
 _BUILD = "@{build}/meson"
+_TEST_SECONDS = 1500
 _BUILD_TYPES = {"Release": "release", "Debug": "debug", "RelWithDebInfo": "debugoptimized", "MinSizeRel": "minsize"}
 _DESCRIPTIONS = ("meson.build", "meson.options", "meson_options.txt")
 # https://mesonbuild.com/Cross-compilation.html. The compilers come from CC, CXX and the like.
@@ -39,6 +40,7 @@ class Options:
     bundle: results.Bundle = "all"
     sanitize: sanitizing.Sanitizer | None = None
     test_args: tuple[str, ...] = ()
+    test: command_lists.Commands = ()
 
 
 def _files(build: Build[Options]) -> dict[str, str]:
@@ -66,14 +68,17 @@ def _settings(build: Build[Options]) -> list[str]:
     return [*flags, *(["--cross-file=@{files}/cross.ini"] if _files(build) else [])]
 
 
-def _test(build: Build[Options]) -> Step:
+def _tests(build: Build[Options]) -> list[Step]:
+    sanitized = bool(build.options.sanitize)
+    if build.options.test:
+        command_lists.refuse_beside_tests(build, "test-args")
+        return command_lists.tests(build, build.options.test, _BUILD, _TEST_SECONDS, sanitized)
     argv = [*COMMAND, "test", "-C", _BUILD, "--print-errorlogs", "--num-processes", "@{jobs}"]
     argv += [*(["--verbose"] if build.verbose else []), *build.options.test_args]
     argv += ["--", build.test_filter] if build.test_filter else []
     written = f"{_BUILD}/meson-logs/testlog.junit.xml"
-    sanitized = bool(build.options.sanitize)
     step = Step("meson-test", argv, "test", junit="tests/meson.xml", junit_from=written, sanitized=sanitized)
-    return build.launcher.harness(step)
+    return [build.launcher.harness(step)]
 
 
 def _work(build: Build[Options]) -> Work:
@@ -98,7 +103,7 @@ def _work(build: Build[Options]) -> Work:
         install = Step("install", argv, remove=[results.INSTALL], rerun="on-edit")
         steps.append(results.finished(build, install, options.bundle))
     return Work(
-        [*steps, _test(build)],
+        [*steps, *_tests(build)],
         {"install": "install"} if options.install else {},
         cmake.compiler_env(build) | reproducible.env(build) | {"PYTHONPYCACHEPREFIX": "@{work}/pycache"},
         _files(build),
