@@ -63,8 +63,10 @@ def test_a_part_of_ggmls_cuda_back_end(user):
 
 @pytest.mark.parametrize(("compiler", "library"), [("gcc", "libcjson.dll"), ("msvc", "cjson.dll")])
 def test_cjson(user, compiler, library):
+    """Its own flags ask GCC for strict C89, which has no 64-bit type on Windows."""
     user = adopted(user, "cjson", "--compiler", compiler)
-    report = user.set("cjson", 'options.defines.CMAKE_POLICY_VERSION_MINIMUM = "3.5"').json("test", "cjson")
+    defines = 'options.defines = { CMAKE_POLICY_VERSION_MINIMUM = "3.5", ENABLE_CUSTOM_COMPILER_FLAGS = false }'
+    report = user.set("cjson", defines).json("test", "cjson")
     assert (report["tests"]["passed"], f"install/bin/{library}" in report["sha256"]) == (19, True)
 
 
