@@ -71,11 +71,13 @@ def test_cjson(user, compiler, library):
 
 
 def test_catch2(user):
-    user = adopted(user, "catch2")
-    assert user.json("test", "catch2")["tests"]["passed"] > 50
+    """Two tests are Python scripts that start the Windows program without Wine."""
+    user = adopted(user, "catch2").set("catch2", 'options.test-exclude = "^(ApprovalTests|RandomTestOrdering)$"')
+    assert user.json("test", "catch2")["tests"]["passed"] == 69
 
 
 def test_spdlog_with_fmt(user):
+    """With MinGW, a program and the DLL would each have their own copy of its thread-local context."""
     real_trees.unpack("fmtlib", user.root / "fmt")
     real_trees.unpack("catch2", user.root / "catch2")
     user = adopted(user, "spdlog")
@@ -86,8 +88,9 @@ def test_spdlog_with_fmt(user):
         '[project.catch2]\nrecipe = "cmake"\ntoolchain = "portable"\nsource.path = "../catch2"\n'
         'options.preset = ""\n\n[project.spdlog]',
     )
-    defines = "options.defines = { SPDLOG_FMT_EXTERNAL = true, SPDLOG_BUILD_SHARED = true, SPDLOG_BUILD_TESTS = true }"
-    report = user.set("spdlog", 'needs = ["fmt", "catch2"]', defines).json("test", "spdlog")
+    switches = ("FMT_EXTERNAL", "BUILD_SHARED", "BUILD_TESTS", "NO_TLS")
+    defines = [f"options.defines.SPDLOG_{switch} = true" for switch in switches]
+    report = user.set("spdlog", 'needs = ["fmt", "catch2"]', *defines).json("test", "spdlog")
     assert report["tests"] == {"passed": 1, "failed": 0, "skipped": 0}
     assert {"install/bin/libspdlog.dll", "install/bin/libfmt.dll"} < set(report["sha256"])
     assert {name.split("/")[2] for name in report["sha256"] if "/licenses/" in name} >= {"fmt", "gcc"}
