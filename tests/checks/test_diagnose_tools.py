@@ -67,6 +67,21 @@ def test_pip_passes_on_a_message_that_is_not_marked_as_an_error(tmp_path, messag
     assert (found.first_error.line, [it.cause for it in found.findings]) == (message, causes)
 
 
+@pytest.mark.linux
+@pytest.mark.parametrize(
+    "command",
+    [[sys.executable, "-c", "__import__('subprocess').run('./a.exe')"], ["bash", "-c", "./a.exe"]],
+    ids=["python", "bash"],
+)
+def test_a_script_that_starts_a_windows_program_on_linux(tmp_path, command):
+    (tmp_path / "a.exe").write_bytes(b"M\0" * 40)  # not MZ, for which a machine may have Wine registered
+    (tmp_path / "a.exe").chmod(0o755)
+    words = " ".join(f"[[{word}]]" for word in command)
+    (tmp_path / "CTestTestfile.cmake").write_text(f"add_test(a {words})")
+    ctest = [tools.cmake().with_name("ctest"), "--output-on-failure"]
+    assert causes_of(command, tmp_path) == causes_of(ctest, tmp_path) == ["started-without-wine"]
+
+
 @pytest.mark.parametrize("words", ["fetch . nothing", "clone --branch nothing . copy", f"checkout {'1' * 40}"])
 def test_git(tmp_path, words):
     git(tmp_path, "init", "--quiet")

@@ -77,7 +77,7 @@ def test_catch2(user):
 
 
 def test_spdlog_with_fmt(user):
-    """With MinGW, a program and the DLL would each have their own copy of its thread-local context."""
+    """With MinGW, its thread-local context does not reach the DLL. Wine cannot read the event log."""
     real_trees.unpack("fmtlib", user.root / "fmt")
     real_trees.unpack("catch2", user.root / "catch2")
     user = adopted(user, "spdlog")
@@ -90,8 +90,9 @@ def test_spdlog_with_fmt(user):
     )
     switches = ("FMT_EXTERNAL", "BUILD_SHARED", "BUILD_TESTS", "NO_TLS")
     defines = [f"options.defines.SPDLOG_{switch} = true" for switch in switches]
-    report = user.set("spdlog", 'needs = ["fmt", "catch2"]', *defines).json("test", "spdlog")
-    assert report["tests"] == {"passed": 1, "failed": 0, "skipped": 0}
+    test = 'options.test = [["tests/spdlog-utests.exe", "~[eventlog]"]]'
+    report = user.set("spdlog", 'needs = ["fmt", "catch2"]', test, *defines).json("test", "spdlog")
+    assert "in 164 test cases" in user.read("dist/spdlog/logs/test.log")
     assert {"install/bin/libspdlog.dll", "install/bin/libfmt.dll"} < set(report["sha256"])
     assert {name.split("/")[2] for name in report["sha256"] if "/licenses/" in name} >= {"fmt", "gcc"}
 
