@@ -129,3 +129,13 @@ def test_a_wheel_follows_ignored_files_and_links_and_is_whole(user):
 def test_words_after_two_dashes_are_refused(user, program, words):
     assert words[-1] in user.scripted().run(program, *words, code=2).err
     assert not (user.root / "dist").exists()
+
+
+def test_a_recipe_edited_within_the_same_second_is_the_one_that_runs(user):
+    """Python takes cached bytecode for current if the file has the same size and the same second."""
+    recipe = user.scripted(build="import os; open(os.environ['OUT'] + '/a.bin', 'w')").root / "scripted.py"
+    os.utime(recipe, (10**9, 10**9))
+    user.lock()
+    user.write("scripted.py", user.read("scripted.py").replace('test: str = "pass"', 'test: str = "fail"'))
+    os.utime(recipe, (10**9, 10**9))
+    assert "name 'fail' is not defined" in user.winchain("test", "app", code=1).out

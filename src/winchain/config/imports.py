@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from modulefinder import ModuleFinder
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar
 
 from winchain.config.text import Place
@@ -19,17 +20,25 @@ def entry_points(group: str) -> dict[str, str]:
     return {point.name: point.value for point in entry_points(group=f"winchain.{group}")}
 
 
+def _import(module: str, root: Path) -> ModuleType:
+    """Without caching bytecode, which Python would run after an edit that keeps the file's size and second."""
+    setting, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    sys.path.insert(0, str(root))
+    try:
+        return importlib.import_module(module)
+    finally:
+        sys.path.remove(str(root))
+        sys.dont_write_bytecode = setting
+
+
 def load(reference: str, kind: type[T], place: Place) -> T:
     (module, _, name), root = reference.partition(":"), place.document.path.parent
     if not (module[:1].isidentifier() and name):
         raise place.refuse(f'"{reference}" names no Python object.', 'Write "module:NAME".')
-    sys.path.insert(0, str(root))
     try:
-        found = getattr(importlib.import_module(module), name, None)
+        found = getattr(_import(module, root), name, None)
     except (ImportError, SyntaxError) as error:
         raise place.refuse(f"cannot import {module}: {error}.", f"Put {module}.py in {root}.") from None
-    finally:
-        sys.path.remove(str(root))
     if not isinstance(found, kind):
         raise place.refuse(f"{reference} is not a winchain.{kind.__name__}.", f"Set {name} = {kind.__name__}(...).")
     return found
