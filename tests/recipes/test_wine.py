@@ -19,7 +19,8 @@ pytestmark = pytest.mark.linux
 PROJECT = """
 cmake_minimum_required(VERSION 3.21)
 project(odd C)
-try_run(CODE BUILT ${CMAKE_BINARY_DIR}/try ${CMAKE_SOURCE_DIR}/try.c RUN_OUTPUT_VARIABLE SAID)
+try_run(CODE BUILT ${CMAKE_BINARY_DIR}/try SOURCES ${CMAKE_SOURCE_DIR}/try.c
+  LINK_LIBRARIES ${CMAKE_SOURCE_DIR}/try.def RUN_OUTPUT_VARIABLE SAID)
 message(STATUS "try_run gave ${CODE} [${SAID}]")
 add_library(far SHARED far.c)
 set_target_properties(far PROPERTIES RUNTIME_OUTPUT_DIRECTORY "far away")
@@ -54,6 +55,16 @@ int main(int count, char **words) {
     return answer() != 42;
 }
 """
+# Asking for `gone` makes Wine's loader print an error, as it sometimes does by itself on a busy machine.
+PROBE = """
+#include <stdio.h>
+#include <windows.h>
+int main(void) {
+    GetProcAddress(GetModuleHandleA(NULL), "gone");
+    printf("%d", (int)sizeof(long));
+    return 7;
+}
+"""
 
 
 @pytest.fixture
@@ -73,7 +84,8 @@ def test_try_run_works_and_no_kind_of_failure_passes(person):
     person.write("源 src/odd.c", PROGRAM)
     person.write("源 src/below/CMakeLists.txt", "add_test(NAME below COMMAND ../odd.exe fine)")
     person.write("源 src/far.c", "int answer(void) { return 42; }")
-    person.write("源 src/try.c", '#include <stdio.h>\nint main(void) { printf("%d", (int)sizeof(long)); return 7; }')
+    person.write("源 src/try.c", PROBE)
+    person.write("源 src/try.def", "NAME try.exe\nEXPORTS\ngone = absent.function\n")
     person.like_repository("""
         [project.odd]
         recipe = "cmake"

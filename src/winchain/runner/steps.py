@@ -261,6 +261,8 @@ class Worker:
 
     def _environment(self, step: Step) -> AbstractContextManager[dict[str, str]]:
         env = (self.shell.bare(self.plan.variables) if step.bare else self.shell).with_variables(step.env)
+        if step.phase == "configure" and "wine" in self.shell.places:
+            env = wine.silenced(env)
         return wine.running(self.shell, env) if step.wine else nullcontext(env)
 
     def _test_without_gpu(self, step: Step, log: Masked) -> _Ending:

@@ -139,6 +139,11 @@ def activate(shell: Shell, packages: str | None, folders: Sequence[str]) -> None
         shell.env |= {**wine.env, "WINEPATH": search}
 
 
+def silenced(env: dict[str, str]) -> dict[str, str]:
+    """For a step that configures: try_run would take Wine's messages for a part of its program's answer."""
+    return env | {"WINEDEBUG": "-all"} if env.get("WINEDEBUG") == _SETTINGS["WINEDEBUG"] else env
+
+
 def version(program: Path | str, env: Mapping[str, str]) -> str:
     return processes.output([str(program), "--version"], env)[1].rpartition("\n")[2]
 
