@@ -32,7 +32,7 @@ with tempfile.TemporaryDirectory() as folder:
     user, hand = real_trees.psutil_with_msvc(User(Path(folder))), Path(folder, "hand")
     variables = json.loads(user.winchain("env", PROJECT, "--shell", "json").out)
     test = [BIN / "winchain", "test", PROJECT, "--clean"]
-    times = in_turns(lambda: run(test, user.root, user.env), by_hand, rounds=1, warm_up=0)
+    times = in_turns(lambda: run(test, user.root, user.env), by_hand, rounds=3)
     report_ratio("psutil's wheel, built and tested: winchain / by hand", *times, 1.2)
     print("psutil's own tests:", user.report(PROJECT)["tests"])
 finish()
