@@ -21,6 +21,12 @@ COMMANDS = [
 ]
 
 
+def with_winchain() -> float:
+    """Neither side's time includes deleting the round before."""
+    user.winchain("clean")
+    return run([BIN / "winchain", "test", PROJECT], user.root, user.env)
+
+
 def by_hand() -> float:
     """In one environment."""
     shutil.rmtree(hand, ignore_errors=True)
@@ -31,8 +37,7 @@ def by_hand() -> float:
 with tempfile.TemporaryDirectory() as folder:
     user, hand = real_trees.psutil_with_msvc(User(Path(folder))), Path(folder, "hand")
     variables = json.loads(user.winchain("env", PROJECT, "--shell", "json").out)
-    test = [BIN / "winchain", "test", PROJECT, "--clean"]
-    times = in_turns(lambda: run(test, user.root, user.env), by_hand, rounds=3)
+    times = in_turns(with_winchain, by_hand, rounds=3)
     report_ratio("psutil's wheel, built and tested: winchain / by hand", *times, 1.2)
     print("psutil's own tests:", user.report(PROJECT)["tests"])
 finish()

@@ -45,6 +45,6 @@ def listed(build: Path, shell: Shell, inputs: Inputs, step: str) -> Iterator[dic
         for rules in Path(shell.places["source-copy"]).rglob(_RULES):
             paths += _from_gcc(rules)
         paths += [path for read in ninja.headers(build / "cmake").values() for path in read]
-        inputs.learn(
-            step, [ninja.normal(path, "") for path in paths if Path(path).is_absolute() and Path(path).is_file()]
-        )
+        # Most sources read the same headers, and each look at a file is slow on Windows.
+        files = [path for path in set(paths) if Path(path).is_absolute() and Path(path).is_file()]
+        inputs.learn(step, [ninja.normal(path, "") for path in files])
