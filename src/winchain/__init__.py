@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from winchain.components.plugin import Plugin, Release
     from winchain.errors import Failed, Refused, WinchainError
     from winchain.flags import Flags
+    from winchain.plan import Step
     from winchain.recipes.recipe import Build, Recipe, Work
     from winchain.reports.report import Report
-    from winchain.runner.plan import Step
     from winchain.workflow import run
 
 __version__ = "0.1.0"

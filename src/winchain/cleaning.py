@@ -6,11 +6,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from winchain import terminal
+from winchain.agent.reuse.build_folder import BuildFolder
 from winchain.files.disk import remove
 from winchain.files.ledger import KEPT, listed
 from winchain.files.locks import exclusive
-from winchain.runner.build_folder import BuildFolder
-from winchain.runner.plan import INSTALLED
+from winchain.plan import INSTALLED
 from winchain.sources.checkouts import Checkout
 from winchain.store import places
 from winchain.store.results import Results

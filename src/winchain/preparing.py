@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from winchain import terminal
+from winchain.agent.runner import machine, preflight
+from winchain.agent.runner.environment import Shell
 from winchain.checks import after_run
 from winchain.components import COMPONENTS, toolchain
 from winchain.config.model import Source, Toolchain
@@ -13,12 +15,10 @@ from winchain.errors import Refused, WinchainError
 from winchain.flags import Flags
 from winchain.lock import gaps
 from winchain.lock.workspace import Selection, Workspace
+from winchain.plan import Plan
 from winchain.recipes import planning
 from winchain.recipes.recipe import Work
 from winchain.reports import failures
-from winchain.runner import machine, preflight
-from winchain.runner.environment import Shell
-from winchain.runner.plan import Plan
 from winchain.sources import attaching
 from winchain.store import places, tools
 from winchain.targets.target import Target

@@ -15,11 +15,11 @@ from winchain.errors import Refused, WinchainError, suggest
 from winchain.files.ledger import listed
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
+from winchain.plan import PHASES, Result
 from winchain.preparing import Planned
 from winchain.recipes import variants
 from winchain.reports import compile_commands, failures
 from winchain.reports.report import Report
-from winchain.runner.plan import PHASES, Result
 from winchain.sources import attaching, holding, inputs, reads, snapshots
 from winchain.sources.checkouts import Writes
 from winchain.sources.inputs import Inputs

@@ -10,10 +10,10 @@ import pytest
 import winchain.targets.installing
 from tests.support import tools
 from tests.support.web import sha256
+from winchain.agent.services import wine_packages
 from winchain.components import toolchain, wine
 from winchain.errors import Refusal
 from winchain.lock.workspace import Workspace
-from winchain.runner import wine_packages
 from winchain.store import debian
 from winchain.targets.installing import descriptions
 

@@ -9,10 +9,10 @@ import pytest
 
 from tests.support import tools
 from tests.support.windows import PYTHON, pretend_installed, program
+from winchain.agent.runner.execute import execute
 from winchain.lock.workspace import Workspace
+from winchain.plan import Folders
 from winchain.recipes import planning
-from winchain.runner.execute import execute
-from winchain.runner.plan import Folders
 
 HEAD = """
 cmake_minimum_required(VERSION 3.21)

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import tools
 from tests.support.projects import USES_ANSWER
-from winchain.runner.actions import pe
+from winchain.agent.finishing import pe
 
 pytestmark = pytest.mark.linux
 

@@ -9,10 +9,10 @@ import pytest
 
 from tests.support import tools, upstream
 from tests.support.windows import program
+from winchain.agent.runner.execute import execute
 from winchain.components import toolchain
 from winchain.lock.workspace import Workspace
-from winchain.runner.execute import execute
-from winchain.runner.plan import Folders, Plan, Step
+from winchain.plan import Folders, Plan, Step
 from winchain.store import tools as store
 from winchain.toolchain.description import Machines
 

@@ -9,7 +9,7 @@ import pytest
 from tests.support import tools
 from tests.support.projects import USES_ANSWER
 from tests.support.repositories import commit
-from winchain.runner.environment import Shell
+from winchain.agent.runner.environment import Shell
 
 pytestmark = [pytest.mark.linux, pytest.mark.long]
 

@@ -8,10 +8,11 @@ import pytest
 from filelock import FileLock
 
 from tests.support.user import REPOSITORY
+from winchain.agent.runner import machine
+from winchain.agent.services import wine_packages
 from winchain.components import toolchain
 from winchain.config.pins import File, digest
 from winchain.lock.workspace import Workspace
-from winchain.runner import machine, wine_packages
 from winchain.store import channels, downloads, indexes, places, tools
 
 

@@ -12,7 +12,7 @@ from tests.support.sshd import Sshd
 from tests.support.sshd import program as openssh
 from tests.support.user import REPOSITORY
 from tests.support.windows import program
-from winchain.runner import wine
+from winchain.agent.services import wine
 from winchain.store import downloads, indexes
 from winchain.targets.images.engine import Engine
 

@@ -9,9 +9,9 @@ import signal
 
 import pytest
 
+from tests.agent.test_steps import AWKWARD, FAMILY, assert_gone, pids_in
 from tests.recipes.test_libraries import needing
 from tests.recipes.test_wheels import extension, wheel_of
-from tests.runner.test_steps import AWKWARD, FAMILY, assert_gone, pids_in
 from tests.support import tools
 from tests.support.repositories import commit
 from tests.support.sshd import Relay, Sshd, new_key, program

@@ -9,7 +9,7 @@ import time
 import pytest
 import requests
 
-from tests.runner.test_steps import AWKWARD, FAMILY, assert_gone, pids_in
+from tests.agent.test_steps import AWKWARD, FAMILY, assert_gone, pids_in
 from tests.support import tools
 from tests.support.repositories import commit
 from tests.support.user import seeds

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from tests.runner.test_steps import FAMILY, assert_gone, pids_in
+from tests.agent.test_steps import FAMILY, assert_gone, pids_in
 from tests.store.test_downloads import ARCHIVE, project
 from tests.support.repositories import commit
 from tests.support.user import WAIT

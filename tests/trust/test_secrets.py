@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from winchain.runner.masking import Masked, Secrets
+from winchain.agent.runner.masking import Masked, Secrets
 
 SECRET = "s3cr3t<&>value-0123456789"
 PASSED = 'pass-env = ["ANY_NAME"]'

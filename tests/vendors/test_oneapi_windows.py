@@ -5,9 +5,9 @@ import zipfile
 import pytest
 
 from tests.support import tools
+from winchain.agent.finishing import pe, runtimes
+from winchain.agent.runner.environment import Shell
 from winchain.components import toolchain
-from winchain.runner.actions import pe, runtimes
-from winchain.runner.environment import Shell
 from winchain.store import downloads
 from winchain.toolchain.description import Machines
 

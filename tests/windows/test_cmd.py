@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from tests.support.windows import not_in_wine
+from winchain.agent.runner import msvc, processes
+from winchain.agent.runner.environment import Shell
 from winchain.errors import Refusal
-from winchain.runner import msvc, processes
-from winchain.runner.environment import Shell
 
 pytestmark = pytest.mark.windows
 DUMP = f'@"{sys.executable}" -c "import json, os; print(json.dumps(dict(os.environ)))"'

@@ -11,11 +11,11 @@ import time
 import psutil
 import pytest
 
-from tests.runner.test_steps import FAMILY, assert_gone, pids_in
+from tests.agent.test_steps import FAMILY, assert_gone, pids_in
 from tests.support.web import zipped
 from tests.support.windows import not_in_wine
+from winchain.agent.jobs import transfer
 from winchain.files import disk, manifests, walking
-from winchain.runner.remote import transfer
 from winchain.store import archives
 
 pytestmark = pytest.mark.windows

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from winchain.agent.runner.environment import Shell
 from winchain.recipes import venv
-from winchain.runner.environment import Shell
 
 pytestmark = pytest.mark.windows
 

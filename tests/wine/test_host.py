@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from tests.runner.test_steps import assert_gone
+from tests.agent.test_steps import assert_gone
 from tests.support import tools
 from tests.support.sshd import Sshd
 from tests.support.user import SCRIPT_RECIPE, WAIT

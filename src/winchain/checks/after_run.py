@@ -14,9 +14,9 @@ from winchain.files.disk import read_state, write_json
 from winchain.files.ledger import Ledger
 from winchain.flags import Flags, tests_required
 from winchain.lock.workspace import Selection
+from winchain.plan import RESULT_WAIVERS, Lookup, Plan, Result, StepResult
 from winchain.recipes import mingw_limits
 from winchain.reports.report import NO_TESTS_FIX, Report, find_artifacts, hash_artifacts
-from winchain.runner.plan import RESULT_WAIVERS, Lookup, Plan, Result, StepResult
 from winchain.sources import reads
 from winchain.store import places
 

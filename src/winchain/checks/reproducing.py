@@ -8,14 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from winchain import cleaning, terminal
+from winchain.agent.actions import source_copy
+from winchain.agent.reuse.inputs import HISTORY
 from winchain.config.model import Source
 from winchain.files import walking
 from winchain.files.disk import remove
 from winchain.files.ledger import listed
 from winchain.lock.workspace import Selection
 from winchain.reports.report import Report
-from winchain.runner.actions import source_copy
-from winchain.runner.inputs import HISTORY
 from winchain.sources import snapshots, working_tree
 from winchain.store import places
 from winchain.store.results import Results

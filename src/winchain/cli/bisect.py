@@ -13,7 +13,7 @@ from winchain.files.disk import read_state, write_json
 from winchain.flags import Flags
 from winchain.lock.resolver import Clash
 from winchain.lock.workspace import Workspace
-from winchain.runner.plan import PHASES
+from winchain.plan import PHASES
 from winchain.sources import inputs
 from winchain.store import places
 

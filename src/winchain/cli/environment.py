@@ -8,6 +8,8 @@ from json import dumps
 from pathlib import Path
 
 from winchain import preparing
+from winchain.agent.runner.environment import Shell
+from winchain.agent.runner.execute import open_shell
 from winchain.cli import Outcome, prompt_setup
 from winchain.cli.console import Verbatim
 from winchain.cli.shells import LINES
@@ -18,10 +20,8 @@ from winchain.errors import Refused, suggest
 from winchain.flags import Flags
 from winchain.lock import gaps
 from winchain.lock.workspace import Selection, Workspace
+from winchain.plan import Folders, Plan
 from winchain.preparing import Planned
-from winchain.runner.environment import Shell
-from winchain.runner.execute import open_shell
-from winchain.runner.plan import Folders, Plan
 from winchain.store import places
 from winchain.targets import wine
 from winchain.targets.local import Local, unpack_tools

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
 from winchain import preparing, targets, terminal
+from winchain.agent.runner.execute import execute
 from winchain.checks.doctor import Finding, examine
 from winchain.cli import Outcome, environment
 from winchain.components import toolchain
@@ -16,8 +17,7 @@ from winchain.files.ledger import Private
 from winchain.flags import Flags
 from winchain.lock import gaps
 from winchain.lock.workspace import Workspace
-from winchain.runner.execute import execute
-from winchain.runner.plan import Folders, Result
+from winchain.plan import Folders, Result
 from winchain.store import places, tools
 from winchain.store.tools import Install
 from winchain.targets import wine

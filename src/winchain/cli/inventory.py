@@ -5,6 +5,7 @@ from json import dumps
 from pathlib import Path
 
 from winchain import terminal
+from winchain.agent.runner import machine
 from winchain.cli import Outcome
 from winchain.cli.console import Verbatim
 from winchain.components import COMPONENTS, toolchain
@@ -16,7 +17,6 @@ from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import repairing
 from winchain.reports.sbom import SEAL
 from winchain.reports.sbom import sbom as bill
-from winchain.runner import machine
 from winchain.store.mirror import Mirror
 from winchain.targets.installing import descriptions
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from winchain import targets
+from winchain.agent.runner.processes import Child
 from winchain.cli import SUBFOLDER
 from winchain.errors import WinchainError
 from winchain.flags import Flags
 from winchain.lock.workspace import Workspace
-from winchain.runner.processes import Child
 from winchain.terminal import to_screen
 
 

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from winchain import preparing, terminal
+from winchain.agent.runner import machine
+from winchain.agent.runner.environment import Shell
 from winchain.cleaning import IDE_BUILD
 from winchain.cli import Outcome, environment
 from winchain.components import toolchain
@@ -14,8 +16,6 @@ from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import cmake, planning, reproducible
 from winchain.recipes.recipe import Work
 from winchain.reports import compile_commands
-from winchain.runner import machine
-from winchain.runner.environment import Shell
 from winchain.sources import holding
 from winchain.store import entries, places
 

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 from winchain import terminal
+from winchain.agent.runner import environment, processes
+from winchain.agent.runner.environment import Shell
 from winchain.errors import Failed, Refused
 from winchain.quoting import powershell_text
-from winchain.runner import environment, processes
-from winchain.runner.environment import Shell
 
 # Add-Content keeps the file's encoding, and follows a link.
 _APPEND = """

@@ -16,9 +16,9 @@ from winchain.errors import WinchainError
 from winchain.files.disk import last_line
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
+from winchain.plan import StepResult
 from winchain.recipes import proving
 from winchain.reports.report import Report
-from winchain.runner.plan import StepResult
 from winchain.store import places
 
 PREFIX = "prove."  # no project's name has a dot

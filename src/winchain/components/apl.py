@@ -7,7 +7,7 @@ from winchain.components.feeds import Winget
 from winchain.components.releases import Vendor
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
-from winchain.runner.plan import Probe, Unpacked
+from winchain.plan import Probe, Unpacked
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Setup
 

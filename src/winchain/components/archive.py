@@ -9,7 +9,7 @@ from winchain.components.component import Component, FeedPolicy, Request
 from winchain.config.pins import File, Pin, Word
 from winchain.config.text import Place
 from winchain.config.typed import Address, Sha256, Shape, Variable
-from winchain.runner.plan import Runtime, Unpacked
+from winchain.plan import Runtime, Unpacked
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Setup
 

@@ -9,7 +9,7 @@ from winchain.components.facts import Facts
 from winchain.components.feeds import Redist
 from winchain.config.pins import File, Pin
 from winchain.config.versions import order, series, within
-from winchain.runner.plan import Probe, Runtime
+from winchain.plan import Probe, Runtime
 from winchain.store.tools import Install
 from winchain.toolchain.description import Compiler, Machines, Setup
 

@@ -10,7 +10,7 @@ from winchain.components.feeds import Redist
 from winchain.components.windows_or_linux import CHANNEL, LINUX
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
-from winchain.runner.plan import Probe, Runtime
+from winchain.plan import Probe, Runtime
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Setup
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from winchain.runner.msvc import Instance
+from winchain.agent.runner.msvc import Instance
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from winchain.components.packages import Conda
 from winchain.config.pins import Pin
 from winchain.config.versions import series
 from winchain.errors import WinchainError
-from winchain.runner.plan import Check, Probe, Runtime
+from winchain.plan import Check, Probe, Runtime
 from winchain.toolchain.description import BinaryTools, Compiler, Linker, Machines, Setup
 
 _THREADS = "libwinpthread"

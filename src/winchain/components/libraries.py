@@ -13,7 +13,7 @@ from winchain.config.extending import package_of
 from winchain.config.pins import File, Pin
 from winchain.config.typed import Shape
 from winchain.errors import Refused
-from winchain.runner.plan import Check, Runtime
+from winchain.plan import Check, Runtime
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Setup
 

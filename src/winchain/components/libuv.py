@@ -4,7 +4,7 @@ from winchain.components.feeds import Listing
 from winchain.components.releases import Vendor
 from winchain.config.pins import Pin
 from winchain.config.versions import series
-from winchain.runner.plan import Probe
+from winchain.plan import Probe
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from winchain.components.packages import Wheels
 from winchain.config.pins import Pin
-from winchain.runner.plan import Probe
+from winchain.plan import Probe
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines
 

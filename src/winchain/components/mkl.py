@@ -6,7 +6,7 @@ from winchain.components.component import FeedPolicy, Proof, Request, Versioned
 from winchain.components.packages import Wheels
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
-from winchain.runner.plan import Probe, Runtime
+from winchain.plan import Probe, Runtime
 from winchain.toolchain.description import Machines, Setup
 
 # It picks its threading and its kernels when it starts.

@@ -14,7 +14,7 @@ from winchain.config.text import Place
 from winchain.config.typed import PathText, Shape
 from winchain.config.versions import order, series
 from winchain.errors import Unreachable
-from winchain.runner.plan import Runtime
+from winchain.plan import Runtime
 from winchain.store import places, trees
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Setup

@@ -4,7 +4,7 @@ import re
 
 from winchain.config.pins import Pin
 from winchain.config.versions import order, series
-from winchain.runner.plan import VS_YEARS
+from winchain.plan import VS_YEARS
 from winchain.store.archives import Renames
 from winchain.toolchain.description import Machines
 

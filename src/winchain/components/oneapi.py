@@ -12,7 +12,7 @@ from winchain.components.releases import Private
 from winchain.components.windows_or_linux import CHANNEL, LINUX, WindowsOrLinux
 from winchain.config.pins import File, Pin, Word
 from winchain.config.versions import order, series
-from winchain.runner.plan import Probe, Runtime
+from winchain.plan import Probe, Runtime
 from winchain.store.tools import Install
 from winchain.toolchain.description import Compiler, Machines, Setup
 

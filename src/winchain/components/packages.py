@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 from winchain import store
+from winchain.agent.runner import machine
 from winchain.components import releases
 from winchain.components.component import Component, FeedPolicy, Request, Versioned
 from winchain.config.pins import File, Pin
 from winchain.config.typed import Shape
 from winchain.config.versions import order, series
-from winchain.runner import machine
-from winchain.runner.plan import Probe
+from winchain.plan import Probe
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Setup
 

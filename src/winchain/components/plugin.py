@@ -12,7 +12,7 @@ from winchain.config.pins import File, Pin
 from winchain.config.text import Place
 from winchain.config.versions import Range
 from winchain.errors import suggest
-from winchain.runner.plan import Probe
+from winchain.plan import Probe
 from winchain.toolchain.description import Machines, Setup
 
 

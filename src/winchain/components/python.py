@@ -10,7 +10,7 @@ from winchain.components.feeds import NuGet
 from winchain.components.packages import Conda, FromChannel
 from winchain.config.pins import Pin
 from winchain.config.versions import series
-from winchain.runner.plan import Probe
+from winchain.plan import Probe
 from winchain.toolchain.description import Machines, Setup
 
 # https://docs.python.org/3/using/windows.html#the-nuget-org-packages

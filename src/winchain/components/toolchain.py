@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from winchain.agent.runner import machine
 from winchain.components import COMPONENTS, in_order, wine
 from winchain.components.component import Component, Request
 from winchain.components.python import abi_version
@@ -13,8 +14,7 @@ from winchain.config.pins import Pin, digest
 from winchain.config.text import Place
 from winchain.config.versions import Range
 from winchain.errors import suggest
-from winchain.runner import machine
-from winchain.runner.plan import PLACEHOLDERS, Environment
+from winchain.plan import PLACEHOLDERS, Environment
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Provided, Setup
 

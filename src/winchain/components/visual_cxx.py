@@ -2,7 +2,7 @@
 
 from winchain.components.component import Proof
 from winchain.config.versions import order
-from winchain.runner.plan import Probe
+from winchain.plan import Probe
 from winchain.toolchain.description import BinaryTools, Compiler, Linker, Setup
 
 LICENCE = "https://visualstudio.microsoft.com/license-terms/"

@@ -11,7 +11,7 @@ from winchain.components.releases import Private, Vendor
 from winchain.config.pins import Pin, Word
 from winchain.config.typed import Shape
 from winchain.config.versions import order, series
-from winchain.runner.plan import VS_YEARS, Msvc, Probe, Runtime
+from winchain.plan import VS_YEARS, Msvc, Probe, Runtime
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Setup, Solution
 

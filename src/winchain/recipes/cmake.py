@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
+from winchain.agent.actions import cmake_presets
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import within
+from winchain.plan import Check, Step
 from winchain.recipes import command_lists, ctest_through_wine, reproducible, results, sanitizing, vcpkg
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.results import BuildType, Bundle
-from winchain.runner.actions import cmake_presets
-from winchain.runner.plan import Check, Step
 
 CacheName = Annotated[str, Shape(r"[\w.+-]+(:[A-Z]+)?", "a CMake variable, without -D")]
 Defines = Mapping[CacheName, str | bool | int]

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
 
 from winchain.config.typed import Count, PathText
+from winchain.plan import Step
 from winchain.recipes import cmake, command_lists, results
 from winchain.recipes.command_lists import Commands
 from winchain.recipes.recipe import Build, Recipe, Work
-from winchain.runner.plan import Step
 
 _PLAIN_NAMES = "@{files}/plain-names"
 _BINUTILS = ("ar", "as", "ld", "nm", "objcopy", "objdump", "ranlib", "strip")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
+from winchain.plan import Step
 from winchain.recipes.recipe import Build
-from winchain.runner.plan import Step
 
 Commands = tuple[tuple[str, ...], ...]
 

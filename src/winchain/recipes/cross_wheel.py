@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from winchain.components.python import abi_version
+from winchain.plan import Check, Step
 from winchain.recipes import mingw_limits, venv
 from winchain.recipes.recipe import Build
-from winchain.runner.plan import Check, Step
 from winchain.store.tools import Install
 
 _PYTHON = "@{windows-python}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from winchain.runner.plan import Step
+from winchain.plan import Step
 from winchain.toolchain.description import Machines, Provided
 
 

@@ -7,9 +7,9 @@ from typing import Annotated
 from winchain.components.meson import COMMAND
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import within
+from winchain.plan import Check, Step
 from winchain.recipes import cmake, command_lists, reproducible, results, sanitizing
 from winchain.recipes.recipe import Build, Recipe, Work
-from winchain.runner.plan import Check, Step
 
 OptionName = Annotated[str, Shape(r"\w[\w.:+-]*", "a Meson option, without -D")]
 _BUILD = "@{build}/meson"

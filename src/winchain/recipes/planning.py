@@ -7,6 +7,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import PureWindowsPath
 
+from winchain.agent.runner.environment import PLACEHOLDER, passed_inputs
 from winchain.components import COMPONENTS, libraries, toolchain
 from winchain.config import typed
 from winchain.config.names import RECIPES
@@ -17,10 +18,9 @@ from winchain.files.manifests import ATTACHED
 from winchain.flags import Flags
 from winchain.lock import matrix
 from winchain.lock.workspace import Selection, Workspace
+from winchain.plan import NEEDS_LICENCES, PHASES, PLACEHOLDERS, Plan
 from winchain.recipes import cmake_toolchain, proving, recipe_of
 from winchain.recipes.recipe import Build, Work
-from winchain.runner.environment import PLACEHOLDER, passed_inputs
-from winchain.runner.plan import NEEDS_LICENCES, PHASES, PLACEHOLDERS, Plan
 from winchain.sources import attaching
 
 # Compilers and linkers read these for themselves, so no build tool sees a change.

@@ -9,8 +9,8 @@ from pathlib import Path
 import winchain.components
 from winchain.components import COMPONENTS, in_order
 from winchain.components.component import Proof
+from winchain.plan import Step
 from winchain.recipes.recipe import Build, Recipe, Work
-from winchain.runner.plan import Step
 from winchain.toolchain.description import Compiler
 
 _SOURCES = Path(winchain.components.__file__).with_name("proofs")

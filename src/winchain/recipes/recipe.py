@@ -7,8 +7,8 @@ from typing import Generic, Literal, TypeVar
 from winchain.config.pins import Pin
 from winchain.config.text import Place
 from winchain.errors import Refused
+from winchain.plan import Check, Runtime, Step
 from winchain.recipes.launching import Launcher
-from winchain.runner.plan import Check, Runtime, Step
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Provided
 

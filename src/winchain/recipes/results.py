@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Literal
 
+from winchain.plan import Step
 from winchain.recipes import repairing
 from winchain.recipes.recipe import Build
-from winchain.runner.plan import Step
 from winchain.store.tools import Install
 
 Bundle = bool | Literal["all"]

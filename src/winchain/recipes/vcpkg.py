@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from winchain.components.vcpkg import REPOSITORY
+from winchain.plan import Runtime
 from winchain.recipes import vcpkg_triplets
 from winchain.recipes.recipe import Build, Work
-from winchain.runner.plan import Runtime
 
 _FILE = "vcpkg.cmake"
 # The locked vcpkg has one commit. Baselines and overrides name older ones.

@@ -7,8 +7,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from winchain.errors import Refused
+from winchain.plan import Step
 from winchain.recipes.recipe import Build
-from winchain.runner.plan import Step
 
 WHEELS = "@{out}/wheels"
 

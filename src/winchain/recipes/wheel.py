@@ -7,9 +7,9 @@ from pathlib import Path
 
 from winchain.components.requirements import Requirement
 from winchain.config.typed import Count, PathText
+from winchain.plan import SOURCE_COPY, Check, Step
 from winchain.recipes import cmake, cross_wheel, repairing, reproducible, results, venv
 from winchain.recipes.recipe import Build, Recipe, Work
-from winchain.runner.plan import SOURCE_COPY, Check, Step
 
 _AS_BUILT = "@{build}/wheel"
 _PLUGINS = ("from_the_wheel", "keep_junit")

@@ -17,9 +17,9 @@ from winchain.files.ledger import listed
 from winchain.files.manifests import LINK, sha256_of
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection
+from winchain.plan import SYMBOLS
 from winchain.releasing import archives, provenance, signing, symbols
 from winchain.reports import grid, sbom
-from winchain.runner.plan import SYMBOLS
 from winchain.sources import holding
 from winchain.store import places, results
 from winchain.store.results import Results

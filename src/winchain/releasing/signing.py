@@ -5,13 +5,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from winchain.agent.finishing import pe
+from winchain.agent.runner import environment
+from winchain.agent.runner.environment import Shell
 from winchain.config.model import Project
 from winchain.errors import Failed
+from winchain.plan import Environment
 from winchain.releasing.archives import files_in
-from winchain.runner import environment
-from winchain.runner.actions import pe
-from winchain.runner.environment import Shell
-from winchain.runner.plan import Environment
 from winchain.terminal import without_secrets
 
 

@@ -6,14 +6,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from winchain.agent.finishing import elf, pe, symbols
+from winchain.agent.runner import machine
+from winchain.agent.runner.environment import Shell
 from winchain.components import toolchain
 from winchain.errors import Failed
 from winchain.lock.workspace import Selection
 from winchain.recipes.reproducible import DATE
 from winchain.releasing.archives import files_in
-from winchain.runner import machine
-from winchain.runner.actions import elf, pe, symbols
-from winchain.runner.environment import Shell
 from winchain.store import tools
 from winchain.terminal import warn
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from winchain.runner import environment
-from winchain.runner.plan import COMPILE_COMMANDS, Plan
+from winchain.agent.runner import environment
+from winchain.plan import COMPILE_COMMANDS, Plan
 from winchain.store.results import Results
 
 NAME = COMPILE_COMMANDS[0]

@@ -8,8 +8,8 @@ from typing import Any
 from winchain.files.disk import read_state
 from winchain.lock import matrix
 from winchain.lock.workspace import Selection, Workspace
+from winchain.plan import StepResult
 from winchain.reports.report import BAD, FORMAT_VERSION
-from winchain.runner.plan import StepResult
 from winchain.sources.inputs import Inputs
 from winchain.sources.snapshots import Scope, Snapshot
 from winchain.store import places

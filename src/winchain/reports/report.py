@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from winchain.config.pins import Pin
 from winchain.files import manifests
 from winchain.files.ledger import Ledger
-from winchain.runner.plan import Result, StepResult
+from winchain.plan import Result, StepResult
 from winchain.store.results import REPORT, Results
 
 # Of report.json and of the --json documents. It rises when a field goes or changes its meaning, and not for a new one.

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from winchain.plan import Plan
 from winchain.reports.report import Report
-from winchain.runner.plan import Plan
 from winchain.terminal import duration, table
 
 

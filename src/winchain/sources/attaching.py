@@ -11,7 +11,7 @@ from pathlib import Path
 from winchain.files import manifests
 from winchain.files.disk import remove
 from winchain.lock.workspace import Selection
-from winchain.runner.plan import NEEDS_LICENCES
+from winchain.plan import NEEDS_LICENCES
 from winchain.store import places
 from winchain.store.tools import Install
 

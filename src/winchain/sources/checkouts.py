@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from winchain import store
+from winchain.agent.reuse.build_folder import BuildFolder
 from winchain.config.model import Project, Source
 from winchain.config.pins import File, SourcePin
 from winchain.errors import Refused
@@ -15,7 +16,6 @@ from winchain.files.disk import remove
 from winchain.files.ledger import EVERYTHING, Ledger, listed
 from winchain.files.locks import FOREVER, exclusive, shared
 from winchain.files.walking import BUILD_MARK, may_be_input
-from winchain.runner.build_folder import BuildFolder
 from winchain.sources import patches, working_tree
 from winchain.store import archives, git
 

@@ -12,7 +12,7 @@ from winchain.errors import Refused
 from winchain.files.ledger import listed
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection
-from winchain.runner.plan import SourceFacts
+from winchain.plan import SourceFacts
 from winchain.sources import checkouts, history, inputs, snapshots, working_tree
 from winchain.sources.snapshots import Scope, Snapshot
 from winchain.store import git, places

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from winchain.agent.runner import environment
 from winchain.components import COMPONENTS
 from winchain.config import imports
 from winchain.config.names import RECIPES
@@ -13,7 +14,6 @@ from winchain.config.pins import digest
 from winchain.files.disk import read_state, write_json
 from winchain.files.locks import FOREVER, exclusive
 from winchain.lock.workspace import Selection
-from winchain.runner import environment
 from winchain.sources import checkouts, history, patches, reads, snapshots, working_tree
 from winchain.sources.snapshots import Scope, Snapshot
 from winchain.store import places

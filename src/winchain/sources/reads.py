@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from winchain.agent.reuse.inputs import HISTORY
 from winchain.config.pins import digest
 from winchain.files import stamps, walking
 from winchain.files.disk import read_state, write_text
 from winchain.lock.workspace import Selection
-from winchain.runner.inputs import HISTORY
 from winchain.sources import history, working_tree
 from winchain.store import git, places
 

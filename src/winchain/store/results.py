@@ -13,7 +13,7 @@ from winchain import terminal
 from winchain.files.disk import read_state, write_text
 from winchain.files.ledger import LITTER, Ledger
 from winchain.files.locks import exclusive
-from winchain.runner.plan import COMPILE_COMMANDS
+from winchain.plan import COMPILE_COMMANDS
 from winchain.store import places
 
 REPORT = "report.json"

@@ -13,7 +13,7 @@ from winchain.config.pins import File, digest
 from winchain.errors import Refused
 from winchain.files import manifests
 from winchain.files.disk import read_state, remove, unlimited, update, write_json
-from winchain.runner.plan import INSTALLED, Probe
+from winchain.plan import INSTALLED, Probe
 from winchain.store import archives, git, places, trees
 
 _SIZES = ".winchain-sizes.json"

@@ -18,6 +18,7 @@ from typing import Any
 from docker.errors import APIError, NotFound
 from docker.utils.socket import frames_iter
 
+from winchain.agent.runner import environment
 from winchain.components import python
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin, digest
@@ -27,8 +28,7 @@ from winchain.files.disk import read_state, write_json
 from winchain.files.ledger import KEPT
 from winchain.files.locks import exclusive
 from winchain.lock.workspace import Workspace
-from winchain.runner import environment
-from winchain.runner.plan import Result
+from winchain.plan import Result
 from winchain.store import places
 from winchain.targets import shipping
 from winchain.targets.images import context

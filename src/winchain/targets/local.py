@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
+from winchain.agent.runner import machine
+from winchain.agent.runner.execute import execute
+from winchain.agent.runner.prompt import interact
 from winchain.components import toolchain
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin
 from winchain.flags import Flags
-from winchain.runner import machine
-from winchain.runner.execute import execute
-from winchain.runner.plan import Folders, Result
-from winchain.runner.prompt import interact
+from winchain.plan import Folders, Result
 from winchain.store import places, tools, trees
 from winchain.targets.installing import licences
 from winchain.targets.target import Job, Target

@@ -12,17 +12,17 @@ from functools import cache
 from pathlib import Path
 
 from winchain import terminal
+from winchain.agent.jobs import transfer
+from winchain.agent.runner import environment
 from winchain.config.pins import digest
 from winchain.files import manifests
 from winchain.files.ledger import Ledger
-from winchain.runner import environment
-from winchain.runner.plan import Plan, Result
-from winchain.runner.remote import transfer
+from winchain.plan import Plan, Result
 from winchain.sources import working_tree
 from winchain.targets.target import Job
 
 _SHIPPED = {
-    "winchain": ("winchain/errors.py", "winchain/files/*.py", "winchain/runner/**/*.py"),
+    "winchain": ("winchain/errors.py", "winchain/files/*.py", "winchain/plan/*.py", "winchain/agent/**/*.py"),
     "pefile": ("pefile.py", "ordlookup/*.py"),
 }
 # These name files or ports on this machine, and mean nothing on another.
@@ -44,7 +44,7 @@ def runner() -> tuple[str, bytes]:
         top = Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
         for path in (path for pattern in patterns for path in top.glob(pattern)):
             files[path.relative_to(top).as_posix()] = path.read_text("utf-8")
-    files["__main__.py"] = files.pop("winchain/runner/start.py")
+    files["__main__.py"] = files.pop("winchain/agent/start.py")
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as zipped:
         for name, text in sorted(files.items()):

@@ -11,7 +11,7 @@ from winchain.errors import Failed, Refused
 from winchain.files.ledger import Ledger
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
-from winchain.runner.plan import Plan, Result, SourceFacts
+from winchain.plan import Plan, Result, SourceFacts
 from winchain.sources.snapshots import Luggage
 from winchain.store import places
 from winchain.terminal import to_screen

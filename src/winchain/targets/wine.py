@@ -13,15 +13,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from winchain.agent.reuse.build_folder import BuildFolder
+from winchain.agent.runner import environment, in_place, machine, processes
+from winchain.agent.runner.environment import Shell
+from winchain.agent.services import wine
 from winchain.components import wine as component
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin
 from winchain.errors import Failed, Refusal, Refused
 from winchain.files.disk import read_state, replacing, write_json
-from winchain.runner import environment, in_place, machine, processes, wine
-from winchain.runner.build_folder import BuildFolder
-from winchain.runner.environment import Shell
-from winchain.runner.plan import COMPILE_COMMANDS, Folders, Plan, Result, SourceFacts
+from winchain.plan import COMPILE_COMMANDS, Folders, Plan, Result, SourceFacts
 from winchain.store import places
 from winchain.targets import shipping, wine_paths
 from winchain.targets.local import unpack_tools

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from winchain.runner.plan import Check, Environment, Msvc, Probe, Runtime, Unpacked
+from winchain.plan import Check, Environment, Msvc, Probe, Runtime, Unpacked
 
 Abi = Literal["msvc", "mingw", "linux"]
 

@@ -15,7 +15,7 @@ from tests.support.web import Site, sha256, zipped
 from tests.support.windows import PYTHON, program
 from winchain.components.component import Machines as Machine
 from winchain.config.pins import File
-from winchain.runner.plan import Probe
+from winchain.plan import Probe
 from winchain.store.tools import Install
 from winchain.targets.installing import descriptions
 from winchain.targets.remote import with_powershell

@@ -14,9 +14,9 @@ from pathlib import Path, PurePosixPath
 
 import pefile
 
+from winchain.agent.finishing.pe import SUFFIXES
 from winchain.checks.audit.packages import Package, installed_in, of_wheel
 from winchain.errors import Refused
-from winchain.runner.actions.pe import SUFFIXES
 from winchain.store.archives import DAMAGE, MAX_MEMBERS
 from winchain.terminal import size
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from winchain.checks.diagnose.causes import causes
 from winchain.checks.diagnose.finding import Finding
 from winchain.checks.diagnose.scan import Diagnosis
-from winchain.runner.plan import Lookup
+from winchain.plan import Lookup
 
 # The causes that the log alone only guesses at.
 _ABOUT_SYMBOLS = ("symbol-unresolved", "static-lib-dllimport", "windows-library-not-linked")

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from winchain import terminal
+from winchain.agent.actions import cmake_presets
 from winchain.cli.surveying.survey import CMAKE_TOOLS, Survey, name_for
 from winchain.errors import Refusal
-from winchain.runner.actions import cmake_presets
 
 # What is in these belongs to something else than the project itself.
 _OF_OTHERS = re.compile(

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from winchain.agent.runner import machine
 from winchain.components.toolchain import PORTABLE
-from winchain.runner import machine
 
 CMAKE_TOOLS = {"cmake": "4.*", "ninja": "1.*"}
 _WINE = 'wine = "10.*"  # runs Windows programs on Linux'

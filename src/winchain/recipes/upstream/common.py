@@ -8,9 +8,9 @@ from typing import Annotated
 from winchain.config.typed import Shape
 from winchain.config.versions import within
 from winchain.errors import suggest
+from winchain.plan import Check
 from winchain.recipes.cmake import SUBMODULES
 from winchain.recipes.recipe import Build
-from winchain.runner.plan import Check
 
 CudaArch = Annotated[str, Shape(r"\d+\.\d[af]?(\+PTX)?", 'a compute capability such as "8.6" or "9.0+PTX"')]
 _CAPABILITIES = "3.5 3.7 5.0 5.2 5.3 6.0 6.1 6.2 7.0 7.2 7.5 8.0 8.6 8.7 8.8 8.9 9.0 10.0 10.1 10.3 11.0 12.0 12.1"

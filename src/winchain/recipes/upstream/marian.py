@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from winchain.config.typed import PathText
+from winchain.plan import Check, Step
 from winchain.recipes import cmake, vcpkg_triplets
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.upstream import common, required_features
-from winchain.runner.plan import Check, Step
 
 _GENERATIONS = {
     "COMPILE_KEPLER": ("3.5",),

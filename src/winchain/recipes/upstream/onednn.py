@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from winchain.config.typed import Shape
+from winchain.plan import Check
 from winchain.recipes import cmake, reproducible, results
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.upstream import common
-from winchain.runner.plan import Check
 
 _GPU_TESTS = "_gpu$|^gpu-"
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from winchain.components.python import abi_version
 from winchain.config.typed import Address
 from winchain.config.versions import series
+from winchain.plan import Step
 from winchain.recipes import cmake, venv
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.upstream import common, paddle_rules, required_features
-from winchain.runner.plan import Step
 
 STUBGEN = "pybind11-stubgen<3"  # Paddle passes sub_dir to its run(), and 3.0 has no such argument
 REQUIREMENTS = ("numpy", "protobuf", "pyyaml", "jinja2", "setuptools", "wheel", STUBGEN, "httpx")

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from winchain.config.versions import series
+from winchain.plan import Step
 from winchain.recipes import cmake, venv
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.upstream import common, pytorch_packaging, pytorch_settings, required_features
 from winchain.recipes.upstream.pytorch_settings import LIBUV, Options, device
-from winchain.runner.plan import Step
 
 REQUIREMENTS = ("build", "scikit-build-core", "setuptools", "numpy", "pyyaml", "packaging", "requests", "six")
 REQUIREMENTS_AT_RUN_TIME = ("filelock", "typing-extensions", "sympy", "networkx", "jinja2", "fsspec")
@@ -52,19 +52,14 @@ def _python_package(build: Build[Options], defines: dict[str, str]) -> Step:
 def _building(build: Build[Options], defines: dict[str, str], plain: dict[str, str]) -> list[Step]:
     """`plain` are the variables for calling CMake directly."""
     flags = [f"-D{name}={value}" for name, value in plain.items()]
-    stale = [f"{_TREE}/CMakeCache.txt"]
+    configure = replace(_once("configure", ["cmake", "-S", "@{source}", "-B", _TREE, *flags]), cmake_tree=_TREE)
     if build.options.kind == "libtorch":
         argv = ["cmake", "--build", _TREE, "--parallel", "@{jobs}", "--target", "install"]
         return [
-            replace(_once("configure", ["cmake", "-S", "@{source}", "-B", _TREE, *flags]), cmake_tree=_TREE),
+            configure,
             Step("build", argv, remove=["@{out}/libtorch"], timeout=build.options.timeout, cmake_tree=_TREE),
         ]
-    # The wheel's back end configures and builds in one go. Dropping the cache makes it see removed options.
-    steps = [Step("prepare", phase="configure", env=defines, rerun="on-change", remove=stale)]
-    if build.phase == "configure":  # so that a mistake still shows within minutes
-        trial = "@{build}/trial"
-        steps.append(Step("configure", ["cmake", "-S", "@{source}", "-B", trial, *flags], "configure", remove=[trial]))
-    return [*steps, _python_package(build, defines)]
+    return [configure, replace(_python_package(build, defines), cmake_tree=_TREE)]
 
 
 def _tests(build: Build[Options], blas: str) -> list[Step]:
@@ -108,10 +103,14 @@ def _work(build: Build[Options]) -> Work:
     env = pytorch_settings.variables(build) | pytorch_packaging.variables(build) | forwarded
     plain = {
         "CMAKE_BUILD_TYPE": options.build_type,
-        "CMAKE_INSTALL_PREFIX": "@{out}/libtorch",
+        "CMAKE_INSTALL_PREFIX": "@{out}/libtorch" if options.kind == "libtorch" else "@{source}/torch",
         "Python_EXECUTABLE": venv.python("build-env"),
         "BUILD_PYTHON": "OFF" if options.kind == "libtorch" else "ON",
-        **{name: value for name, value in env.items() if name.startswith((*_FORWARDED, "BLAS", "TORCH_"))},
+        **{
+            name: value
+            for name, value in env.items()
+            if name.startswith((*_FORWARDED, "BLAS", "TORCH_", "INSTALL_TEST"))
+        },
         **required_features.DEFINE,
         **defines,
     }

@@ -18,6 +18,24 @@ _INSTALL = """\
   file(GLOB dlls {})
   install(FILES ${{dlls}} DESTINATION lib)
 """
+# BUILD_TEST adds hundreds of programs to the default target. The test phase builds those that it runs.
+_WITHOUT_TESTS = """\
+  set(folders "${CMAKE_SOURCE_DIR}")
+  while(folders AND NOT INSTALL_TEST)
+    list(POP_FRONT folders folder)
+    get_property(inner DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+    list(APPEND folders ${inner})
+    get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+    file(RELATIVE_PATH place "${CMAKE_SOURCE_DIR}" "${folder}")
+    foreach(target IN LISTS targets)
+      get_property(libraries TARGET ${target} PROPERTY LINK_LIBRARIES)
+      if(place MATCHES "^(test|third_party/googletest|third_party/benchmark)(/|$)"
+         OR libraries MATCHES "(^|;)(gtest|gtest_main|gmock|benchmark)(;|$)")
+        set_property(TARGET ${target} PROPERTY EXCLUDE_FROM_ALL TRUE)
+      endif()
+    endforeach()
+  endwhile()
+"""
 
 
 def runtime(build: Build[Options]) -> list[str]:
@@ -55,4 +73,4 @@ def files(build: Build[Options], env: dict[str, str]) -> dict[str, str]:
     features = {name: f"USE_{name}" for name in ("CUDA", "CUDNN", "MAGMA", "XPU") if is_on(env.get(f"USE_{name}", ""))}
     features |= {name: condition for name, condition in _BLAS.items() if env.get("BLAS") == name}
     patterns = " ".join(f"[==[{pattern}]==]" for pattern in _dlls(build))
-    return required_features.files(features, _INSTALL.format(patterns) if patterns else "")
+    return required_features.files(features, _WITHOUT_TESTS + (_INSTALL.format(patterns) if patterns else ""))

@@ -16,12 +16,12 @@ from typing import Any
 from docker.errors import APIError, NotFound
 from docker.utils import parse_repository_tag
 
+from winchain.agent.runner import environment, masking
 from winchain.components import COMPONENTS
 from winchain.config.model import Images, Toolchain
 from winchain.config.pins import Pin
 from winchain.errors import Failed, Refused
 from winchain.flags import Flags
-from winchain.runner import environment, masking
 from winchain.targets.images.context import LABEL, LAYER_LABEL, Context
 from winchain.targets.images.engine import MORE_DISK, SEE_LOG, Engine, checked, explaining
 from winchain.targets.installing import descriptions, licences

@@ -6,10 +6,10 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
+from winchain.agent.runner import environment, machine
+from winchain.agent.runner.msvc import Instance
 from winchain.components.facts import Facts
 from winchain.errors import Failed, Refused
-from winchain.runner import environment, machine
-from winchain.runner.msvc import Instance
 from winchain.store import places
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from winchain.components.facts import Facts
 from winchain.config.pins import Pin
-from winchain.runner.plan import Environment, Plan, Step
+from winchain.plan import Environment, Plan, Step
 from winchain.store.tools import Install
 from winchain.targets.installing import descriptions
 from winchain.toolchain.description import Machines

@@ -1,6 +1,6 @@
 """The steps by which a host with `clone = true` gets a git source for itself."""
 
-from winchain.runner.plan import Step
+from winchain.plan import Step
 from winchain.store import git
 from winchain.targets.target import Job
 

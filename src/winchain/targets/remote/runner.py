@@ -11,10 +11,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from winchain.agent.jobs import main, transfer
 from winchain.errors import Failed
 from winchain.files import manifests
 from winchain.files.disk import read_state
-from winchain.runner.remote import main, transfer
 from winchain.targets import shipping
 from winchain.targets.remote.silence import Silence
 from winchain.targets.remote.transport import Transport, Write, request_line

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from winchain import terminal
+from winchain.agent.runner import environment
 from winchain.components import python, toolchain
 from winchain.components.facts import Facts
 from winchain.config.model import Host, Toolchain
@@ -18,8 +19,7 @@ from winchain.files.ledger import Ledger, listed
 from winchain.files.locks import exclusive
 from winchain.files.manifests import Listing
 from winchain.lock.workspace import Workspace
-from winchain.runner import environment
-from winchain.runner.plan import Plan, Result
+from winchain.plan import Plan, Result
 from winchain.store import trees
 from winchain.store.tools import Install
 from winchain.targets import shipping

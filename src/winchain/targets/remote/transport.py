@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from winchain.agent.jobs.main import REFUSED
 from winchain.config.model import Host
 from winchain.errors import Failed, Refused, Unreachable
-from winchain.runner.remote.main import REFUSED
 from winchain.targets.remote.silence import seconds_from
 from winchain.terminal import warn
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from winchain import store
 from winchain.components.facts import Facts
 from winchain.config.pins import Pin
-from winchain.runner.plan import INSTALLED
+from winchain.plan import INSTALLED
 from winchain.store import tools
 from winchain.store.tools import Install
 from winchain.targets.installing import descriptions, facts

@@ -1,0 +1,51 @@
+"""Linux programs and libraries, through the pinned patchelf."""
+
+from __future__ import annotations
+
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+
+from winchain.agent import Unfit
+from winchain.agent.runner import processes
+from winchain.agent.runner.environment import Shell
+
+_PROGRAMS_AND_LIBRARIES = (b"\2\0", b"\3\0")  # e_type
+
+
+def is_binary(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        head = stream.read(18)
+    return head.startswith(b"\x7fELF") and head.endswith(_PROGRAMS_AND_LIBRARIES)
+
+
+class Patchelf:
+    def __init__(self, shell: Shell) -> None:
+        self._program = shell.expand("@{repair-tool}/scripts/patchelf")
+
+    def _ask(self, flag: str, binary: Path) -> str:
+        """A statically linked program has no answer."""
+        code, text = processes.output([self._program, flag, str(binary)], {})
+        return text if code == 0 else ""
+
+    def needed(self, binary: Path) -> list[str]:
+        return self._ask("--print-needed", binary).split()
+
+    def search_path(self, binary: Path) -> list[str]:
+        return [entry for entry in self._ask("--print-rpath", binary).split(":") if entry]
+
+    def change(self, binary: Path, *flags: str) -> None:
+        mode = binary.stat().st_mode
+        binary.chmod(mode | stat.S_IWUSR)
+        code, text = processes.output([self._program, *flags, str(binary)], {})
+        binary.chmod(mode)
+        if code != 0:
+            raise Unfit(f"could not change {binary.name}: {text}\nTo leave it as it is, set the option bundle = false")
+
+    def set_search_path(self, binary: Path, entries: Iterable[str]) -> None:
+        joined = ":".join(dict.fromkeys(entries))
+        self.change(binary, "--force-rpath", "--set-rpath", joined)  # only this wipes the old text
+        if not joined:
+            self.change(binary, "--remove-rpath")

@@ -1,0 +1,158 @@
+"""Makes a wheel that was just built one that works on another machine."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from winchain.agent import Unfit
+from winchain.agent.finishing import builder_paths, elf, pe, runtimes
+from winchain.agent.finishing.wheel_files import Wheel
+from winchain.agent.runner import processes
+from winchain.agent.runner.environment import Shell
+from winchain.files.disk import remove
+from winchain.files.manifests import sha256_of
+from winchain.plan import BUILDER_PATH, NO_BINARY, PADDING, Plan, Step
+
+_BINARY_STARTS = (b"\x7fELF", b"MZ", b"!<arch>")
+_LINUX_SUFFIX = re.compile(r"(\.cpython-[\w-]+|\.abi3t?)?\.(so|pyd)$")
+_WITH_PYTHON = ("vcruntime140.dll", "vcruntime140_1.dll")
+_WITH_LINUX = ("libgcc_s.so.1",)
+# Two copies of it in one process crash, and a renamed one would load beside the one that other libraries use.
+_NEVER_RENAMED = "libstdc++.so.6"
+
+
+def _starts_with(path: Path, magic: bytes) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(len(magic)) == magic
+
+
+def _require_binary(wheel: Wheel) -> None:
+    """Some projects go on without an extension that does not compile."""
+    is_pure = wheel.name.endswith("-any.whl")
+    if not is_pure and not any(_starts_with(path, magic) for path in wheel.files() for magic in _BINARY_STARTS):
+        raise Unfit(
+            f"made {wheel.name}, which is for one platform and holds no binary. Most likely an extension did not compile.\n"
+            f'Its log says why. To accept that, add to the project: waive = {{ {NO_BINARY} = "your reason" }}'
+        )
+
+
+class Repair:
+    def __init__(self, shell: Shell, plan: Plan, step: Step, log: Callable[[bytes], object]) -> None:
+        self.shell, self.step, self.log = shell, step, log
+        self.available, self.bundles, self.waived = plan.environment.runtimes, step.bundles, plan.waived
+        self.scratch = Path(shell.places["build"], "repair")
+
+    def finish(self, built: Path, out: Path) -> None:
+        remove(self.scratch)
+        wheel, system = Wheel(built, self.scratch / "w"), self.step.wheel_tag
+        own = wheel.files()
+        if NO_BINARY not in self.waived:
+            _require_binary(wheel)
+        if system == "linux":
+            self._relocate(wheel)
+        if BUILDER_PATH not in self.waived:
+            builder_paths.check(own, wheel.folder, self.shell, self.step.without_paths == "all")
+        if system not in ("linux", "windows"):
+            _rename_for_windows(wheel, system)
+        if system != "linux":
+            wheel = self._delvewheel(wheel)
+        wheel.pack(out, self.shell)
+
+    def _run(self, *argv: str, env: dict[str, str] | None = None) -> str:
+        code, text = processes.output(self.shell.argv(argv), self.shell.with_variables(env or {}))
+        if code != 0:
+            self.log(text.encode(errors="replace"))
+            raise Unfit(
+                "could not put its libraries into the wheel.\nTo do without them, set the option bundle = false"
+            )
+        return text
+
+    def _delvewheel(self, wheel: Wheel) -> Wheel:
+        """It gets only the toolchain's DLLs. Others, such as PyTorch's, belong to a requirement or to the audit."""
+        binaries = [path for path in wheel.files() if path.suffix.lower() in pe.SUFFIXES]
+        there = {*_WITH_PYTHON, *(path.name.lower() for path in binaries)}
+        libraries = runtimes.chosen(runtimes.offered(self.shell, self.available), self.bundles)
+        absent = {name: library for name, library in libraries.items() if name not in there}
+        needed = runtimes.needed_by(binaries, absent, pe.imports)
+        if not needed:
+            return wheel
+        folder = self.scratch / "dlls"
+        folder.mkdir()
+        copies = [runtimes.copy(self.shell, library, folder / library.path.name) for library in needed.values()]
+        imported = {name for path in (*binaries, *copies) for name in pe.imports(path)}
+        wheel.add_licences(runtimes.licences(self.shell, needed.values()))
+        lists = {
+            "--exclude": imported - set(needed) - there,
+            "--include": set(needed) - imported,
+            "--no-mangle": {
+                name for name, library in needed.items() if library.runtime.loads
+            },  # they find each other by name
+        }
+        flags = [word for flag, names in lists.items() if names for word in (flag, os.pathsep.join(sorted(names)))]
+        flags += ["--ignore-existing", "--with-mangle", "--analyze-existing", "--analyze-existing-exes"]
+        env = {"PYTHONPATH": "@{repair-tool}", "PYTHONDONTWRITEBYTECODE": "1"}
+        strip = self.shell.places.get("binutils")
+        if strip:  # a DLL with a symbol table has no room for a longer name
+            flags, env["PATH"] = [*flags, "--strip"], os.pathsep.join([strip, self.shell.env["PATH"]])
+        flags += ["--add-path", str(folder), "-w", str(self.scratch / "done")]
+        self._run(
+            "python",
+            "-m",
+            "delvewheel",
+            "repair",
+            *flags,
+            str(wheel.pack(self.scratch / "packed", self.shell)),
+            env=env,
+        )
+        self.log(f"delvewheel added {', '.join(sorted(needed))}\n".encode())
+        repaired = Wheel(next((self.scratch / "done").iterdir()), self.scratch / "r")
+        note = repaired.info / "DELVEWHEEL"  # its second line is the command, with this machine's folders
+        note.write_bytes(note.read_bytes().splitlines()[0] + b"\n")
+        return repaired
+
+    def _relocate(self, wheel: Wheel) -> None:
+        """No search path leads to this machine. As auditwheel does, a copied library gets a name of its own."""
+        patchelf, binaries = elf.Patchelf(self.shell), list(filter(elf.is_binary, wheel.files()))
+        there = {*_WITH_LINUX, *(path.name for path in binaries)}
+        libraries = runtimes.chosen(runtimes.offered(self.shell, self.available, "*.so*"), self.bundles)
+        folder = wheel.folder / f"{wheel.name.partition('-')[0]}.libs"
+        ours = [PADDING, self.shell.places["tools"], self.shell.places["work"], *builder_paths.folders(self.shell)]
+        copied: dict[str, Path] = {}
+        for binary in binaries:
+            old = patchelf.search_path(binary)
+            kept = [entry for entry in old if not any(map(Path(entry).is_relative_to, ours))]
+            needed = [name for name in patchelf.needed(binary) if name in libraries.keys() - there]
+            for name in needed:
+                if name not in copied:
+                    folder.mkdir(exist_ok=True)
+                    mark = "" if name == _NEVER_RENAMED else f"-{sha256_of(libraries[name].path)[:8]}"
+                    copied[name] = folder / name.replace(".so", f"{mark}.so", 1)
+                    binaries.append(runtimes.copy(self.shell, libraries[name], copied[name]))
+                    patchelf.change(copied[name], "--set-soname", copied[name].name)
+                patchelf.change(binary, "--replace-needed", name, copied[name].name)
+            if needed:
+                installed = re.sub(r"^[^/]+\.data/(plat|pure)lib/", "", binary.relative_to(wheel.folder).as_posix())
+                kept.append(f"$ORIGIN/{os.path.relpath(folder, (wheel.folder / installed).parent)}")
+            if kept != old:
+                patchelf.set_search_path(binary, kept)
+        wheel.add_licences(runtimes.licences(self.shell, (libraries[name] for name in copied)))
+        self.log(f"Added {', '.join(copied)}\n".encode() if copied else b"")
+
+
+def _rename_for_windows(wheel: Wheel, abi: str) -> None:
+    """The back end ran under Linux, and named the wheel and its modules for that."""
+    wheel.set_platform("win_amd64")
+    for path in wheel.files():
+        if path.suffix == ".so" and _starts_with(path, b"\x7fELF"):
+            fix = "Make the project use the compiler in CC and CXX, or build on Windows"
+            raise Unfit(f"built {path.name} for Linux.\n{fix}")
+        found = _LINUX_SUFFIX.search(path.name)
+        if found and _starts_with(path, b"MZ"):
+            suffix = f".{abi}-win_amd64.pyd" if ".cpython-" in found[0] else ".pyd"
+            path = path.rename(path.with_name(path.name[: found.start()] + suffix))
+        if path.suffix == ".pyd" and "-abi3-" in wheel.name:  # python3.dll leads to whichever Python loads the module
+            own = f"python{abi[2:]}.dll".encode()
+            path.write_bytes(path.read_bytes().replace(own + b"\0", b"python3.dll".ljust(len(own) + 1, b"\0")))

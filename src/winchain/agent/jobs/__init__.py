@@ -1,0 +1,1 @@
+"""Runs in a container or on a host, which may outlive the connection that started them."""

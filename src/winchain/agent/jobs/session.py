@@ -1,0 +1,58 @@
+"""One run in a container or on a host: carry out the plan on the received source, and pack the results."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from winchain.agent.jobs import transfer
+from winchain.agent.jobs.received import Received
+from winchain.agent.runner import prompt
+from winchain.agent.runner.execute import execute
+from winchain.files import manifests, walking
+from winchain.plan import Folders, Plan, Result, SourceFacts
+
+
+def folders(root: Path, work: str) -> Folders:
+    base = root / "w" / work
+    return Folders(base / "src", base, base / "out", root / "tools")
+
+
+def _with_linked(source: Path, files: Mapping[str, str]) -> dict[str, str]:
+    """A link stands for what it leads to. The history is no file of the source."""
+    found = {}
+    for name, entry in files.items():
+        if entry.startswith(manifests.LINK):
+            for path in walking.files_at(str(source / name), ()):
+                found[Path(path).relative_to(source).as_posix()] = walking.stamped(path)[1]
+        elif ".git" not in name.split("/"):
+            found[name] = entry
+    return found
+
+
+def run(
+    root: Path, work: str, plan: Plan, write: Callable[[bytes], object], cancelled: Callable[[], bool] = bool
+) -> Result:
+    place = folders(root, work)
+    os.environ.setdefault("SCCACHE_DIR", str(root / "sccache"))
+    received = Received(place.work)
+    received.wake()
+    files = {name: entry for name, entry in received.manifest().items() if entry != "folder"}
+    is_cloned = any("@{source}/.git" in step.makes for step in plan.steps)
+    facts = SourceFacts(files=None if is_cloned else _with_linked(place.source, files))
+    if plan.command:
+        result = prompt.unattended(plan, place, write, cancelled)
+    else:
+        result = execute(plan, place, write, cancelled, source=facts)
+    received.rest()
+    return result
+
+
+def pack_results(place: Folders, have: Mapping[str, str] | None, result: object) -> Path:
+    """Without `have`, no files are wanted."""
+    names = [] if have is None else manifests.everything(place.out)
+    listing = manifests.Listing(place.out, names, place.work / "out.json")
+    transfer.Changes(listing, have or {}).save(bundle := place.work / "outbox.gz", result)
+    listing.manifest()
+    return bundle

@@ -1,0 +1,1 @@
+"""Decides which work of earlier runs is still valid."""

@@ -1,0 +1,135 @@
+"""What a project's CMake code read, from the trace of its commands.
+
+CMake itself follows only the files that it includes or configures.
+https://cmake.org/cmake/help/latest/manual/cmake.1.html#cmdoption-cmake-trace-format
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from winchain.agent.reuse.inputs import below
+from winchain.agent.reuse.ninja import normal
+from winchain.files.disk import write_text
+
+_READING = frozenset(("file", "configure_file", "include", "load_cache"))
+_RUNNING = frozenset(("execute_process", "exec_program"))
+_TRYING = frozenset(("try_compile", "try_run"))
+_FETCHING = frozenset(("fetchcontent_declare", "externalproject_add"))
+_USING = ("add_", "target_", "include_", "link_", "install", "set_property", "set_te", "set_ta", "set_so", "if")
+_WANTED = re.compile('"cmd":"(' + "|".join([*_READING, *_RUNNING, *_TRYING, *_FETCHING, *_USING]) + ")", re.I)
+_NOTICE = re.compile(rb"^(Put cmake in trace mode|Trace will be written to|loading initial .*quiet-trace).*\n", re.M)
+# Tracing turns on the policy warnings that are off by default, and -Werror=dev would make errors of them.
+# CMake's manual lists only some of those policies. For the others, the variable means nothing.
+# https://cmake.org/cmake/help/latest/variable/CMAKE_POLICY_WARNING_CMPNNNN.html
+_QUIET = """\
+foreach(number RANGE 10000 10399)
+  string(REGEX REPLACE "^1(....)" "CMAKE_POLICY_WARNING_CMP\\\\1" name "${number}")
+  if(NOT DEFINED ${name})
+    set(${name} OFF CACHE INTERNAL "")
+  endif()
+endforeach()
+"""
+_FILE_READS_NOTHING = re.compile(r"WRITE|APPEND|MAKE_DIRECTORY|REMOVE.*|.*_PATH|TOUCH.*|LOCK|CONFIGURE|CHMOD.*")
+
+
+def prepare(trace: Path) -> list[str]:
+    """Returns the flags with which CMake writes that file."""
+    quiet = trace.with_name("quiet-trace.cmake")
+    write_text(quiet, _QUIET)
+    return ["-C", str(quiet), "--trace-expand", "--trace-format=json-v1", f"--trace-redirect={trace}"]
+
+
+def without_notices(write: Callable[[bytes], object]) -> Callable[[bytes], object]:
+    """CMake announces each of those flags."""
+    return lambda block: write(_NOTICE.sub(b"", block))
+
+
+def tail(path: str) -> str:
+    """All that is certain of a path whose starting folder is not known."""
+    parts = os.path.normcase(os.path.normpath(path)).split(os.sep)  # noqa: PTH206
+    return "".join(f"{os.sep}{part}" for part in parts if part not in ("", ".", "..")) + os.sep
+
+
+def any_among(paths: Iterable[str], tails: Iterable[str]) -> bool:
+    """Whether a tail is the end of one of the paths, or of one of their folders."""
+    tails = set(tails)
+    for path in paths if tails else ():
+        text = tail(path)
+        cuts = [match.start() for match in re.finditer(re.escape(os.sep), text)]
+        if any(text[start : end + 1] in tails for start in cuts for end in cuts if start <= end):
+            return True
+    return False
+
+
+class Trace:
+    def __init__(self, file: Path, source: str, surroundings: str, build: str, tools: str) -> None:
+        self._source, self._surroundings, self._build, self._tools = source, surroundings, build, tools
+        self.read: set[str] = set()  # tails of the files and folders that configuring read
+        self.fetched_with: set[str] = set()  # tails of the archives and patches of downloaded dependencies
+        self.reads_anything = False  # it ran a program, or a compiler that could see the source
+        self.named: set[str] = set()  # paths that the project reads at any time, or tests for
+        with file.open(encoding="utf-8", errors="surrogateescape") as lines:
+            for line in lines:
+                if _WANTED.search(line):
+                    call = json.loads(line)
+                    words = [word for argument in call["args"] for word in argument.split(";") if word]
+                    self._note(call["cmd"].lower(), words, normal(call["file"], ""))
+
+    def _note(self, command: str, words: list[str], file: str) -> None:
+        is_projects = not below(file, self._tools, self._build)
+        if command == "file" and words and _FILE_READS_NOTHING.fullmatch(words[0]):
+            return
+        if command in ("file", "install") and "DESTINATION" in words:
+            at = words.index("DESTINATION")
+            words = words[:at] + words[at + 2 :]
+        if command == "if":
+            words = [word for before, word in zip(words, words[1:]) if before == "EXISTS"]
+        if command in _RUNNING and not below(file, self._tools):
+            self.reads_anything = True
+        elif command in _TRYING | _RUNNING:
+            self.reads_anything |= any(self._in_surroundings(word) for word in words)
+        elif command in _READING and words and not words[0].startswith("GLOB"):
+            self.read |= {tail(word) for word in words if is_projects or Path(word).is_absolute()}
+        elif command in _FETCHING:
+            self.fetched_with |= {tail(word) for word in words if "." in Path(word).name and "\n" not in word}
+        if is_projects or command in ("include", "configure_file"):
+            for word in words:
+                self.named.update(self._paths_in(word, command, os.path.dirname(file)))  # noqa: PTH120
+
+    def _in_surroundings(self, word: str) -> str:
+        """The path in it, if that is the user's."""
+        text = os.path.normcase(word)
+        start = text.find(self._surroundings + os.sep)
+        if start < 0 and text.endswith(self._surroundings):
+            start = len(text) - len(self._surroundings)
+        path = re.split(r'[">\n]', text[start:])[0] if start >= 0 else ""
+        return "" if below(os.path.normpath(path), self._build, self._tools) else path
+
+    def _paths_in(self, word: str, command: str, folder: str) -> Iterator[str]:
+        inner = self._in_surroundings(word)
+        if inner:
+            candidates = {normal(inner, "")}
+        elif word.startswith("..") or (command in _READING and Path(word).is_absolute()):
+            candidates = {normal(folder, word), normal(self._source, word)}
+        else:
+            return
+        for candidate in candidates:
+            path = re.sub(r"[\\/][^\\/]*[*?].*", "", candidate)  # the folder of a pattern
+            if os.path.isdir(path):  # noqa: PTH112
+                is_near = below(path, self._surroundings) or (".." in word and not below(self._source, path))
+                if is_near and command != "if":
+                    yield path
+            elif os.path.isfile(path) or (command in ("if", "include") and below(path, self._surroundings)):  # noqa: PTH113
+                yield path
+
+
+def unused(log: Path) -> list[str]:
+    """The variables that CMake lists as not used by the project."""
+    text = log.read_text("utf-8", "replace")
+    listing = re.search(r"Manually-specified variables were not used by the project:\s*?\n((?:    \S+\s*?\n)+)", text)
+    return listing[1].split() if listing else []

@@ -1,0 +1,155 @@
+"""The files that a run builds from: the source's, and those elsewhere that its steps turn out to read."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from winchain.agent.reuse.ninja import normal
+from winchain.files import stamps, walking
+from winchain.files.disk import read_state, remove, write_json
+from winchain.files.manifests import fingerprint
+from winchain.plan import SOURCE_COPY, Folders, SourceFacts
+
+HISTORY = ".git"  # stands for the commit, the tags and the branch
+_MACHINES = ("/usr/include/", "/usr/lib", "/usr/local/include/", "/usr/local/lib", "/lib/", "/lib64/")
+_HEADER_OR_LIBRARY = re.compile(r"/include/|\.(h|hpp|a|o|so[.\d]*)$")
+_SYSTEMS = ("/usr/bin", "/usr/sbin", "/usr/share", "/bin", "/sbin", "/etc", "/dev", "/proc", "/sys")
+
+
+def below(path: str, *folders: str) -> bool:
+    """For normal paths."""
+    return any(path == folder or path.startswith(folder.rstrip(os.sep) + os.sep) for folder in folders)
+
+
+class Inputs:
+    """Paths are spelt as `ninja.normal` does. A root is a file, or a folder that stands for its files."""
+
+    def __init__(self, facts: SourceFacts, folders: Folders, toolchain: Iterable[str]) -> None:
+        self.facts, self.folders = facts, folders
+        self.source = normal(folders.source, "")
+        self.surroundings = normal(folders.source, facts.surroundings)
+        self._own = [folders.work, folders.out, folders.tools, *(folders.source / path for path in facts.own_files)]
+        system = [os.environ["SYSTEMROOT"]] if sys.platform == "win32" else _SYSTEMS
+        ours = [normal(path, "") for path in (*self._own, *toolchain, *system)]
+        self._no_inputs = [folder for folder in ours if not below(self.source, folder)]
+        self._around_source = [folder for folder in ours if below(self.source, folder)]
+        self._file = folders.work / "read.json"
+        self._memo = read_state(self._file)
+        self.started = time.time()
+        self._outside: dict[str, dict[str, str]] = {}
+        self._stamps: dict[str, Sequence[str]] = {}
+
+    def forget(self) -> None:
+        self._memo = {}
+        remove(self._file)
+
+    @cached_property
+    def names(self) -> Mapping[str, str]:
+        """The source's files. Nobody has listed them if this machine fetched the source itself."""
+        if self.facts.files is not None:
+            return self.facts.files
+        memo, head = self.folders.work / "fetched.json", walking.stamped(str(self.folders.source / ".git/HEAD"))[1]
+        known = read_state(memo)
+        if known.get("head") != head or head == walking.NOTHING:
+            files = walking.scan(walking.Walk(self.folders.source, ()).files(), {})
+            known = {"head": head, "files": {name: content for name, (_, content) in files.items()}}
+            write_json(memo, known)
+        return dict(known["files"])
+
+    @cached_property
+    def in_source(self) -> dict[str, str]:
+        return {normal(self.source, name): content for name, content in self.names.items()}
+
+    @cached_property
+    def _source_state(self) -> str:
+        return self.facts.state or fingerprint(self.names)
+
+    @property
+    def reads_history(self) -> bool:
+        return bool(self._memo.get("history"))
+
+    def roots(self, *steps: str) -> list[str]:
+        """What these steps read outside the source, or all steps."""
+        known = self._memo.get("roots", {})
+        return sorted({root for step in steps or known for root in known.get(step, ())})
+
+    def _files_at(self, root: str) -> dict[str, str]:
+        """As they were when this run first looked."""
+        if root not in self._outside:
+            paths = [normal(path, "") for path in walking.files_at(root, self._own)]
+            found = walking.scan(zip(paths, paths), self._memo.get("stamps", {}))
+            self._stamps |= found
+            self._outside[root] = {path: content for path, (_, content) in found.items()}
+        return self._outside[root]
+
+    def outside(self, *steps: str) -> dict[str, str]:
+        found = {path: content for root in self.roots(*steps) for path, content in self._files_at(root).items()}
+        if self.reads_history:
+            found[normal(self.source, HISTORY)] = self.facts.history
+        return found
+
+    def contents(self, *steps: str) -> dict[str, str]:
+        return self.outside(*steps) | self.in_source
+
+    def state(self, *steps: str) -> str:
+        """Changes with `contents`, and is quicker."""
+        return self._source_state + fingerprint(self.outside(*steps))
+
+    def _is_root(self, path: str) -> bool:
+        if path in self.in_source or below(path, *self._no_inputs):
+            return False
+        return below(path, self.source) or not below(path, *self._around_source)
+
+    def is_elsewhere(self, path: str) -> bool:
+        """Neither in the source, nor winchain's or the system's."""
+        return self._is_root(path) and not below(path, self.source)
+
+    def learn(self, step: str, paths: Iterable[str]) -> None:
+        """All that a step read."""
+        roots = []
+        for path in sorted(filter(self._is_root, set(paths))):
+            if HISTORY in Path(path).parts:
+                self._memo["history"] = True
+            elif not (below(path, self.source) and Path(path).is_dir()):
+                roots.append(path)
+        self._memo.setdefault("roots", {})[step] = roots
+        for root in set(roots) - self._outside.keys():
+            files = self._files_at(root)
+            for path in files:  # the step may have read it before it was saved again
+                if files[path] != walking.NOTHING and stamps.changed(path, Path(path).stat()) > self.started * 1e9:
+                    files[path] = "changed during the run"
+        self._save()
+
+    def _save(self) -> None:
+        write_json(self._file, self._memo | {"stamps": self._stamps})
+
+    def of_the_machine(self) -> list[str]:
+        """The headers and libraries of the operating system's own packages that were read."""
+        found = [root for root in self.roots() if root.startswith(_MACHINES) and not below(root, self.surroundings)]
+        return [root for root in found if _HEADER_OR_LIBRARY.search(root)]
+
+    @contextmanager
+    def watching_git(self) -> Iterator[dict[str, str]]:
+        """Gives the variable with which any git that a step starts tells which repository it opens."""
+        trace = self.folders.work / "git-trace.txt"
+        remove(trace)
+        try:
+            yield {"GIT_TRACE_SETUP": str(trace)}
+        finally:
+            lines = os.fsdecode(trace.read_bytes()).splitlines() if trace.exists() else []
+            opened = [line.partition("setup: worktree: ")[2] for line in lines]
+            if any(self._is_the_projects(normal(tree, "")) for tree in opened if os.path.isabs(tree)):  # noqa: PTH117
+                self._memo["history"] = True
+                self._save()
+
+    def _is_the_projects(self, working_tree: str) -> bool:
+        """Others are the clones of dependencies and tools."""
+        copy = normal(self.folders.work, SOURCE_COPY.replace("@{build}", "build"))
+        return below(working_tree, copy) or not below(working_tree, *self._no_inputs)

@@ -1,0 +1,78 @@
+"""Makes a toolchain's tools the ones that steps find, and checks that they are the locked ones."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from winchain.agent.runner import archives, import_libraries, msvc
+from winchain.agent.runner.environment import Shell, agrees, note_drift
+from winchain.agent.services import wine
+from winchain.errors import Refusal
+from winchain.plan import INSTALLED, PADDING, Environment
+
+_ROOM = 200  # bytes for each folder
+
+
+def _natively(shell: Shell, path: str) -> str:
+    """Batch files join folders to these as text, so a slash at the end stays."""
+    return shell.expand(path).replace("/", os.sep)
+
+
+def _put_first(shell: Shell, lists: Mapping[str, Sequence[str]]) -> None:
+    """An entry that starts with @{glob} stands for the folders that match it, if any do."""
+    for name, entries in lists.items():
+        first = []
+        for entry in entries:
+            pattern = entry.removeprefix("@{glob}")
+            first += shell.glob(pattern) if pattern != entry else [shell.expand(entry)]
+        rest = filter(None, shell.env.get(name, "").split(os.pathsep))
+        shell.env[name] = os.pathsep.join(dict.fromkeys([*map(os.path.normpath, first), *rest]))
+
+
+def _padding(shell: Shell, run_paths: Sequence[str]) -> str:
+    """An installed program's search path is overwritten, but the room that it took stays, and moves all after it."""
+    used = sum(len(os.fsencode(shell.expand(path))) for path in run_paths)
+    return PADDING + ("_/" * _ROOM * len(run_paths))[: max(0, _ROOM * len(run_paths) - used)]
+
+
+def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -> None:
+    absent = [name for name in setup.tools if not Path(shell.places[name], INSTALLED).exists()]
+    if absent:
+        raise Refusal(f"The locked {', '.join(absent)} is not installed here.\nRun `winchain provision`.")
+    for name, programs in setup.programs.items():
+        lost = [path for path in map(shell.expand, programs) if not Path(path).is_file()]
+        if lost:
+            Path(shell.places[name], INSTALLED).unlink()  # or the machine's own program would run in its place
+            raise Refusal(f"The locked {name} is damaged: {lost[0]} is gone.\nRun this again, to install it again.")
+    for archive in setup.archives:
+        root = archives.root_of(archive, Path(shell.places[archive.name]), shell.argv(archive.command), shell.env)
+        shell.places[archive.name] = root.as_posix()
+        for folder in (".", "bin", "lib", *archive.named):
+            shell.supplied |= {dll.name.lower(): archive.name for dll in (root / folder).glob("*.dll")}
+    if setup.msvc:
+        msvc.activate(shell, setup.msvc, setup.scripts, cache, allow_drift)
+    elif setup.base_env:
+        shell.env = shell.with_variables({name: _natively(shell, value) for name, value in setup.base_env.items()})
+        _put_first(shell, setup.base_paths)
+        if setup.scripts:
+            msvc.call(shell, setup.scripts, cache)
+    _put_first(shell, setup.paths)
+    pinned_wine = shell.places.pop("wine", None)  # to a step, @{wine} is the program
+    if setup.wine:
+        wine.activate(shell, pinned_wine, setup.wine)
+    shell.places["padding"] = _padding(shell, setup.run_paths)
+    shell.env = shell.with_variables(setup.env)
+    for probe in setup.probes:
+        version = shell.probe(probe)
+        if version is None:
+            raise Refusal(
+                f"{probe.component} {probe.expect} is not installed on this machine.\n"
+                "Run `winchain doctor` to see what is there, and `winchain provision` to install it."
+            )
+        shell.found[probe.component] = version
+        if not agrees(version, probe):
+            note_drift(shell, f"{probe.component} is {version}, and the lock says {probe.expect}.", allow_drift)
+    for dlls, folder in setup.import_libraries.items():
+        import_libraries.complete(shell, Path(shell.expand(dlls)), Path(shell.expand(folder)))

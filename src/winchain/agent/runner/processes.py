@@ -1,0 +1,146 @@
+"""Starts a program, streams its output, and ends it with all its descendants."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from winchain.errors import Refusal
+
+if sys.platform == "win32":
+    from winchain.agent.runner import win32
+else:
+    from winchain.agent.runner import guard
+
+
+def speaking_utf8() -> AbstractContextManager[None]:
+    """For the time in which steps run."""
+    if sys.platform == "win32":
+        return win32.utf8_console()
+    return nullcontext()
+
+
+def locate(program: str, env: Mapping[str, str]) -> str:
+    """On the step's PATH alone: Windows would also look in the current folder and on the caller's PATH."""
+    folders = [""] if os.path.dirname(program) else env.get("PATH", "").split(os.pathsep)  # noqa: PTH120
+    suffixes = (".exe", ".bat", ".cmd", "") if sys.platform == "win32" else ("",)
+    for path in (Path(folder, program + suffix) for folder in folders for suffix in suffixes):
+        if path.is_file() and shutil.which(str(path.absolute())):
+            return str(path.absolute())
+    raise FileNotFoundError(f"{program} is not on the toolchain's PATH.")
+
+
+class Child:
+    """A process that ends if this one is killed. With `own_group`, the terminal's Ctrl-C does not reach it."""
+
+    def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, own_group: bool, **how: Any) -> None:
+        if sys.platform == "win32":
+            # Otherwise all of a user's builds share one mspdbsrv.exe, which ends with the step that started it.
+            env = {**env, "_MSPDBSRV_ENDPOINT_": f"winchain-{os.urandom(8).hex()}"}
+            how["creationflags"] = win32.SUSPENDED | (subprocess.CREATE_NEW_PROCESS_GROUP if own_group else 0)
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(argv, cwd=cwd, env=env, start_new_session=own_group, **{**streams, **how})
+        if sys.platform == "win32":
+            self._job = win32.Job(self.process.pid)
+        else:
+            guard.toggle(self.process.pid)
+
+    def release(self) -> None:
+        if sys.platform == "win32":
+            self._job.close()
+        else:
+            guard.toggle(self.process.pid)
+
+
+class Tree(Child):
+    """A step's process and everything that it starts."""
+
+    def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> None:
+        program = locate(argv[0], env)
+        # cmd.exe reads & and ^ in the path too, unless a space gets it quotes.
+        read = [*argv, program if " " not in program else ""]
+        if program.lower().endswith((".bat", ".cmd")) and any(set(word) & set('%^&|<>"\n') for word in read):
+            raise Refusal(
+                f'cmd.exe would interpret the path or an argument of {program}.\nRemove its % ^ & | < > or ".'
+            )
+        super().__init__([program, *argv[1:]], env, cwd, own_group=True, stderr=subprocess.STDOUT, bufsize=0)
+
+    def end(self) -> None:
+        if sys.platform != "win32":
+            leader = self.process.pid
+            if self.process.poll() is None:
+                guard.end([leader])
+            else:
+                guard.send([-leader, *guard.family(leader)], signal.SIGKILL)
+        self.release()
+        self.process.wait()
+
+
+def run(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path,
+    write: Callable[[bytes], object],
+    timeout: float | None = None,
+    cancelled: Callable[[], bool] = bool,
+) -> int | None:
+    """The exit code, or None after the time-out."""
+    tree = Tree(argv, env, cwd)
+    failures: list[OSError] = []
+    finished = threading.Event()
+
+    def copy() -> None:
+        assert tree.process.stdout
+        try:
+            while block := tree.process.stdout.read(2**16):
+                write(block)
+            tree.process.stdout.close()
+            tree.process.wait()
+        except OSError as error:
+            failures.append(error)
+        finished.set()
+
+    reader = threading.Thread(target=copy, daemon=True)
+    deadline = time.monotonic() + (timeout or float("inf"))
+    try:
+        reader.start()
+        # A server that the step leaves behind, such as mspdbsrv, keeps the pipe open.
+        while not finished.wait(0.1) and tree.process.poll() is None and time.monotonic() < deadline:
+            if cancelled():
+                raise KeyboardInterrupt
+        code = tree.process.poll()
+    finally:
+        tree.end()
+        reader.join(5)
+    if failures:
+        raise failures[0]
+    return code
+
+
+def attend(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> int:
+    """Runs a program on this terminal. Ctrl-C is for the program, but it ends if this process does."""
+    child = Child(argv, env, cwd, own_group=False, stdin=None, stdout=None)
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        return child.process.wait()
+    finally:
+        child.process.kill()
+        child.release()
+        signal.signal(signal.SIGINT, before)
+
+
+def output(
+    argv: Sequence[str], env: Mapping[str, str], timeout: float | None = 300, cwd: Path | None = None
+) -> tuple[int | None, str]:
+    blocks: list[bytes] = []
+    code = run(argv, env, cwd or Path(Path.cwd().anchor), blocks.append, timeout)
+    return code, b"".join(blocks).decode(errors="replace").strip()

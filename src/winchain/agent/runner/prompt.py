@@ -1,0 +1,107 @@
+"""A build's environment for a person: a prompt, or one command."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from winchain.agent.runner import environment, processes
+from winchain.agent.runner.execute import open_shell
+from winchain.agent.runner.masking import Masked, Secrets
+from winchain.agent.services import wine
+from winchain.errors import Refusal
+from winchain.plan import Folders, Plan, Result, StepResult
+
+_NOT_FOUND = 127  # as in a shell
+
+
+@contextmanager
+def _prepared(plan: Plan, folders: Folders) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """The command and its environment. What the project built is found by its name, after the toolchain's programs."""
+    shell = open_shell(plan, folders)
+    env = shell.env | environment.matching(os.environ, ["TERM", *environment.NETWORK, *plan.environment.pass_env])
+    env["WINCHAIN_BUILD"] = shell.places["build"]
+    if not plan.command:
+        yield (
+            [shell.get("COMSPEC"), "/d"] if sys.platform == "win32" else [processes.locate("bash", env), "--norc"],
+            env,
+        )
+        return
+    built = [folders.out / "install/bin", folders.work / "build", folders.work / "build/bin"]
+    env["PATH"] = os.pathsep.join([env["PATH"], *map(str, built)])
+    program, *words = map(shell.expand, plan.command)
+    program = processes.locate(str(folders.source / program) if Path(program).name != program else program, env)
+    if plan.environment.run_paths and Path(program).is_relative_to(folders.out):  # for libraries that are not bundled
+        env["LD_LIBRARY_PATH"] = os.pathsep.join(map(shell.expand, plan.environment.run_paths))
+    emulated = sys.platform != "win32" and program.lower().endswith(".exe")
+    if not emulated or "wine" in shell.places:
+        with wine.running(shell, env) if emulated else nullcontext(env) as env:
+            yield [*([shell.places["wine"]] if emulated else []), program, *words], env
+    else:
+        raise Refusal(f'{program} is a Windows program.\nAdd wine = "10.*" to the toolchain, or run it with --on HOST.')
+
+
+def _as_a_shell_says(code: int) -> int:
+    return 128 - code if code < 0 else code
+
+
+def _copy_masked(pipe: Any, descriptor: int, secrets: Secrets) -> None:
+    with pipe, suppress(BrokenPipeError), open(descriptor, "wb", closefd=False) as stream:
+        masked = Masked(secrets, stream.write, lambda _: stream.flush())
+        while block := pipe.read(2**16):
+            masked.write(block)
+        masked.close()
+
+
+def _call_masked(argv: list[str], env: dict[str, str], cwd: Path, secrets: Secrets) -> int:
+    process = subprocess.Popen(argv, env=env, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
+    streams = ((process.stdout, 1), (process.stderr, 2))
+    readers = [threading.Thread(target=_copy_masked, args=(*pair, secrets), daemon=True) for pair in streams]
+    for reader in readers:
+        reader.start()
+    code = process.wait()
+    for reader in readers:
+        reader.join(5)  # a server that the program leaves behind keeps the pipe open
+    return code
+
+
+def interact(plan: Plan, folders: Folders) -> int:
+    """In the source, with this terminal."""
+    before = signal.getsignal(signal.SIGINT)
+    try:
+        with _prepared(plan, folders) as (argv, env):
+            signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the program
+            secrets = environment.secrets(plan.environment)
+            if secrets and (plan.command or not sys.stdout.isatty()):
+                return _as_a_shell_says(_call_masked(argv, env, folders.source, secrets))
+            return _as_a_shell_says(subprocess.call(argv, env=env, cwd=folders.source))
+    except FileNotFoundError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return _NOT_FOUND
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def unattended(plan: Plan, folders: Folders, write: Callable[[bytes], object], cancelled: Callable[[], bool]) -> Result:
+    """The plan's command, in a container or on a host."""
+    masked = Masked(environment.secrets(plan.environment), write)
+    try:
+        with _prepared(plan, folders) as (argv, env):
+            code = _as_a_shell_says(processes.run(argv, env, folders.source, masked.write, cancelled=cancelled) or 0)
+    except FileNotFoundError as error:
+        masked.write(f"error: {error}\n".encode(errors="replace"))
+        code = _NOT_FOUND
+    except Refusal as refusal:
+        return Result("refused", str(refusal))
+    except KeyboardInterrupt:
+        return Result("cancelled", "The run was cancelled.")
+    finally:
+        masked.close()
+    return Result(steps=[StepResult("run", "build", "failed" if code else "passed", exit_code=code)])

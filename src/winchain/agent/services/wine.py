@@ -1,0 +1,208 @@
+"""Wine on this machine, in a prefix that is winchain's own. It also runs a cross build's programs."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from winchain.agent.runner import processes
+from winchain.agent.runner.environment import UNDER_WINE, Shell, matching
+from winchain.agent.services import wine_packages
+from winchain.errors import Refusal
+from winchain.files.locks import exclusive, shared
+from winchain.plan import INSTALLED
+
+# Visual C++'s runtime is no part of Windows. Wine has imitations of it, which would hide the locked DLLs.
+_VISUAL_CXX = (
+    *("vcruntime140", "vcruntime140_1", "msvcp140", "msvcp140_1", "msvcp140_2", "msvcp140_atomic_wait"),
+    *("msvcp140_codecvt_ids", "concrt140", "vcomp140", "vccorlib140"),
+)
+_IMITATIONS = "drive_c/wine-visual-cxx"
+_OVERRIDES = (
+    # No download of Mono or Gecko, no entries in the user's menus, and no debugger that waits after a crash.
+    "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d",
+    # Microsoft's, where a program brings them. Wine's ucrtbase lacks the complex functions that NumPy calls.
+    f"ucrtbase,{','.join(_VISUAL_CXX)}=n,b",
+)
+_SETTINGS = {
+    **UNDER_WINE,
+    "WINEARCH": "win64",
+    "WINEDEBUG": "-all,err+module",  # silent, except about a DLL that does not load
+    "WINEDLLOVERRIDES": ";".join(_OVERRIDES),
+}
+_WINDOWS_10 = ("reg", "add", r"HKCU\Software\Wine", "/v", "Version", "/d", "win10", "/f")  # Wine 8.0 plays Windows 7
+_CANNOT = "Windows programs cannot run on this machine{}. Test them on Windows, or with --on HOST{}."
+
+
+class Broken(Refusal):
+    """This Wine cannot start a program."""
+
+
+@dataclass(frozen=True)
+class Wine:
+    program: Path
+    env: Mapping[str, str]
+
+    @property
+    def prefix(self) -> Path:
+        return Path(self.env["WINEPREFIX"])
+
+
+def on_drive(path: Path | str) -> str:
+    """A path of this machine as Windows programs see it."""
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def _search_path(folders: Iterable[Path | str]) -> str:
+    return ";".join(map(on_drive, folders))
+
+
+def _with_prefix(program: Path, tools: Path, variables: Mapping[str, str]) -> Wine:
+    prefix = tools / f"wine-{hashlib.sha256(bytes(program.resolve())).hexdigest()[:8]}"
+    wine = Wine(program, {**_SETTINGS, **variables, "WINEPREFIX": str(prefix)})
+    if not (prefix / INSTALLED).exists():
+        with exclusive(prefix.with_suffix(".lock"), f"Another run is making {prefix}.\nWait for it to end.", wait=600):
+            if not (prefix / INSTALLED).exists():
+                _make_prefix(wine)
+    return wine
+
+
+def _make_prefix(wine: Wine) -> None:
+    print(f"Making a Wine prefix in {wine.prefix}", file=sys.stderr, flush=True)
+    try:
+        code, text = processes.output([str(wine.program), *_WINDOWS_10], {**Shell({}).env, **wine.env})
+    except OSError as error:
+        raise Broken(f"{wine.program} does not work: {error}") from None
+    if code != 0:
+        last_line = text.rpartition("\n")[2] or f"exit code {code}"
+        raise Broken(f"{wine.program} does not work: {last_line}")
+    # Wine's server saves the registry as it leaves, and a container would not wait for that.
+    registry, deadline = wine.prefix / "user.reg", time.monotonic() + 60
+    while not (registry.exists() and b'"win10"' in registry.read_bytes()):
+        if time.monotonic() > deadline:
+            raise Broken(f"{wine.program} does not work: it did not write {registry}")
+        time.sleep(0.1)
+    (wine.prefix / _IMITATIONS).mkdir(parents=True, exist_ok=True)
+    for name in _VISUAL_CXX:
+        with suppress(FileNotFoundError):
+            (wine.prefix / f"drive_c/windows/system32/{name}.dll").replace(wine.prefix / _IMITATIONS / f"{name}.dll")
+    (wine.prefix / INSTALLED).touch()
+
+
+def pinned(packages: Path) -> Wine:
+    """`packages` is the component's folder among the tools."""
+    try:
+        return _with_prefix(wine_packages.program(packages), packages.parent, {})
+    except Broken as error:
+        raise Refusal(f"{error}\nRun `winchain clean --store`, and try again.") from None
+
+
+def _installed(shell: Shell, named: str | None) -> Wine | None:
+    """The machine's own. Only one that the user named can stop a build."""
+    fix = "Set WINCHAIN_WINE to a 64-bit Wine, or to off."
+    found = shutil.which(named) if named else shutil.which("wine") or shutil.which("wine64")
+    if named and not found:
+        raise Refusal(f"WINCHAIN_WINE is {named}, which is not a program.\n{fix}")
+    if not found:
+        shell.without_wine = _CANNOT.format("", ', or add wine = "10.*" to the toolchain')
+        return None
+    variables = matching(os.environ, ["WINELOADER", "WINESERVER", "WINEDLLPATH"])
+    try:
+        return _with_prefix(Path(found).absolute(), Path(shell.places["tools"]), variables)
+    except Broken as error:
+        if named:
+            raise Refusal(f"{error}\n{fix}") from None
+        shell.without_wine = _CANNOT.format(f", as {error}", "")
+        return None
+
+
+def activate(shell: Shell, packages: str | None, folders: Sequence[str]) -> None:
+    """For a cross build: sets @{wine}, or says why not. `folders` hold the toolchain's DLLs."""
+    named = os.environ.get("WINCHAIN_WINE")
+    if named == "off":
+        shell.without_wine = _CANNOT.format(", as WINCHAIN_WINE is off", "")
+        return
+    if packages and named:
+        shell.drift.append(f"Wine is {named}, from WINCHAIN_WINE, and not the locked one.")
+    wine = pinned(Path(packages)) if packages and not named else _installed(shell, named)
+    if wine:
+        shell.places["wine"] = str(wine.program)
+        # MinGW has no Visual C++ runtime to give to the libraries that need one, such as MKL.
+        search = _search_path([*map(shell.expand, folders), wine.prefix / _IMITATIONS])
+        shell.env |= {**wine.env, "WINEPATH": search}
+
+
+def silenced(env: dict[str, str]) -> dict[str, str]:
+    """For a step that configures: try_run would take Wine's messages for a part of its program's answer."""
+    return env | {"WINEDEBUG": "-all"} if env.get("WINEDEBUG") == _SETTINGS["WINEDEBUG"] else env
+
+
+def version(program: Path | str, env: Mapping[str, str]) -> str:
+    return processes.output([str(program), "--version"], env)[1].rpartition("\n")[2]
+
+
+@contextmanager
+def services(program: Path, env: Mapping[str, str]) -> Iterator[None]:
+    """Keeps up Wine's services, and the desktop that rundll32 starts, by means of an idle prompt.
+
+    Otherwise a step would start them, they would hold its output open, and its reader would wait for them. They end
+    with their last user, which may be another run.
+    """
+    in_use = Path(env["WINEPREFIX"], "in-use.lock")
+    try:
+        with shared(in_use), _idle_prompt(program, env):
+            yield
+    finally:
+        server = program.with_name("wineserver")
+        with suppress(Refusal, FileNotFoundError), exclusive(in_use, "Another run is using them."):
+            if not _runs_a_persons_program(env["WINEPREFIX"]):
+                processes.output([str(server), "--kill"], env)  # by itself, it would stay for two more seconds
+
+
+def _runs_a_persons_program(prefix: str) -> bool:
+    """One that was started by hand, with the variables of `winchain env`. Wine's own are in its Windows folder."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            program = (process / "cmdline").read_bytes().partition(b"\0")[0].lower()
+            is_a_persons = program.endswith(b".exe") and not program.startswith(b"c:\\windows\\system32\\")
+            if is_a_persons or program.endswith(b"\\cmd.exe"):
+                variables = (process / "environ").read_bytes().split(b"\0")
+                if os.fsencode(f"WINEPREFIX={prefix}") in variables:
+                    return True
+    return False
+
+
+@contextmanager
+def _idle_prompt(program: Path, env: Mapping[str, str]) -> Iterator[None]:
+    """It reads a pipe from this process, so it also ends if this process is killed."""
+    with subprocess.Popen(
+        [str(program), "cmd", "/d", "/k", "start /wait rundll32 & echo up"],
+        env=env,
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as idle:
+        assert idle.stdout
+        try:
+            idle.stdout.readline()
+            yield
+        finally:
+            idle.kill()
+
+
+@contextmanager
+def running(shell: Shell, env: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    """The environment for a cross build's step that starts programs, which also finds the DLLs that the build made."""
+    made = dict.fromkeys(Path(library).parent for library in shell.glob("@{build}/**/*.dll"))
+    with services(Path(shell.places["wine"]), env):
+        yield {**env, "WINEPATH": ";".join(filter(None, (_search_path(made), env["WINEPATH"])))}

@@ -1,1 +1,0 @@
-"""The runner's side of a run in a container or on a host."""
