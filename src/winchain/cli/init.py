@@ -13,6 +13,7 @@ from winchain.cli.surveying.survey import CMAKE_TOOLS, Survey, described
 from winchain.config import names
 from winchain.config.text import NAME, Document
 from winchain.errors import Refused, WinchainError
+from winchain.files import traversal
 from winchain.files.disk import write_text
 from winchain.lock import gaps
 from winchain.lock.workspace import Workspace
@@ -45,7 +46,7 @@ def _workflows(root: Path) -> list[str]:
     projects = names.listing(root / NAME)[0]
     project = next((name for name in projects if name.endswith("-windows")), projects[0] if projects else "PROJECT")
     written = []
-    for template in sorted((TEMPLATES / "github").rglob("*.yml")):
+    for template in traversal.files(TEMPLATES / "github", ".yml"):
         name = f".{template.relative_to(TEMPLATES).as_posix()}"
         if os.path.lexists(root / name):
             terminal.say(f"{name} exists, and was left alone.")

@@ -11,6 +11,7 @@ from winchain.cli import Outcome, environment
 from winchain.components import toolchain
 from winchain.components.cmake import PROGRAM
 from winchain.errors import Refused
+from winchain.files import traversal
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
 from winchain.recipes import cmake, planning, reproducible
@@ -99,7 +100,7 @@ def _files(selection: Selection, work: Work, shell: Shell, scratch: Path) -> dic
         "cwd": build,
         "environment": [{"name": "PATH", "value": path + "${env:PATH}"}],
     }
-    built = sorted({file.name for file in (scratch / "build").glob("**/bin/*.exe")})[:20]
+    built = sorted({file.name for file in traversal.files(scratch / "build", ".exe") if file.parent.name == "bin"})[:20]
     studio = [
         {"name": f"{name} {program}", "type": "default", "project": "CMakeLists.txt", "projectTarget": program}
         | {"env": {"PATH": path + "${env.PATH}"}}

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from winchain.errors import Failed, Refused
+from winchain.files.disk import rename
 
 NAME = "toolchains.toml"
 SCHEMA = 1
@@ -154,7 +155,7 @@ class Document:
                 os.fsync(stream.fileno())
             if Document.read(self.path).text != old.text:
                 raise Failed(f"{self.path} changed while winchain was working.", "Run the command again.")
-            draft.replace(target)
+            rename(draft, target)
         except OSError as error:
             raise Failed(
                 f"Cannot replace {self.path}: {error.strerror}. It is unchanged.",

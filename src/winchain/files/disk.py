@@ -14,19 +14,27 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from winchain.files import traversal
 from winchain.files.stamps import is_link
 
+# Virus scanners and readers hold files. One that scans a freshly unpacked folder can take most of a minute.
+_BRIEF_WAITS = (0.05, 0.2, 0.5, 2)
+_LONG_WAITS = (*_BRIEF_WAITS, 4, 8, 15, 30) if sys.platform == "win32" else _BRIEF_WAITS
 
-def _patiently(action: Callable[[], object]) -> None:
-    """Virus scanners and readers hold files for a moment."""
-    for wait in (0.05, 0.2, 0.5, 2, None):
+
+def _retrying(action: Callable[[], object], waits: Iterable[float] = _BRIEF_WAITS) -> None:
+    for wait in waits:
         try:
             action()
             return
         except PermissionError:
-            if wait is None:
-                raise
             time.sleep(wait)
+    action()
+
+
+def rename(old: Path, new: Path) -> None:
+    """Rename a file or a folder, replacing any file of the new name. Wait while another program holds it."""
+    _retrying(lambda: old.replace(new), _LONG_WAITS)
 
 
 def unlimited(path: Path) -> Path:
@@ -44,12 +52,12 @@ def remove(path: Path) -> None:
         try:
             shutil.rmtree(path) if tree else path.unlink(missing_ok=True)
         except PermissionError:
-            for inner in (path, *path.rglob("*")) if tree else [path]:
+            for inner in (path, *(Path(entry.path) for entry in traversal.walk(path))) if tree else [path]:
                 if not is_link(inner):
                     inner.chmod(stat.S_IRWXU)
             raise
 
-    _patiently(attempt)
+    _retrying(attempt)
 
 
 @contextmanager
@@ -62,7 +70,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         if path.exists():
             shutil.copymode(path, draft)
-        _patiently(lambda: draft.replace(path))
+        rename(draft, path)
     finally:
         remove(draft)
 

@@ -20,7 +20,7 @@ from itertools import count
 from pathlib import Path
 
 from winchain.errors import Refusal
-from winchain.files import stamps
+from winchain.files import stamps, traversal
 from winchain.files.disk import read_state, remove, unlimited, write_json, write_text
 from winchain.files.manifests import LINK, sha256_of
 
@@ -81,29 +81,24 @@ class Ledger:
         """Files and links."""
         found: Found = {}
         for name in {name for pattern in patterns for name in self._matches(pattern)}:
-            if not name:
-                self._scan_folder("", found)
-            elif not self.leaves_out(name):
-                self._note(name, os.lstat(self._path(name)), found)
+            if name and self.leaves_out(name):
+                continue
+            if self._is_folder(name):
+                below = traversal.walk(self._path(name), lambda entry: self.leaves_out(entry.name), name and f"{name}/")
+                found |= {entry.name: stamps.facts_of(entry.listed) for entry in below if not entry.is_folder}
+            else:
+                found[name] = os.lstat(self._path(name))
         return found
 
-    def _note(self, name: str, facts: os.stat_result, found: Found) -> None:
-        if stat.S_ISDIR(facts.st_mode):
-            self._scan_folder(f"{name}/", found)
-        else:
-            found[name] = facts
-
-    def _scan_folder(self, prefix: str, found: Found) -> None:
-        for entry in list(os.scandir(self._path(prefix))):
-            name = prefix + entry.name
-            if not self.leaves_out(name):
-                self._note(name, entry.stat(follow_symlinks=False), found)
+    def _is_folder(self, name: str) -> bool:
+        """The ledger's own folder may be reached through a link, but no link inside it is entered."""
+        return not name or (Path(self._path(name)).is_dir() and not stamps.is_link(self._path(name)))
 
     def _matches(self, pattern: str) -> list[str]:
         if not pattern:
             return [""] if self.folder.is_dir() else []
-        found = glob.glob(f"{glob.escape(str(self.folder))}/{pattern}", recursive=True)  # noqa: PTH207
-        return [Path(path).relative_to(self.folder).as_posix() for path in found]
+        found = traversal.matching(f"{glob.escape(str(self.folder))}/{pattern}")
+        return ["/".join(Path(path).relative_to(self.folder).parts) for path in found]
 
     def _path(self, name: str) -> str:
         """As text, because pathlib would triple the time for a large tree."""
@@ -111,7 +106,7 @@ class Ledger:
 
     def _entry(self, name: str, facts: os.stat_result) -> str:
         """A link's target, or a hash. The size and dates before it spare reading an untouched file again."""
-        if stat.S_ISLNK(facts.st_mode):
+        if stamps.marks_link(facts):
             return f"|{LINK}{os.readlink(self._path(name))}"  # noqa: PTH115
         if not stat.S_ISREG(facts.st_mode):
             return "|special"
@@ -234,11 +229,11 @@ class Ledger:
                 if self.folder / name not in but:
                     remove(Path(self._path(name)))
                     self.entries.pop(name, None)
-            for top in self._matches(pattern):
-                for folder, _, _ in os.walk(self._path(top), topdown=False):
-                    if Path(folder) != Path(self._base):
-                        with suppress(OSError):
-                            Path(folder).rmdir()
+            for top in filter(self._is_folder, self._matches(pattern)):
+                with suppress(OSError):
+                    traversal.remove_empty_folders(self._path(top))
+                    if top:
+                        Path(self._path(top)).rmdir()
 
 
 class Private(Ledger):
@@ -267,6 +262,6 @@ class Committed(Ledger):
         write_json(self.file, {"files": dict(sorted(self.entries.items()))})
 
     def _entry(self, name: str, facts: os.stat_result) -> str:
-        if stat.S_ISLNK(facts.st_mode):
+        if stamps.marks_link(facts):
             return super()._entry(name, facts)
         return "|" + hashlib.sha256((self.folder / name).read_bytes().replace(b"\r\n", b"\n")).hexdigest()

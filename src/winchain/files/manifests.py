@@ -13,7 +13,7 @@ import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from winchain.files import stamps
+from winchain.files import stamps, traversal
 from winchain.files.disk import read_state, unlimited, write_text
 
 Manifest = dict[str, str]
@@ -40,9 +40,8 @@ def save(manifest: Mapping[str, str], path: Path) -> str:
 
 
 def everything(folder: Path) -> list[str]:
-    folder = unlimited(folder)
-    paths = (path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
-    return sorted(path.relative_to(folder).as_posix() for path in paths)
+    """Return the names of the files and links below a folder."""
+    return sorted(entry.name for entry in traversal.walk(unlimited(folder)) if not entry.is_folder)
 
 
 def is_file(stamp: str) -> bool:
@@ -78,10 +77,10 @@ class Listing:
                 before = self._remembered.get(name, "")
                 if before.startswith(stamp):
                     self.entries[name] = before[len(stamp) :]
+            elif stamps.marks_link(facts):
+                self.stamps[name] = self.entries[name] = LINK + Path(self.path(name)).readlink().as_posix()
             elif stat.S_ISDIR(facts.st_mode):
                 self.stamps[name] = self.entries[name] = "folder"
-            elif stat.S_ISLNK(facts.st_mode):
-                self.stamps[name] = self.entries[name] = LINK + Path(self.path(name)).readlink().as_posix()
 
     def path(self, name: str) -> str:
         # pathlib would triple the time for a large tree

@@ -7,6 +7,8 @@ import os
 import stat
 import sys
 
+_JUNCTION = 0xA0000003  # IO_REPARSE_TAG_MOUNT_POINT
+
 if sys.platform == "win32":
     from ctypes import wintypes
 
@@ -36,12 +38,20 @@ def stamp(path: str | os.PathLike[str], facts: os.stat_result) -> str:
     return f"{facts.st_size} {facts.st_mtime_ns} {changed(path, facts)}"
 
 
+def facts_of(listed: os.DirEntry[str]) -> os.stat_result:
+    """Return the size and dates of a listed file. NTFS is late to update those in the listing itself, unlike Wine."""
+    if sys.platform == "win32" and "WINELOADER" not in os.environ:
+        return os.lstat(listed.path)
+    return listed.stat(follow_symlinks=False)
+
+
+def marks_link(facts: os.stat_result) -> bool:
+    """Return whether these are the facts of a symbolic link or a junction. To Python a junction is a plain folder."""
+    return stat.S_ISLNK(facts.st_mode) or getattr(facts, "st_reparse_tag", 0) == _JUNCTION
+
+
 def is_link(path: str | os.PathLike[str]) -> bool:
-    """A symbolic link or a junction. To Python a junction is a plain folder."""
     try:
-        facts = os.lstat(path)
+        return marks_link(os.lstat(path))
     except OSError:
         return False
-    if sys.platform == "win32" and facts.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
-        return True
-    return stat.S_ISLNK(facts.st_mode)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from winchain.files import stamps
+from winchain.files import stamps, traversal
 from winchain.files.disk import unlimited
 from winchain.files.ledger import LITTER
 from winchain.files.manifests import sha256_of
@@ -56,21 +56,20 @@ class Walk:
 
     def _below(self, prefix: str, real: str, above: tuple[str, ...]) -> Iterator[tuple[str, str]]:
         try:
-            entries = sorted(os.scandir(real), key=lambda entry: entry.name)
+            entries = traversal.children(real)
         except OSError:
             return
         if real in above or (above and not _SIGNS.isdisjoint(entry.name for entry in entries)):
             return
         for entry in entries:
-            path = entry.path
-            is_link = entry.is_symlink() or (entry.is_dir() and stamps.is_link(path))
+            path, is_link = entry.path, entry.is_link
             if is_link:
                 path = os.path.realpath(path)
             if path in self.own or _is_left_out(prefix, entry.name):
                 continue
             if is_link:
                 self.links[prefix + entry.name] = Path(os.path.realpath(self.folder / prefix / entry.name))
-            if os.path.isdir(path) if is_link else entry.is_dir():  # noqa: PTH112
+            if os.path.isdir(path) if is_link else entry.is_folder:  # noqa: PTH112
                 yield from self._below(f"{prefix}{entry.name}/", path, (*above, real))
             else:
                 yield prefix + entry.name, path

@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 from winchain.errors import Failed
+from winchain.files import traversal
 from winchain.recipes.reproducible import DATE
 
 _UNIX = 3  # the system whose file modes the members carry
@@ -16,7 +17,7 @@ _UNIX = 3  # the system whose file modes the members carry
 
 def files_in(folder: Path) -> list[Path]:
     """And links, in one order on every system."""
-    found = (path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
+    found = traversal.files(folder)
     return sorted(found, key=lambda path: path.relative_to(folder).as_posix())
 
 

@@ -10,6 +10,7 @@ from winchain.agent.runner import environment
 from winchain.agent.runner.environment import Shell
 from winchain.config.model import Project
 from winchain.errors import Failed
+from winchain.files.disk import rename
 from winchain.plan import Environment
 from winchain.releasing.archives import files_in
 from winchain.terminal import without_secrets
@@ -33,7 +34,7 @@ def sign(folder: Path, project: Project, root: Path) -> list[str]:
         done = subprocess.run(argv, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
         if signed.exists():
             shutil.copymode(path, signed)
-            signed.replace(path)
+            rename(signed, path)
         if done.returncode or not pe.is_signed(path):
             secrets = environment.secrets(Environment(pass_env=project.passed, public_env=project.public_env))
             said = without_secrets(secrets.mask(done.stdout.decode(errors="replace").strip()))

@@ -12,7 +12,7 @@ from winchain.agent.reuse.build_folder import BuildFolder
 from winchain.config.model import Project, Source
 from winchain.config.pins import File, SourcePin
 from winchain.errors import Refused
-from winchain.files.disk import remove
+from winchain.files.disk import remove, rename
 from winchain.files.ledger import EVERYTHING, Ledger, listed
 from winchain.files.locks import FOREVER, exclusive, shared
 from winchain.files.walking import BUILD_MARK, may_be_input
@@ -131,7 +131,7 @@ class Checkout(Ledger):
         try:
             archives.unpack(archive, draft)
             top = list(draft.iterdir())
-            (top[0] if len(top) == 1 and top[0].is_dir() else draft).rename(self.folder)
+            rename(top[0] if len(top) == 1 and top[0].is_dir() else draft, self.folder)
         finally:
             remove(draft)
         self._archive_mark.write_text(file.sha256 or "")

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from winchain.config.model import Source
+from winchain.files import traversal
 from winchain.files.stamps import is_link
 from winchain.store import git, places
 
@@ -49,13 +50,9 @@ def surroundings(folder: Path, root: Path) -> Path:
 
 def whole(folder: Path, only_git: bool = False) -> list[str]:
     """Each empty folder is named too, with a slash after it: git needs its empty refs/."""
-    found = []
-    for parent, folders, files in os.walk(folder):
-        prefix = f"{Path(parent).relative_to(folder).as_posix()}/".removeprefix("./")
-        links = [name for name in folders if Path(parent, name).is_symlink()]
-        found += [prefix + name for name in [*files, *links]]
-        if prefix and not (files or folders):
-            found.append(prefix)
+    entries = list(traversal.walk(folder))
+    parents = {entry.name.rpartition("/")[0] for entry in entries}
+    found = [f"{entry.name}/" if entry.is_folder else entry.name for entry in entries if entry.name not in parents]
     return sorted(name for name in found if not only_git or ".git" in name.split("/"))
 
 

@@ -16,6 +16,7 @@ from rich.markup import escape
 from winchain import store, terminal
 from winchain.config.pins import File, digest
 from winchain.errors import Failed, Unreachable
+from winchain.files.disk import rename
 from winchain.files.manifests import sha256_of
 from winchain.store import error_pages, network, places, transfers
 
@@ -114,7 +115,8 @@ class _Download:
                     self.partial.unlink(missing_ok=True)
                 raise
             stored.parent.mkdir(parents=True, exist_ok=True)
-            return self.partial.replace(stored)
+            rename(self.partial, stored)
+            return stored
 
     def _from_any_address(self, offline: bool) -> str:
         failures: list[Failed] = []

@@ -1,5 +1,6 @@
 """git sources, pinned to a commit."""
 
+import glob
 import os
 import re
 import subprocess
@@ -10,6 +11,7 @@ from typing import Literal
 from winchain import store
 from winchain.config.model import Source
 from winchain.errors import Refused, Unreachable, first_to_answer, forbidden
+from winchain.files import traversal
 from winchain.terminal import say, without_secrets
 
 MARK = "winchain-commit"
@@ -94,8 +96,8 @@ def resolve(address: str, revision: str, offline: bool) -> str:
 def remove_locks(repository: Path) -> None:
     """Those that a killed git left, in a repository that only winchain writes to."""
     for pattern in ("*.lock", "refs/**/*.lock", "logs/**/*.lock", "objects/*.lock", "objects/info/**/*.lock"):
-        for lock in repository.glob(pattern):
-            lock.unlink()
+        for lock in traversal.matching(f"{glob.escape(str(repository))}/{pattern}"):
+            Path(lock).unlink()
 
 
 def expand(address: str, short: str, offline: bool) -> str:

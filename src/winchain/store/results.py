@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from winchain import terminal
-from winchain.files.disk import read_state, write_text
+from winchain.files.disk import read_state, rename, write_text
 from winchain.files.ledger import LITTER, Ledger
 from winchain.files.locks import exclusive
 from winchain.plan import COMPILE_COMMANDS
@@ -59,7 +59,7 @@ class Results(Ledger):
     def _rename_damaged(self, name: str) -> None:
         numbered = (self.folder / f"{Path(name).name}.damaged-{number}" for number in count(1))
         aside = next(path for path in numbered if not path.exists())
-        (self.folder / name).rename(aside)
+        rename(self.folder / name, aside)
         del self.entries[name]
         terminal.warn(f"{self.folder / name} is damaged. It is now {aside.name}, and is made again.")
 

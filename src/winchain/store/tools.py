@@ -11,7 +11,7 @@ from typing import Literal
 from winchain import store, terminal
 from winchain.config.pins import File, digest
 from winchain.errors import Refused
-from winchain.files import manifests
+from winchain.files import manifests, traversal
 from winchain.files.disk import read_state, remove, unlimited, update, write_json
 from winchain.plan import INSTALLED, Probe
 from winchain.store import archives, git, places, trees
@@ -80,7 +80,7 @@ def is_intact(install: Install) -> bool:
 def _sizes(folder: Path) -> dict[str, int]:
     """Not of every file: each run checks them."""
     base = unlimited(folder)
-    found = {path: path.stat() for path in base.rglob("*") if path.is_file()}
+    found = {path: path.stat() for path in traversal.files(base) if path.is_file()}
     return {
         str(path.relative_to(base)): facts.st_size
         for path, facts in found.items()

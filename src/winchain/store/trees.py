@@ -10,7 +10,7 @@ from pathlib import Path
 
 from winchain.config.pins import digest
 from winchain.errors import Refused
-from winchain.files import stamps
+from winchain.files import stamps, traversal
 from winchain.files.disk import read_state, unlimited, write_json
 from winchain.files.ledger import LITTER
 from winchain.files.manifests import fingerprint, sha256_of
@@ -26,8 +26,8 @@ class Tree:
 
 def _below(folder: str, prefix: str) -> Iterator[str]:
     """Trees for Linux have links that spell a name in other cases. Windows sees one file there, and so does this."""
-    entries = sorted(os.scandir(folder), key=lambda entry: (entry.is_symlink(), entry.name), reverse=True)
-    for entry in {entry.name.lower(): entry for entry in entries}.values():
+    entries = sorted(traversal.children(folder), key=lambda entry: (entry.is_link, entry.name), reverse=True)
+    for entry in {entry.name.lower(): entry.listed for entry in entries}.values():
         if entry.is_dir():
             yield from _below(entry.path, f"{prefix}{entry.name}/")
         elif entry.is_file() and entry.name not in LITTER:

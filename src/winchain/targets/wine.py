@@ -60,8 +60,10 @@ class Runner:
         return answer
 
 
-def locked_wine(pins: Mapping[str, Pin]) -> wine.Wine:
-    return wine.pinned(places.tools() / component.packages(pins["wine"]).folder)
+def locked_wine(plan: Plan, pins: Mapping[str, Pin]) -> wine.Wine:
+    c_runtime = places.tools() / plan.environment.tools["python"] / "ucrtbase.dll"
+    packages = places.tools() / component.packages(pins["wine"]).folder
+    return wine.pinned(packages, c_runtime if c_runtime.is_file() else None)
 
 
 @contextmanager
@@ -82,7 +84,7 @@ def started(
         with replacing(program) as draft:
             draft.write_bytes(code)
     python = folders.tools / plan.environment.tools["python"] / "python.exe"
-    own = {**Shell({}).env, **locked.env}
+    own = {**wine.plain_env(), **locked.env}
     wanted = ["TERM", *environment.NETWORK, *environment.CERTIFICATES, *plan.environment.pass_env]
     passed = environment.in_one_case(environment.matching(os.environ, wanted))
     with tempfile.TemporaryDirectory(dir=program.parent) as exchange, wine.services(locked.program, own):
@@ -148,7 +150,7 @@ def _translate(result: Result, job: Job) -> None:
 
 def shell_for_linux(plan: Plan, folders: Folders, pins: Mapping[str, Pin]) -> Shell:
     """The variables with which a person's own `wine cl` finds the toolchain."""
-    locked = locked_wine(pins)
+    locked = locked_wine(plan, pins)
     with started("environment", plan, folders, locked) as runner:
         processes.output(runner.argv, runner.env)
         answer = runner.answer()
@@ -190,7 +192,7 @@ class Wine(Target):
         for folder in folders.named.values():  # before any download
             _on_drive(folder)
         unpack_tools(job.selection.toolchain, job.selection.pins, job.flags, PLATFORM)
-        return folders, locked_wine(job.selection.pins)
+        return folders, locked_wine(job.plan, job.selection.pins)
 
     def run(self, job: Job) -> Result:
         folders, locked = self._prepare(job)

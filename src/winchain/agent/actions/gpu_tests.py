@@ -14,6 +14,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from winchain.agent.runner import processes
+from winchain.files import traversal
 from winchain.files.disk import holds
 
 REASON = "There is no NVIDIA GPU here."
@@ -33,7 +34,7 @@ def _mentions(file: Path, names: Iterable[str]) -> bool:
 
 def _signs(build: Path) -> list[str]:
     """With the names of the build's own libraries that use CUDA, at any depth."""
-    signs, others = list(_SIGNS), {*build.rglob("*.dll"), *build.rglob("*.so")}
+    signs, others = list(_SIGNS), set(traversal.files(build, ".dll", ".so"))
     while using := {library for library in others if _mentions(library, signs)}:
         signs += [library.name for library in using]
         others -= using

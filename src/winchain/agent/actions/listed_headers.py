@@ -11,6 +11,7 @@ from pathlib import Path
 from winchain.agent.reuse import ninja
 from winchain.agent.reuse.inputs import Inputs
 from winchain.agent.runner.environment import Shell
+from winchain.files import traversal
 from winchain.files.disk import read_state, remove
 
 _RULES = ".winchain-headers.d"
@@ -42,7 +43,7 @@ def listed(build: Path, shell: Shell, inputs: Inputs, step: str) -> Iterator[dic
         yield variables
     finally:
         paths = _from_msvc(folder)
-        for rules in Path(shell.places["source-copy"]).rglob(_RULES):
+        for rules in traversal.files(shell.places["source-copy"], _RULES):
             paths += _from_gcc(rules)
         paths += [path for read in ninja.headers(build / "cmake").values() for path in read]
         # Most sources read the same headers, and each look at a file is slow on Windows.

@@ -10,6 +10,7 @@ from pathlib import Path
 from winchain.agent.finishing import builder_paths, elf, pe, runtimes
 from winchain.agent.finishing.runtimes import Library
 from winchain.agent.runner.environment import Shell
+from winchain.files import traversal
 from winchain.files.disk import read_state, remove, write_json
 from winchain.plan import PADDING, Runtime
 
@@ -35,7 +36,7 @@ class Bundle:
 
     def own_files(self) -> list[Path]:
         copies = set(self.copies())
-        paths = (Path(parent, name) for parent, _, names in os.walk(self.folder) for name in names)
+        paths = traversal.files(self.folder)
         return sorted(path for path in paths if path not in copies)
 
     def fill(self, available: Sequence[Runtime], bundles: str) -> list[str]:

@@ -13,6 +13,7 @@ from winchain.agent import Unfit
 from winchain.agent.finishing import pe
 from winchain.agent.runner import processes
 from winchain.agent.runner.environment import Shell
+from winchain.files import traversal
 from winchain.files.disk import read_state
 from winchain.plan import NEEDS_LICENCES, Runtime
 
@@ -81,9 +82,7 @@ def licences(shell: Shell, libraries: Iterable[Library]) -> dict[str, Path]:
             found[_licence_name(text, runtime.name)] = text
     for folder in _of_packages([library.path.resolve() for library in libraries]):
         owner = folder.name.rsplit("-", 2)[0]
-        found |= {
-            f"{owner}/{path.relative_to(folder).as_posix()}": path for path in folder.rglob("*") if path.is_file()
-        }
+        found |= {f"{owner}/{path.relative_to(folder).as_posix()}": path for path in traversal.files(folder)}
     return found
 
 

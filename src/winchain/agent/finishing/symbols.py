@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import mmap
-import os
 import shutil
 from pathlib import Path
 
 from winchain.agent.finishing import pe
+from winchain.files import traversal
 
 
 def belongs_to(pdb: Path, link: pe.PdbLink) -> bool:
@@ -20,8 +20,8 @@ def belongs_to(pdb: Path, link: pe.PdbLink) -> bool:
 
 def collect(binaries: Path, build: Path, into: Path) -> None:
     """Each into a folder named for its identifier, because two programs may have one name."""
-    found = [Path(folder, name) for folder, _, names in os.walk(build) for name in names if name.endswith(".pdb")]
-    for binary in binaries.rglob("*") if found else ():
+    found = traversal.files(build, ".pdb")
+    for binary in traversal.files(binaries) if found else ():
         if binary.suffix.lower() in pe.SUFFIXES and (link := pe.pdb_link(binary)):
             pdb = next((pdb for pdb in found if belongs_to(pdb, link)), None)
             if pdb:

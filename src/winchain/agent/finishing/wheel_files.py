@@ -11,6 +11,7 @@ from pathlib import Path
 from winchain.agent import Unfit
 from winchain.agent.runner import processes
 from winchain.agent.runner.environment import Shell
+from winchain.files import traversal
 from winchain.files.disk import remove
 
 
@@ -24,7 +25,7 @@ class Wheel:
         (self.info,) = folder.glob("*.dist-info")
 
     def files(self) -> list[Path]:
-        return sorted(path for path in self.folder.rglob("*") if path.is_file())
+        return traversal.files(self.folder)
 
     def add_licences(self, texts: Mapping[str, Path]) -> None:
         for name, text in texts.items():

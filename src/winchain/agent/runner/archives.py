@@ -7,7 +7,7 @@ from pathlib import Path
 
 from winchain.agent.runner import processes
 from winchain.errors import Refusal
-from winchain.files.disk import remove
+from winchain.files.disk import remove, rename
 from winchain.files.locks import FOREVER, exclusive
 from winchain.plan import Unpacked
 
@@ -43,5 +43,5 @@ def _unpack(folder: Path, argv: Sequence[str], env: Mapping[str, str]) -> Path:
             code, cause = processes.output(argv, env, timeout=None, cwd=draft)
             if code != 0:
                 raise Refusal(f"Cannot unpack {argv[-1]}: {cause}\nCheck its address, and the free disk.")
-            draft.rename(done)
+            rename(draft, done)
     return done

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from winchain.agent.runner import masking, processes
 from winchain.errors import Refusal
+from winchain.files import traversal
 from winchain.plan import Environment, Probe
 
 # What the operating system and its programs need. None of these chooses a compiler or a library.
@@ -120,7 +121,7 @@ class Shell:
     def glob(self, pattern: str) -> list[str]:
         """Only the pattern's own text is special: a folder may have [ in its name."""
         escaped = PLACEHOLDER.sub(lambda match: glob.escape(self.places.get(match[1], match[0])), pattern)
-        return sorted(glob.glob(escaped, recursive=True))  # noqa: PTH207
+        return traversal.matching(escaped)
 
     def applies(self, text: str) -> bool:
         """An empty emulator is not the same as none: CMake's try_run would start the Windows program itself."""

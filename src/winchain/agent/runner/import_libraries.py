@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from winchain.agent.finishing import pe
 from winchain.agent.runner import processes
 from winchain.agent.runner.environment import Shell
 from winchain.errors import Refusal
+from winchain.files.disk import replacing
 from winchain.files.locks import FOREVER, exclusive
 
 _VERSIONED = re.compile(r"([A-Za-z_]+?)(64)?_[\d_.]+\.dll")  # cublasLt64_13.dll is linked as cublasLt.lib
@@ -34,4 +36,6 @@ def _make(shell: Shell, dll: Path, library: Path) -> None:
         code, said = processes.output(argv, shell.env, cwd=Path(draft))
         if code != 0:
             raise Refusal(f"Cannot make {library}: {said}\nCheck the free disk, and that the folder can be written.")
-        Path(draft, library.name).replace(library)
+        # A copy inherits the folder's rights. A moved file would keep the private ones of the temporary folder.
+        with replacing(library) as copy:
+            shutil.copyfile(Path(draft, library.name), copy)

@@ -17,6 +17,7 @@ from winchain.agent.runner import processes
 from winchain.agent.runner.environment import UNDER_WINE, Shell, matching
 from winchain.agent.services import wine_packages
 from winchain.errors import Refusal
+from winchain.files.disk import replacing
 from winchain.files.locks import exclusive, shared
 from winchain.plan import INSTALLED
 
@@ -38,7 +39,17 @@ _SETTINGS = {
     "WINEDEBUG": "-all,err+module",  # silent, except about a DLL that does not load
     "WINEDLLOVERRIDES": ";".join(_OVERRIDES),
 }
-_WINDOWS_10 = ("reg", "add", r"HKCU\Software\Wine", "/v", "Version", "/d", "win10", "/f")  # Wine 8.0 plays Windows 7
+# Wine 8.0 plays Windows 7. With the null driver a window opens as it does on Windows, though nobody sees it. Without any
+# driver, a message box would return at once, and a program would go on past a failed assertion.
+_REGISTRY = """REGEDIT4
+
+[HKEY_CURRENT_USER\\Software\\Wine]
+"Version"="win10"
+
+[HKEY_CURRENT_USER\\Software\\Wine\\Drivers]
+"Graphics"="null"
+"""
+_WITHOUT_NAME_SERVER = {"RES_OPTIONS": "attempts:0"}  # Wine looks up the machine's own name as it starts
 _CANNOT = "Windows programs cannot run on this machine{}. Test them on Windows, or with --on HOST{}."
 
 
@@ -65,20 +76,30 @@ def _search_path(folders: Iterable[Path | str]) -> str:
     return ";".join(map(on_drive, folders))
 
 
-def _with_prefix(program: Path, tools: Path, variables: Mapping[str, str]) -> Wine:
-    prefix = tools / f"wine-{hashlib.sha256(bytes(program.resolve())).hexdigest()[:8]}"
+def _with_prefix(program: Path, tools: Path, variables: Mapping[str, str], c_runtime: Path | None = None) -> Wine:
+    identity = bytes(program.resolve()) + (c_runtime.read_bytes() if c_runtime else b"")
+    prefix = tools / f"wine-{hashlib.sha256(identity).hexdigest()[:8]}"
     wine = Wine(program, {**_SETTINGS, **variables, "WINEPREFIX": str(prefix)})
     if not (prefix / INSTALLED).exists():
         with exclusive(prefix.with_suffix(".lock"), f"Another run is making {prefix}.\nWait for it to end.", wait=600):
             if not (prefix / INSTALLED).exists():
-                _make_prefix(wine)
+                _make_prefix(wine, c_runtime)
     return wine
 
 
-def _make_prefix(wine: Wine) -> None:
+def plain_env() -> dict[str, str]:
+    """Return what Wine needs of a Linux environment. Nothing of the caller's is in it."""
+    return {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+
+
+def _make_prefix(wine: Wine, c_runtime: Path | None) -> None:
     print(f"Making a Wine prefix in {wine.prefix}", file=sys.stderr, flush=True)
     try:
-        code, text = processes.output([str(wine.program), *_WINDOWS_10], {**Shell({}).env, **wine.env})
+        wine.prefix.mkdir(parents=True, exist_ok=True)
+        settings = wine.prefix / "winchain.reg"
+        settings.write_text(_REGISTRY, "utf-8")
+        argv = [str(wine.program), "reg", "import", on_drive(settings)]
+        code, text = processes.output(argv, {**plain_env(), **_WITHOUT_NAME_SERVER, **wine.env})
     except OSError as error:
         raise Broken(f"{wine.program} does not work: {error}") from None
     if code != 0:
@@ -94,13 +115,20 @@ def _make_prefix(wine: Wine) -> None:
     for name in _VISUAL_CXX:
         with suppress(FileNotFoundError):
             (wine.prefix / f"drive_c/windows/system32/{name}.dll").replace(wine.prefix / _IMITATIONS / f"{name}.dll")
+    if c_runtime:
+        with replacing(wine.prefix / "drive_c/windows/system32" / c_runtime.name) as draft:
+            shutil.copyfile(c_runtime, draft)
     (wine.prefix / INSTALLED).touch()
 
 
-def pinned(packages: Path) -> Wine:
-    """`packages` is the component's folder among the tools."""
+def pinned(packages: Path, c_runtime: Path | None = None) -> Wine:
+    """Return the Wine of a folder of packages, with its prefix.
+
+    `c_runtime` is Microsoft's ucrtbase.dll, for the prefix to have in place of Wine's. Wine's writes to a pipe one
+    character at a time, so listing the headers for Ninja takes cl longer than compiling a small file.
+    """
     try:
-        return _with_prefix(wine_packages.program(packages), packages.parent, {})
+        return _with_prefix(wine_packages.program(packages), packages.parent, {}, c_runtime)
     except Broken as error:
         raise Refusal(f"{error}\nRun `winchain clean --store`, and try again.") from None
 
@@ -138,6 +166,10 @@ def activate(shell: Shell, packages: str | None, folders: Sequence[str]) -> None
         # MinGW has no Visual C++ runtime to give to the libraries that need one, such as MKL.
         search = _search_path([*map(shell.expand, folders), wine.prefix / _IMITATIONS])
         shell.env |= {**wine.env, "WINEPATH": search}
+        if packages and not named:  # projects' test scripts call it by name
+            shell.env["PATH"] = os.pathsep.join([str(wine.program.parent), shell.env["PATH"]])
+        else:
+            shell.env.pop("TMPDIR", None)  # Debian's Wine aborts if it is set
 
 
 def silenced(env: dict[str, str]) -> dict[str, str]:
@@ -185,7 +217,7 @@ def _idle_prompt(program: Path, env: Mapping[str, str]) -> Iterator[None]:
     """It reads a pipe from this process, so it also ends if this process is killed."""
     with subprocess.Popen(
         [str(program), "cmd", "/d", "/k", "start /wait rundll32 & echo up"],
-        env=env,
+        env={**env, **_WITHOUT_NAME_SERVER},
         cwd="/",
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -18,6 +18,22 @@ from winchain.plan import INSTALLED
 
 _LIBRARIES = "usr/lib/x86_64-linux-gnu"
 _UNUSED = ("usr/share/doc/", "usr/share/man/", "usr/share/locale/")
+_LAYOUT = b"2"  # rises when this module makes another Wine of the same packages
+# Wine loads these from the machine if it finds them. It would then contact the servers for printing, messages, the screen,
+# sound, smart cards and logins, and look at the machine's devices.
+_MACHINE_LIBRARIES = """
+    libcups.so.2 libdbus-1.so.3 libX11.so.6 libwayland-client.so.0 libpulse.so.0 libasound.so.2 libpcsclite.so.1
+    libkrb5.so.3 libgssapi_krb5.so.2 libudev.so.1 libusb-1.0.so.0 libSDL2-2.0.so.0 libvulkan.so.1
+""".split()  # noqa: SIM905
+# Debian's Wine aborts if TMPDIR is set, and the machine's libraries do not fit its own C library. Wine would hand the
+# others to Windows programs, in place of its own values.
+_UNSET = """
+    TMPDIR TEMP TMP LD_LIBRARY_PATH LD_PRELOAD DISPLAY WAYLAND_DISPLAY XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME
+    XDG_RUNTIME_DIR ALLUSERSPROFILE APPDATA COMPUTERNAME COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA NUMBER_OF_PROCESSORS OS
+    PATHEXT PROGRAMDATA PROGRAMFILES PUBLIC SYSTEMDRIVE SYSTEMROOT USERDOMAIN USERNAME USERPROFILE WINDIR
+""".split()  # noqa: SIM905
+# In the user's own home, Wine would link the prefix's Desktop and Documents to the real ones.
+_OWN_USER = 'export HOME="${WINEPREFIX:?}" USER=builder LOGNAME=builder'
 _AR_START, _AR_HEADER = b"!<arch>\n", 60
 
 
@@ -50,10 +66,11 @@ def _unpack(package: Path, root: Path) -> None:
         ) from None
 
 
-def _script(path: Path, command: list[object], **variables: object) -> None:
-    settings = "".join(f"export {name}={shlex.quote(str(value))}\n" for name, value in variables.items())
+def _script(path: Path, command: list[object], *lines: str, **variables: object) -> None:
+    settings = [f"export {name}={shlex.quote(str(value))}" for name, value in variables.items()]
+    start = f'exec {shlex.join(map(str, command))} "$@"'
     path.parent.mkdir(exist_ok=True)
-    path.write_text(f'#!/bin/sh\n{settings}exec {shlex.join(map(str, command))} "$@"\n', "utf-8")
+    path.write_text("\n".join(["#!/bin/sh", f"unset {' '.join(_UNSET)}", *lines, *settings, start, ""]), "utf-8")
     path.chmod(0o755)
 
 
@@ -75,6 +92,8 @@ def _fit(root: Path) -> None:
     zlib[64:96] = b"Wine builtin DLL".ljust(32, b"\0")
     (libraries / "wine/x86_64-windows/zlib1.dll").write_bytes(zlib)
     (root / "usr/share/wine/wine").symlink_to(".")  # where Debian's build looks, from a folder other than /usr
+    for name in _MACHINE_LIBRARIES:  # the loader stops at an empty file, and looks no further
+        (libraries / "wine/x86_64-unix" / name).touch()
     locales = root / "usr/lib/locale"  # without C.UTF-8, Wine would garble file names
     _script(programs / "wineserver", [programs / "wineserver64", "-p0"], LOCPATH=locales)
     _script(root / "bin/wineserver", [programs / "wineserver"])
@@ -82,6 +101,7 @@ def _fit(root: Path) -> None:
     _script(
         root / "bin/wine",
         [programs / "wine64"],
+        _OWN_USER,
         WINELOADER=programs / "wine64",
         WINESERVER=programs / "wineserver",
         LOCPATH=locales,
@@ -92,7 +112,7 @@ def _fit(root: Path) -> None:
 
 def program(packages: Path) -> Path:
     """The `wine` of a folder of packages. The first call unpacks them beside that folder."""
-    root = packages.with_name(f"wineroot-{hashlib.sha256(bytes(packages)).hexdigest()[:8]}")
+    root = packages.with_name(f"wineroot-{hashlib.sha256(bytes(packages) + _LAYOUT).hexdigest()[:8]}")
     wine = root / "bin/wine"
     with exclusive(root.with_suffix(".lock"), "", FOREVER):
         if (root / INSTALLED).exists() and wine.is_file():

@@ -17,6 +17,7 @@ import pefile
 from winchain.agent.finishing.pe import SUFFIXES
 from winchain.checks.audit.packages import Package, installed_in, of_wheel
 from winchain.errors import Refused
+from winchain.files import traversal
 from winchain.store.archives import DAMAGE, MAX_MEMBERS
 from winchain.terminal import size
 
@@ -151,7 +152,7 @@ def find(path: Path, shown: str | None = None, package: Package | None = None) -
     """In a binary, a wheel or zip file, or a folder of them, such as a Python environment."""
     shown = shown or path.as_posix()
     if path.is_dir():
-        files = (file for file in path.rglob("*") if file.name.lower().endswith((*SUFFIXES, ".whl")) and file.is_file())
+        files = filter(Path.is_file, traversal.files(path, *SUFFIXES, ".whl"))
         owners, found = installed_in(path), []
         for file in files:
             owner = owners.get(Path(os.path.normpath(file)))

@@ -12,6 +12,8 @@ from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from winchain.files import traversal
+
 _WINDOWS = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt", "platform_machine": "AMD64"}
 _MACHINES = {"win32": "x86", "win_amd64": "x64", "win_arm64": "arm64"}
 
@@ -52,7 +54,7 @@ def of_wheel(wheel: zipfile.ZipFile, file: Path) -> Package:
 def installed_in(folder: Path) -> dict[Path, Package]:
     """The owner of each file that pip installed below the folder."""
     owners = {}
-    for metadata in folder.rglob("*.dist-info/METADATA"):
+    for metadata in traversal.files(folder, ".dist-info/metadata"):
         info = metadata.parent
         package = Package(canonicalize_name(info.name.partition("-")[0]), frozenset(_requires(metadata.read_bytes())))
         for file in PathDistribution(info).files or ():
