@@ -20,7 +20,7 @@ from winchain.preparing import Planned
 from winchain.recipes import variants
 from winchain.reports import compile_commands, failures
 from winchain.reports.report import Report
-from winchain.sources import attaching, holding, inputs, reads, snapshots
+from winchain.sources import attaching, holding, inputs, reads, snapshots, uploads
 from winchain.sources.checkouts import Writes
 from winchain.sources.inputs import Inputs
 from winchain.store import places, results
@@ -126,9 +126,8 @@ def _carry_out(
     attached = preparing.attach(planned, root, flags, subfolder)
     writes: Writes = "anything" if work.patches_itself else "new files"
     started = time.time()
-    with holding.held(
-        selection, root, flags, writes if target.is_here else "nothing", target.clones, work.needs_tags
-    ) as source:
+    use = holding.Use(writes if target.is_here else "nothing", work.writes, target.clones, work.needs_tags)
+    with holding.held(selection, root, flags, use) as source:
         is_cell = bool(selection.versions)
         fingerprints = Inputs(selection, root, source.state).fingerprints(portable=is_cell, sent=not target.is_here)
         built_on: dict[str, str] = {}
@@ -156,20 +155,19 @@ def _job(
     attached: dict[str, Path],
     built_on: dict[str, str],
 ) -> Job:
-    selection, root, luggage = planned.selection, workspace.root, None
+    selection, root, plan, upload = planned.selection, workspace.root, planned.plan, None
     if not (target.is_here or selection.source):
-        luggage = snapshots.luggage(source.state, snapshots.Scope.of(selection.project, root))
+        upload = uploads.choose(source.state, snapshots.Scope.of(selection.project, root), root)
+        plan = replace(plan, source_in_copy=upload.source_in_copy)
     facts = source.facts(root, built_on)
-    return Job(
-        workspace, selection, planned.plan, source.folder, kept, flags, facts, luggage, planned.work.reads_git, attached
-    )
+    return Job(workspace, selection, plan, source.folder, kept, flags, facts, upload, planned.work.reads_git, attached)
 
 
 def _about_left_out(job: Job, target: Target) -> list[str]:
-    if not (job.luggage and job.luggage.left_out):
+    if not (job.upload and job.upload.left_out):
         return []
     note = (
-        f"{target.name} builds without these files, which git ignores:{listed(Path(), job.luggage.left_out)}\n"
+        f"{target.name} builds without these files, which git ignores:{listed(Path(), job.upload.left_out)}\n"
         "To send one, name it in the project's `inputs`."
     )
     terminal.warn(note)
@@ -240,7 +238,7 @@ def shell(workspace: Workspace, selection: Selection, flags: Flags, command: Seq
         with (
             places.using_work(root),
             places.using_store(),
-            holding.held(planned.selection, root, flags, "nothing") as source,
+            holding.held(planned.selection, root, flags) as source,
         ):
             kept, attached = Results(places.results(root, selection.name)), preparing.attach(planned, root, flags)
             job = replace(_job(workspace, planned, target, flags, kept, source, attached, {}), write=write)

@@ -3,6 +3,7 @@
 Both load late: pefile and re2 are slow to load, and a build with nothing to do needs neither.
 """
 
+import glob
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -35,7 +36,8 @@ def _audit_waivers(selection: Selection) -> list[str]:
 def checked(
     report: Report, result: Result, selection: Selection, plan: Plan, root: Path, kept: Ledger, flags: Flags
 ) -> Report:
-    report = concluded(report, plan.artifacts, kept, result.lookups, _limit_met(report, selection, root))
+    bundled = {f"bundled {name}": glob.escape(name) for name in result.bundled}
+    report = concluded(report, {**plan.artifacts, **bundled}, kept, result.lookups, _limit_met(report, selection, root))
     debug = "Debug" in (selection.project.options.get("build-type"), result.build_type)
     report = _audited(
         report, selection, debug, result.supplied, places.work(root, selection.name) / f"audit-on-{report.on}.json"

@@ -72,7 +72,7 @@ class Gcc(Conda):
     def setup(self, pin: Pin, machines: Machines) -> Setup:
         prefix, tool = _prefix(machines), triple(machines)
         # Names, not paths: CMake splits CC at its first space.
-        compiler = Compiler(f"{tool}-gcc", f"{tool}-g++", "gnu", pin.version)
+        compiler = Compiler(f"{tool}-gcc", f"{tool}-g++", "gnu", pin.version, f"{prefix}/bin")
         env = compiler.env | {"PKG_CONFIG_LIBDIR": "@{null}"}  # pkg-config would offer this machine's libraries
         path = [f"{prefix}/bin"]
         resource_compiler = None

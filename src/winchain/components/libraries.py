@@ -98,4 +98,7 @@ class Libraries(Packaged):
         if not (machines.for_windows and "gcc" in machines.settings):
             return setup
         names = " ".join(_names(machines.settings[self.name]))
-        return replace(setup, checks=[Check("msvc-cxx", "@{libraries}", _CXX_FIX, pattern=names, warns=True)])
+        return replace(
+            setup,
+            checks=[Check("msvc-cxx", "@{libraries}", _CXX_FIX, pattern=names, warns=True, explains_failure=True)],
+        )

@@ -12,7 +12,7 @@ from winchain.toolchain.description import Machines, Setup
 # It picks its threading and its kernels when it starts.
 _PARTS = ["mkl_core.*", "mkl_sequential.*", "mkl_intel_thread.*", "mkl_def.*", "mkl_mc*", "mkl_avx*", "mkl_vml_*"]
 LOADS = {
-    "mkl_*.dll": " ".join(_PARTS),
+    "mkl_*.dll": " ".join([*_PARTS, "libiomp5md.dll"]),
     "libmkl_core.so*": " ".join(f"lib{part}" for part in _PARTS[3:]),
     "libmkl_rt.so*": " ".join([*(f"lib{part}" for part in _PARTS[:3]), "libmkl_intel_*lp64.*", "libiomp5.so"]),
 }

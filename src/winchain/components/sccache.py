@@ -30,6 +30,5 @@ class Sccache(Conda):
         # Since mozilla/sccache#2247 and #2300, each has a folder of its own.
         if machines.on_windows and within(pin.version, "<0.9.1"):
             del env["CMAKE_CUDA_COMPILER_LAUNCHER"]
-        if within(pin.version, "<0.15"):  # without SCCACHE_BASEDIRS, only this keeps headers' paths out of the keys
-            env["SCCACHE_DIRECT"] = "false"
-        return replace(super().setup(pin, machines), env=env, pass_env=_BACK_ENDS, compiler_cache=True)
+        env["SCCACHE_DIRECT"] = "false"  # that mode overlooks a new header that hides another
+        return replace(super().setup(pin, machines), env=env, cache_env=_BACK_ENDS, compiler_cache=True)

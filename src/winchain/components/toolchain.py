@@ -196,6 +196,7 @@ def provided(pins: Mapping[str, Pin], where: Machines, more: Sequence[Setup] = (
         paths=paths,
         run_paths=run_paths,
         pass_env=every("pass_env"),
+        cache_env=every("cache_env"),
         probes=every("probes"),
         archives=[setup.unpacked for setup in setups if setup.unpacked],
         import_libraries=joined("import_libraries"),

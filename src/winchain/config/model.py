@@ -104,6 +104,9 @@ class Project:
     pass_env: tuple[Variable, ...] = ()
     public_env: tuple[Variable, ...] = ()
     inputs: tuple[PathText, ...] | None = None
+    scripts_read: tuple[PathText, ...] | None = None
+    writes: tuple[PathText, ...] = ()
+    uses_machine: bool = False
     require_tests: bool = True
     waive: Mapping[str, Reason] = field(default_factory=dict)
     runs_on: tuple[str, ...] = ()
@@ -117,6 +120,11 @@ class Project:
             if PureWindowsPath(path).anchor or "*" in path:
                 raise (self.place / "inputs").refuse(
                     f'"{path}" is not a path from the source.', 'Name a file or a folder, as in "../common".'
+                )
+        for key, patterns in (("scripts-read", self.scripts_read or ()), ("writes", self.writes)):
+            for pattern in (pattern for pattern in patterns if PureWindowsPath(pattern).anchor):
+                raise (self.place / key).refuse(
+                    f'"{pattern}" is not a path from the source.', 'Write a pattern such as "tools/**" or "VERSION".'
                 )
         if self.sign and not any("@{file}" in word for word in self.sign):
             raise (self.place / "sign").refuse(

@@ -44,6 +44,16 @@ def everything(folder: Path) -> list[str]:
     return sorted(entry.name for entry in traversal.walk(unlimited(folder)) if not entry.is_folder)
 
 
+def attached_files(attached: Mapping[str, Path]) -> dict[str, str]:
+    """Return the paths of the files in some folders, by the names that they get below ATTACHED."""
+    return {
+        f"{ATTACHED}/{title}/{name}": str(unlimited(folder) / name)
+        for title, folder in attached.items()
+        for name in everything(folder)
+        if "__pycache__" not in name
+    }
+
+
 def is_file(stamp: str) -> bool:
     return stamp[:1].isdigit()
 
@@ -51,21 +61,9 @@ def is_file(stamp: str) -> bool:
 class Listing:
     """Some names in a folder. A file is read when its entry is needed, and not again while its stamp is the same."""
 
-    def __init__(
-        self,
-        folder: Path,
-        names: Iterable[str],
-        memo: Path,
-        attached: Mapping[str, Path] = {},
-        linked: Mapping[str, str] = {},
-    ) -> None:
-        """Each of the `attached` folders is listed too, as if it were in ATTACHED. `linked` has more names, with their paths."""
-        self._elsewhere = dict(linked) | {
-            f"{ATTACHED}/{title}/{name}": str(unlimited(other) / name)
-            for title, other in attached.items()
-            for name in everything(other)
-            if "__pycache__" not in name
-        }
+    def __init__(self, folder: Path, names: Iterable[str], memo: Path, elsewhere: Mapping[str, str] = {}) -> None:
+        """`elsewhere` has more names, with the paths of their files."""
+        self._elsewhere = elsewhere
         self._base, self._memo = f"{unlimited(folder)}{os.sep}", memo
         self._remembered = read_state(memo)
         self.stamps: dict[str, str] = {}  # a file's size, dates and mode; for anything else, its entry

@@ -24,13 +24,14 @@ NOTHING = "nothing"  # the content of what is not there
 
 def _is_left_out(prefix: str, name: str) -> bool:
     """A log at the top is most likely this very command's output."""
-    return name in _NO_INPUT or name.endswith(_SCRATCH) or (not prefix and name.endswith(".log"))
+    is_index = name == "clangd" and prefix.rstrip("/").rpartition("/")[2] == ".cache"
+    return name in _NO_INPUT or is_index or name.endswith(_SCRATCH) or (not prefix and name.endswith(".log"))
 
 
 def may_be_input(name: str) -> bool:
     """For a file that git does not track, and that no build is known to have read."""
     prefix = name.rpartition("/")[0]
-    return not any(_is_left_out(prefix, part) for part in name.split("/"))
+    return ".cache/clangd/" not in name and not any(_is_left_out(prefix, part) for part in name.split("/"))
 
 
 class Walk:
@@ -40,6 +41,7 @@ class Walk:
         self.folder = folder
         self.own = {str(unlimited(path.resolve())) for path in own}
         self.links: dict[str, Path] = {}  # each link, and where it leads
+        self.empty_folders: set[str] = set()
 
     def files(self) -> Iterator[tuple[str, str]]:
         """Each one's name and real path."""
@@ -61,6 +63,8 @@ class Walk:
             return
         if real in above or (above and not _SIGNS.isdisjoint(entry.name for entry in entries)):
             return
+        if prefix and not entries:
+            self.empty_folders.add(prefix[:-1])
         for entry in entries:
             path, is_link = entry.path, entry.is_link
             if is_link:

@@ -70,6 +70,9 @@ class Selection:
             *project.needs,
             *project.patches,
             *project.extra_path,
+            *([project.version] if project.version else []),
+            *([project.scripts_read] if project.scripts_read is not None else []),
+            *(["uses-machine"] if project.uses_machine else []),
             length=16,
         )
 

@@ -9,6 +9,7 @@ from winchain.agent.actions import cmake_presets
 from winchain.config.typed import Count, PathText, Shape
 from winchain.config.versions import within
 from winchain.plan import Check, Step
+from winchain.plan.actions import Compile, Configure, CTest, Install
 from winchain.recipes import command_lists, ctest_through_wine, reproducible, results, sanitizing, vcpkg
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.results import BuildType, Bundle
@@ -108,9 +109,11 @@ def configure(
         rerun="on-change",
         makes=["@{build}/CMakeCache.txt"],
         timeout=build.options.timeout,
-        cmake_tree="@{build}",
-        must_read=[name for name in own if name not in users and not name.startswith("CMAKE_")],
-        inputs=build.options.targets,  # the programs of other targets must not stay, to be tested
+        action=Configure(
+            "@{build}",
+            must_read=[name for name in own if name not in users and not name.startswith("CMAKE_")],
+            targets=build.options.targets,
+        ),
     )
 
 
@@ -121,23 +124,18 @@ def compile_command(build: Build[CMakeOptions], *targets: str) -> list[str]:
 
 def compile_all(build: Build[CMakeOptions]) -> Step:
     argv = compile_command(build, *build.options.targets)
-    return Step("build", argv, timeout=build.options.timeout, cmake_tree="@{build}")
+    return Step("build", argv, timeout=build.options.timeout, action=Compile("@{build}"))
 
 
-def install(build: Build[CMakeOptions], bundle: Bundle) -> Step:
-    """Into an empty folder, because CMake removes nothing that it no longer installs."""
+def install(build: Build[CMakeOptions]) -> Step:
+    """Install into an empty folder, because CMake removes nothing that it no longer installs."""
     argv = ["cmake", "--install", "@{build}", "--config", _build_type(build)]
-    return _bundled(build, Step("install", argv, remove=["@{out}/install"], rerun="on-edit", installs=True), bundle)
-
-
-def _bundled(build: Build[CMakeOptions], step: Step, bundle: Bundle) -> Step:
-    is_included = "CMAKE_PROJECT_INCLUDE" not in untyped(spelt(build.options.defines))
-    return results.finished(build, step, bundle, is_included and reproducible.covers_binaries(build))
+    return Step("install", argv, remove=[results.INSTALL], rerun="on-edit", action=Install("@{build}"))
 
 
 def env(build: Build[object]) -> dict[str, str]:
     """A Python script that a rule or a test runs must not leave its cache in the user's source."""
-    return compiler_env(build) | reproducible.env(build) | {"PYTHONDONTWRITEBYTECODE": "1"}
+    return compiler_env(build) | {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def ctest(build: Build[CMakeOptions], name: str = "ctest", only: str = "", but: str = "") -> Step:
@@ -163,7 +161,7 @@ def ctest(build: Build[CMakeOptions], name: str = "ctest", only: str = "", but: 
         *(("-R", only) if only else ()),
         *(("-E", but) if but else ()),
     ]
-    return build.launcher.harness(Step(name, argv, "test", junit=junit))
+    return build.launcher.harness(Step(name, argv, "test", junit=junit, action=CTest()))
 
 
 def _with_preset(build: Build[Options], defines: dict[str, str], source: str) -> Step:
@@ -176,7 +174,9 @@ def _with_preset(build: Build[Options], defines: dict[str, str], source: str) ->
     include = "" if "CMAKE_PROJECT_INCLUDE" in users else defines.pop("CMAKE_PROJECT_INCLUDE", "")
     step = configure(build, defines, source)
     argv = ["cmake", "-C", f"@{{files}}/{cmake_presets.FILE}", *step.argv[1:]]
-    return replace(step, argv=argv, preset=[source, build.options.preset or "", build_type, include])
+    assert isinstance(step.action, Configure)
+    preset = [source, build.options.preset or "", build_type, include]
+    return replace(step, argv=argv, action=replace(step.action, preset=preset))
 
 
 def _files(build: Build[Options]) -> dict[str, str]:
@@ -194,11 +194,13 @@ def _files(build: Build[Options]) -> dict[str, str]:
 
 
 def _tests(build: Build[Options]) -> list[Step]:
-    options, sanitized = build.options, bool(build.options.sanitize)
+    options = build.options
     if options.test:
         command_lists.refuse_beside_tests(build, "test-filter", "test-exclude")
-        return command_lists.tests(build, options.test, "@{build}", options.test_timeout, sanitized)
-    return [replace(ctest(build), spares_gpu_tests=bool(build.provided.cuda), sanitized=sanitized)]
+        steps = command_lists.tests(build, options.test, "@{build}", options.test_timeout)
+    else:
+        steps = [replace(ctest(build), action=CTest(spares_gpu_tests=bool(build.provided.cuda)))]
+    return [step.requiring("asan") for step in steps] if options.sanitize else steps
 
 
 def _work(build: Build[Options]) -> Work:
@@ -214,19 +216,19 @@ def _work(build: Build[Options]) -> Work:
     steps = [first, compile_all(build)]
     artifacts = {}
     if options.install:
-        steps.append(install(build, options.bundle))
+        steps.append(install(build))
         artifacts["install"] = "install"
     wanted = [f"@{{build}}/{pattern}" for pattern in options.artifacts]
     if wanted:
         collect = Step("collect", remove=["@{out}/files"], copy=dict.fromkeys(wanted, "@{out}/files"), makes=wanted)
-        steps.append(_bundled(build, collect, options.bundle))
+        steps.append(collect)
         artifacts["files"] = "files"
     work = Work(
         [*steps, *_tests(build)],
         artifacts,
         env(build),
         _files(build),
-        helpers=results.helpers(build, options.bundle),
+        bundling=results.bundling(options.bundle),
         checks=checks,
         preset=options.preset or "",
         generator=options.generator + source,

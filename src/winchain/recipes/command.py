@@ -10,12 +10,10 @@ from pathlib import PureWindowsPath
 
 from winchain.config.typed import Count, PathText
 from winchain.plan import Step
-from winchain.recipes import cmake, command_lists, results
+from winchain.plan.actions import BuildInCopy
+from winchain.recipes import cmake, command_lists, plain_names, results
 from winchain.recipes.command_lists import Commands
 from winchain.recipes.recipe import Build, Recipe, Work
-
-_PLAIN_NAMES = "@{files}/plain-names"
-_BINUTILS = ("ar", "as", "ld", "nm", "objcopy", "objdump", "ranlib", "strip")
 
 
 @dataclass(frozen=True)
@@ -27,19 +25,6 @@ class Options:
     timeout: Count | None = None
     test_timeout: Count | None = 1500
     bundle: results.Bundle = "all"
-
-
-def _plain_names(build: Build[Options]) -> dict[str, str]:
-    """Makefiles call gcc and ar by those names, which would be this machine's own, for Linux."""
-    compiler = build.provided.cxx
-    if not compiler or compiler.family != "gnu":
-        return {}
-    prefix = compiler.c.removesuffix("gcc")
-    names = ("gcc", "g++", *_BINUTILS, *(("windres", "dlltool") if build.machines.for_windows else ()))
-    programs = {name: prefix + name for name in names} | {"cc": compiler.c, "c++": compiler.cxx}
-    if build.machines.on_windows:
-        return {f"plain-names/{name}.bat": f"@{program} %*\n" for name, program in programs.items()}
-    return {f"plain-names/{name}": f'#!/bin/sh\nexec {program} "$@"\n' for name, program in programs.items()}
 
 
 def _check(build: Build[Options]) -> None:
@@ -55,10 +40,9 @@ def _check(build: Build[Options]) -> None:
 def _building(build: Build[Options], folder: str) -> list[Step]:
     commands = build.options.build
     first, *later = command_lists.steps(build, "build", commands, folder, build.options.timeout)
-    # A later command must not find what its earlier form made.
     return [
-        replace(first, rerun="on-edit", in_copy="new", inputs=[repr(commands)]),
-        *(replace(step, rerun="on-edit", in_copy="same") for step in later),
+        replace(first, rerun="on-edit", action=BuildInCopy(later_commands=repr(commands))),
+        *(replace(step, rerun="on-edit", action=BuildInCopy(is_first=False)) for step in later),
     ]
 
 
@@ -72,18 +56,17 @@ def _work(build: Build[Options]) -> Work:
         for pattern in patterns
     }
     keep = Step("keep", remove=[results.INSTALL], copy=copies, makes=list(copies), rerun="on-edit")
-    return Work(
+    work = Work(
         [
             *_building(build, folder),
-            *([results.finished(build, keep, options.bundle)] if copies else []),
+            *([keep] if copies else []),
             *command_lists.tests(build, options.test, folder, options.test_timeout),
         ],
         {"install": "install"} if copies else {},
         cmake.env(build),
-        _plain_names(build),
-        paths={"PATH": [_PLAIN_NAMES]} if _plain_names(build) else {},
-        helpers=results.helpers(build, options.bundle),
+        bundling=results.bundling(options.bundle),
     )
+    return plain_names.added_to(work, build)
 
 
 RECIPE = Recipe(Options, _work)

@@ -33,9 +33,7 @@ def steps(build: Build[object], option: str, commands: Commands, folder: str, ti
     return made
 
 
-def tests(
-    build: Build[object], commands: Commands, folder: str, timeout: int | None, sanitized: bool = False
-) -> list[Step]:
+def tests(build: Build[object], commands: Commands, folder: str, timeout: int | None) -> list[Step]:
     """For the option `test`."""
     if build.test_filter:
         raise build.refuse("its tests are commands, which --filter cannot choose among.", "Leave --filter out.")
@@ -43,7 +41,7 @@ def tests(
     for step in steps(build, "test", commands, folder, timeout):
         is_for_windows = step.argv[0].lower().endswith(".exe")
         launched = build.launcher.program if is_for_windows else build.launcher.harness
-        made.append(launched(replace(step, phase="test", sanitized=sanitized)))
+        made.append(launched(replace(step, phase="test")))
     return made
 
 

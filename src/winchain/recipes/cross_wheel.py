@@ -101,7 +101,7 @@ def cmake_settings(build: Build[object]) -> str:
 def tests(build: Build[object], packages: Sequence[str], pytest: Step) -> list[Step]:
     """Under Wine, with Windows' Python."""
     python, variables = "@{build}/test-env/Scripts/python.exe", {"PIP_CONFIG_FILE": "nul", "PIP_FIND_LINKS": ""}
-    create, install = venv.create("test-env", "test", packages)
+    create, install = venv.create(build, "test-env", "test", packages)
     found = ["--find-links", "@{windows-wheels}"] if "requirements" in build.pins else []
     steps = [
         replace(create, argv=[f"{_PYTHON}/python.exe", "-B", *create.argv[1:]], env=variables),

@@ -29,7 +29,9 @@ class Launcher:
 
     def harness(self, step: Step) -> Step:
         """For a step that starts such programs itself, as CTest does."""
-        return replace(step, wine=True) if self.emulated else replace(step, skip=self.obstacle, x86=self.x86)
+        if self.emulated:
+            return step.requiring("wine")
+        return replace(step.requiring("x86") if self.x86 else step, skip=self.obstacle)
 
     def program(self, step: Step) -> Step:
         """For a step that is such a program."""

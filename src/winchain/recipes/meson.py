@@ -1,21 +1,20 @@
 """Any Meson project: set up, compile, install and test."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 from winchain.components.meson import COMMAND
 from winchain.config.typed import Count, PathText, Shape
-from winchain.config.versions import within
 from winchain.plan import Check, Step
-from winchain.recipes import cmake, command_lists, reproducible, results, sanitizing
+from winchain.plan.actions import Compile, Configure, Install, MesonTest
+from winchain.recipes import cmake, command_lists, results, sanitizing
 from winchain.recipes.recipe import Build, Recipe, Work
 
 OptionName = Annotated[str, Shape(r"\w[\w.:+-]*", "a Meson option, without -D")]
 _BUILD = "@{build}/meson"
 _TEST_SECONDS = 1500
 _BUILD_TYPES = {"Release": "release", "Debug": "debug", "RelWithDebInfo": "debugoptimized", "MinSizeRel": "minsize"}
-_DESCRIPTIONS = ("meson.build", "meson.options", "meson_options.txt")
 # https://mesonbuild.com/Cross-compilation.html. The compilers come from CC, CXX and the like.
 _CROSS_FILE = """\
 [host_machine]
@@ -69,15 +68,13 @@ def _settings(build: Build[Options]) -> list[str]:
 
 
 def _tests(build: Build[Options]) -> list[Step]:
-    sanitized = bool(build.options.sanitize)
     if build.options.test:
         command_lists.refuse_beside_tests(build, "test-args")
-        return command_lists.tests(build, build.options.test, _BUILD, _TEST_SECONDS, sanitized)
-    argv = [*COMMAND, "test", "-C", _BUILD, "--print-errorlogs", "--num-processes", "@{jobs}"]
+        return command_lists.tests(build, build.options.test, _BUILD, _TEST_SECONDS)
+    argv = [*COMMAND, "test", "-C", _BUILD, "--no-rebuild", "--print-errorlogs", "--num-processes", "@{jobs}"]
     argv += [*(["--verbose"] if build.verbose else []), *build.options.test_args]
     argv += ["--", build.test_filter] if build.test_filter else []
-    written = f"{_BUILD}/meson-logs/testlog.junit.xml"
-    step = Step("meson-test", argv, "test", junit="tests/meson.xml", junit_from=written, sanitized=sanitized)
+    step = Step("meson-test", argv, "test", junit="tests/meson.xml", action=MesonTest(_BUILD))
     return [build.launcher.harness(step)]
 
 
@@ -85,29 +82,24 @@ def _work(build: Build[Options]) -> Work:
     options = build.options
     build.need("meson", "ninja", "python")
     build.need_compiler()
-    if not within(build.versions["meson"], ">=1.3"):
-        raise build.refuse("Meson sets up a new folder with --reconfigure from 1.3.", "Raise the toolchain's meson.")
     source = f"@{{source}}/{options.subdir}" if options.subdir else "@{source}"
-    setup = [*COMMAND, "setup", "--reconfigure", *_settings(build), _BUILD, source]
+    setup = [*COMMAND, "setup", *_settings(build), _BUILD, source]
     ninja = ["ninja", "-C", _BUILD, "-j", "@{jobs}", *(["-v"] if build.verbose else []), "all", "meson-test-prereq"]
+    configure = Step("configure", setup, "configure", rerun="on-change", makes=[f"{_BUILD}/build.ninja"])
     steps = [
-        # Meson keeps an option that is no longer given, a default that has changed, and what it has found once.
-        Step("empty", phase="configure", rerun="on-change", remove=[_BUILD], inputs=setup, layout=_DESCRIPTIONS),
-        Step(
-            "configure", setup, "configure", rerun="on-edit", makes=[f"{_BUILD}/build.ninja"], timeout=options.timeout
-        ),
-        Step("build", ninja, timeout=options.timeout, ninja_tree=_BUILD),
+        replace(configure, timeout=options.timeout, action=Configure(_BUILD, "meson")),
+        Step("build", ninja, timeout=options.timeout, action=Compile(_BUILD)),
     ]
     if options.install:
         argv = [*COMMAND, "install", "-C", _BUILD, "--no-rebuild"]
-        install = Step("install", argv, remove=[results.INSTALL], rerun="on-edit")
-        steps.append(results.finished(build, install, options.bundle))
+        steps.append(Step("install", argv, remove=[results.INSTALL], rerun="on-edit", action=Install(_BUILD)))
+    tests = [step.requiring("asan") if options.sanitize else step for step in _tests(build)]
     return Work(
-        [*steps, *_tests(build)],
+        [*steps, *tests],
         {"install": "install"} if options.install else {},
-        cmake.compiler_env(build) | reproducible.env(build) | {"PYTHONPYCACHEPREFIX": "@{work}/pycache"},
+        cmake.compiler_env(build) | {"PYTHONPYCACHEPREFIX": "@{work}/pycache"},
         _files(build),
-        helpers=results.helpers(build, options.bundle),
+        bundling=results.bundling(options.bundle),
         checks=[Check("exists", f"{source}/meson.build", "Correct the project's source, or set its subdir.")],
     )
 

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import PureWindowsPath
+from typing import Literal
 
-from winchain.agent.runner.environment import PLACEHOLDER, passed_inputs
+from winchain.agent.runner.environment import PLACEHOLDER
 from winchain.components import COMPONENTS, libraries, toolchain
 from winchain.config import typed
+from winchain.config.model import Project
 from winchain.config.names import RECIPES
 from winchain.config.pins import digest
 from winchain.config.text import Place
@@ -18,8 +20,8 @@ from winchain.files.manifests import ATTACHED
 from winchain.flags import Flags
 from winchain.lock import matrix
 from winchain.lock.workspace import Selection, Workspace
-from winchain.plan import NEEDS_LICENCES, PHASES, PLACEHOLDERS, Plan
-from winchain.recipes import cmake_toolchain, proving, recipe_of
+from winchain.plan import BUILDER_PATH, NEEDS_LICENCES, PHASES, PLACEHOLDERS, Plan
+from winchain.recipes import cmake_toolchain, machine_libraries, plain_names, proving, recipe_of, reproducible, results
 from winchain.recipes.recipe import Build, Work
 from winchain.sources import attaching
 
@@ -28,7 +30,6 @@ _READ_BY_COMPILERS = (
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "SOURCE_DATE_EPOCH"),
     *("CL", "_CL_", "LINK", "_LINK_", "INCLUDE", "LIB", "NVCC_*_FLAGS", "CC", "CXX", "CUDACXX"),
 )
-_OF_THE_MACHINE = re.compile(r"""(?:['"\s;:=,]|-[IL]|-isystem)/(?:usr|lib|lib64)\b(?!(/local)?/s?bin)""")
 _RUN_BY_BUILDS = ("python", "wine")  # so they have a say in what is built, as compilers do
 
 
@@ -62,6 +63,24 @@ def _from_source(folder: str) -> str:
     return folder if folder.startswith("@{") or PureWindowsPath(folder).anchor else f"@{{source}}/{folder}"
 
 
+def _with_promises(work: Work, build: Build[object]) -> Work:
+    """Add what holds for every recipe, so that none can forget it."""
+    if build.machines.on_windows:
+        work = plain_names.added_to(work, build)
+    return results.finished(reproducible.applied_to(work, build), build)
+
+
+def _variables(toolchains: Mapping[str, str], work: Work, project: Project) -> dict[str, str]:
+    variables = {**toolchains, **work.env, **project.env}
+    return variables | {name: f"{words} {variables.get(name, '')}".rstrip() for name, words in work.added_env.items()}
+
+
+def _paths_checked(work: Work, build: Build[object], project: Project) -> Literal["none", "texts", "all"]:
+    if BUILDER_PATH in project.waive or not work.is_reproducible:
+        return "none"
+    return "all" if reproducible.covers_binaries(work, build) else "texts"
+
+
 def plan(
     selection: Selection,
     platform: str,
@@ -80,7 +99,7 @@ def plan(
         for need in needs
     ]
     provided = toolchain.provided(pins, machines, prefixes)
-    uses_machine = bool(_OF_THE_MACHINE.search(repr([project.options, project.env, passed_inputs(project.passed)])))
+    uses_machine = machine_libraries.are_wanted(project)
     build = Build(
         name=selection.name,
         options=typed.read(recipe.options, project.options, project.place / "options"),
@@ -98,9 +117,10 @@ def plan(
         verbose=flags.verbose,
         failed_tests=failed_tests,
         passed=project.passed,
+        public=project.public_env,
         needs=list(needs.values()),
     )
-    work = recipe.work(build)
+    work = _with_promises(recipe.work(build), build)
     if len({step.name for step in work.steps}) < len(work.steps):
         raise (project.place / "recipe").refuse("two steps have the same name.", "Rename one in the recipe.")
     files, proofs = {**provided.files, **work.files}, {}
@@ -117,12 +137,12 @@ def plan(
         setup,
         places={**setup.places, **{name: f"@{{source}}/{ATTACHED}/{name}" for name in attached}},
         runtimes=runtimes,
-        env={**setup.env, **work.env, **project.env},
+        env=_variables(setup.env, work, project),
         paths=paths,
         pass_env=[*setup.pass_env, *work.pass_env, *project.passed],
         public_env=project.public_env,
         wine=[folder for runtime in runtimes for folder in runtime.folders]
-        if any(step.wine for step in every_step)
+        if any("wine" in step.requires for step in every_step)
         else (),
     )
     given = [project.options, project.env, project.extra_path, flags.filter]
@@ -147,7 +167,11 @@ def plan(
         variables=project.passed,
         # Any rule may read a passed variable. But a forgotten one should not cost a large project its hours.
         afresh_for=[*_READ_BY_COMPILERS, *(project.passed if work.prove == "never" else ())],
-        writes_anywhere=project.recipe not in RECIPES,
+        is_opaque=project.recipe not in RECIPES,
+        build_settings=digest([replace(step, timeout=None) for step in work.steps if step.phase != "test"], length=16),
+        scripts_read=work.scripts_read if project.scripts_read is None else project.scripts_read,
+        spared=work.spared,
+        paths_checked=_paths_checked(work, build, project),
         jobs=flags.jobs,
         job_memory=work.job_memory,
         clean=flags.clean,

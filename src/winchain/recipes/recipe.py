@@ -8,6 +8,7 @@ from winchain.config.pins import Pin
 from winchain.config.text import Place
 from winchain.errors import Refused
 from winchain.plan import Check, Runtime, Step
+from winchain.plan.actions import Bundling
 from winchain.recipes.launching import Launcher
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Provided
@@ -37,6 +38,7 @@ class Build(Generic[Options_co]):
     verbose: bool = False
     failed_tests: Sequence[str] = ()  # with --rerun-failed
     passed: Sequence[str] = ()  # patterns of the caller's variables that the project gets
+    public: Sequence[str] = ()  # patterns of those that are no secrets
     needs: Sequence[str] = ()  # the projects that are built first
 
     @property
@@ -100,6 +102,12 @@ class Work:
     runtimes: Sequence[Runtime] = ()  # besides the toolchain's
     preset: str = ""  # the project's own, for an IDE's to inherit
     programs: Sequence[str] = ()  # below the build folder, for an IDE to launch
+    bundling: Bundling = "all"  # of the toolchain's libraries, beside the artifacts
+    is_reproducible: bool = True  # false for a project that is known to record its folders or the time
+    added_env: Mapping[str, str] = field(default_factory=dict)  # words to put before those that the project sets
+    scripts_read: Sequence[str] | None = None  # the default for the project's key
+    writes: Sequence[str] = ()  # patterns for the files that the build writes into its source
+    spared: Sequence[str] = ()  # the names of what earlier steps make in the folder that is configured
 
 
 @dataclass(frozen=True)
@@ -108,3 +116,4 @@ class Recipe(Generic[Options]):
 
     options: type[Options]
     work: Callable[[Build[Options]], Work]
+    parts: Collection[str] = ()  # not public: the options that only choose a part of one and the same build

@@ -1,33 +1,38 @@
-"""The flags with which the same inputs give the same bytes, in any folder and with any store."""
+"""The flags with which the same inputs give the same bytes, in any folder and with any store.
 
-from winchain.recipes.recipe import Build
+Compilers write the paths of their files into what they make, so each has to be told other names for the run's folders.
+Wherever it can, winchain tells the compiler itself, which holds for every build system and which sccache does not hash.
+"""
+
+from dataclasses import replace
+
+from winchain.config.pins import digest
+from winchain.plan import WRAPPED, WRAPPERS
+from winchain.recipes.recipe import Build, Work
 
 FILE = "reproducible.cmake"
 # 1980, the earliest that a zip file can hold. https://reproducible-builds.org/specs/source-date-epoch/
 DATE = "315532800"
 _MSVC = ("/Brepro", "/experimental:deterministic")
+_CHOOSE_COMPILERS = ("CC", "CXX", "CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_TOOLCHAIN_FILE", "PATH")
 
-# CMake quotes these for every shell and compiler, whatever the folders are called.
-_FOLDERS = """\
+# sccache hashes the script in place of the compiler. So it names the pin, and no folder.
+# Compilers that run at once would mix their lines in one list of headers.
+_WRAPPER = """\
+#!/bin/sh
+# <pin>
+{ read -r folder; while IFS= read -r flag; do set -- "$flag" "$@"; done; } < "${0%/*}.txt"
+[ -z "$SUNPRO_DEPENDENCIES" ] || SUNPRO_DEPENDENCIES="${SUNPRO_DEPENDENCIES%.d}.$$.d"
+exec "$folder/<name>" "$@"
+"""
+_FOR_ALL = """\
 include_guard(GLOBAL)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 if(NOT DEFINED CMAKE_FIND_USE_PACKAGE_REGISTRY)
   set(CMAKE_FIND_USE_PACKAGE_REGISTRY OFF)
 endif()
-# The outermost comes first.
-get_filename_component(winchain_parent [==[@{source}]==] DIRECTORY)
-set(winchain_folders "${winchain_parent}/=../" [==[@{source}=.]==] [==[@{tools}=tools]==])
-# sccache hashes these flags, which would tie its entries to one build folder.
-if(NOT CMAKE_C_COMPILER_LAUNCHER AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  list(APPEND winchain_folders [==[@{work}/build=build]==] "${CMAKE_BINARY_DIR}=build" <needs>)
-endif()
-list(REMOVE_ITEM winchain_folders "//=../")
-list(REMOVE_DUPLICATES winchain_folders)
 """
 _FOR_GNU = """\
-foreach(folder IN LISTS winchain_folders)
-  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX,ASM>:-ffile-prefix-map=${folder}>")
-endforeach()
 foreach(language C CXX CUDA)
   set(CMAKE_${language}_ARCHIVE_CREATE "<CMAKE_AR> qcD <TARGET> <LINK_FLAGS> <OBJECTS>")
   set(CMAKE_${language}_ARCHIVE_APPEND "<CMAKE_AR> qD <TARGET> <LINK_FLAGS> <OBJECTS>")
@@ -38,25 +43,71 @@ foreach(language C CXX CUDA)
   endif()
 endforeach()
 """
-# cl takes the first mapping that fits, and GCC the last. C5048 is the warning for __DATE__.
-# sccache takes an option that it does not know for a second source file, unless that starts with a dash.
 _FOR_MSVC = """\
-set(winchain_cl "$<OR:$<COMPILE_LANG_AND_ID:C,MSVC>,$<COMPILE_LANG_AND_ID:CXX,MSVC>>")
-add_compile_options("$<${winchain_cl}:/Brepro;/experimental:deterministic;/wd5048>")
-list(REVERSE winchain_folders)
-foreach(folder IN LISTS winchain_folders)
-  string(REPLACE "/=../" "=.." folder "${folder}")
-  string(REPLACE "/" "\\\\" folder "${folder}")
-  add_compile_options("$<${winchain_cl}:-pathmap:${folder}>")
-endforeach()
 string(APPEND CMAKE_STATIC_LINKER_FLAGS " /Brepro")
 # Otherwise CMake warns of these in every project that does not look for Python.
 set(winchain_read "${Python_FIND_REGISTRY}${Python3_FIND_REGISTRY}")
 """
+_CL_ONLY = "$<OR:$<COMPILE_LANG_AND_ID:C,MSVC>,$<COMPILE_LANG_AND_ID:CXX,MSVC>>"
 
 
 def _family(build: Build[object]) -> str | None:
     return build.provided.cxx.family if build.provided.cxx else None
+
+
+def _folders(build: Build[object], with_work: bool = True) -> list[tuple[str, str]]:
+    """Return each folder with its new name. The outermost comes first."""
+    outer = [("@{source-parent}", ".."), ("@{source}", "."), ("@{tools}", "tools")]
+    work = [("@{work}/build", "build"), *((f"@{{need-{name}}}", f"needs/{name}") for name in build.needs)]
+    # Meson names the sources by their paths from its folder, which lies one level below the build folder.
+    return [*outer, *work, ("../@{source-from-build}", ".")] if with_work else outer
+
+
+def _flags(build: Build[object], with_work: bool = True) -> list[str]:
+    """cl takes the first mapping that fits, and GCC the last. C5048 is the warning for __DATE__."""
+    folders = _folders(build, with_work)
+    if _family(build) == "gnu":
+        return [f"-ffile-prefix-map={old}={new}" for old, new in folders]
+    # sccache takes an option that it does not know for a second source file, unless that starts with a dash.
+    return [*_MSVC, "/wd5048", *(f"-pathmap:@{{native}}{old}={new}" for old, new in reversed(folders))]
+
+
+def tells_the_compiler(build: Build[object]) -> bool:
+    """Return whether the flags reach the compiler without the build system's help.
+
+    nvcc and icx drive cl in ways of their own, and Windows can start no script in the place of GCC.
+    """
+    provided, defines = build.provided, getattr(build.options, "defines", ())
+    if not provided.cxx or provided.cuda or provided.sycl:
+        return False
+    if _family(build) == "msvc":
+        return "_CL_" not in build.passed
+    chosen = {*build.env, *build.passed, *(str(name).partition(":")[0] for name in defines)}
+    return bool(provided.cxx.folder) and not build.machines.on_windows and chosen.isdisjoint(_CHOOSE_COMPILERS)
+
+
+def applied_to(work: Work, build: Build[object]) -> Work:
+    """Return the work of any recipe with the variables and files that make its results repeat."""
+    compiler = build.provided.cxx
+    if not (compiler and work.is_reproducible):
+        return work
+    work = replace(work, env={"SOURCE_DATE_EPOCH": DATE, **work.env})
+    if compiler.family == "msvc":  # link.exe reads these after its command line
+        link = " ".join([*_MSVC, "/INCREMENTAL:NO", "/PDBALTPATH:%_PDB%"])
+        work = replace(work, env={"_LINK_": link, **work.env})
+    if not tells_the_compiler(build):
+        is_gcc_on_windows = compiler.family == "gnu" and build.machines.on_windows
+        flags = {"CPPFLAGS": " ".join(f'"{flag}"' for flag in _flags(build))} if is_gcc_on_windows else {}
+        return replace(work, env={**flags, **work.env})
+    if compiler.family == "msvc":
+        # A variable may hold only 1,024 characters for cl. The mark at the start says that the file is UTF-8.
+        lines = "\ufeff" + "".join(f'"{flag}"\n' for flag in _flags(build))
+        return replace(work, files={**work.files, "paths.rsp": lines}, added_env={"_CL_": '"@@{files}/paths.rsp"'})
+    script = _WRAPPER.replace("<pin>", digest(build.pins.get("gcc"), length=16))
+    wrappers = {f"{WRAPPERS}/{name}": script.replace("<name>", name) for name in (compiler.c, compiler.cxx)}
+    listed = {WRAPPED: "".join(f"{line}\n" for line in (compiler.folder, *reversed(_flags(build))))}
+    path = [f"@{{files}}/{WRAPPERS}", *work.paths.get("PATH", ())]
+    return replace(work, files={**work.files, **wrappers, **listed}, paths={**work.paths, "PATH": path})
 
 
 def defines(build: Build[object]) -> dict[str, str]:
@@ -64,32 +115,31 @@ def defines(build: Build[object]) -> dict[str, str]:
 
 
 def files(build: Build[object]) -> dict[str, str]:
+    """Return the file that `defines` names."""
     family = _family(build)
     if not family:
         return {}
-    needs = " ".join(f"[==[@{{need-{name}}}=needs/{name}]==]" for name in build.needs)
-    return {FILE: _FOLDERS.replace("<needs>", needs) + (_FOR_GNU if family == "gnu" else _FOR_MSVC)}
+    text = _FOR_ALL + (_FOR_GNU if family == "gnu" else _FOR_MSVC)
+    # sccache hashes the flags on a command line, which would tie its entries to one build folder.
+    flags = [] if tells_the_compiler(build) else _flags(build, not build.provided.environment.compiler_cache)
+    condition = "$<COMPILE_LANGUAGE:C,CXX,ASM>" if family == "gnu" else _CL_ONLY
+    return {FILE: text + "".join(f"add_compile_options([==[$<{condition}:{flag}>]==])\n" for flag in flags)}
 
 
-def env(build: Build[object]) -> dict[str, str]:
-    variables = {"SOURCE_DATE_EPOCH": DATE}
-    if _family(build) == "msvc":  # link.exe reads these after its command line
-        variables["_LINK_"] = " ".join([*_MSVC, "/INCREMENTAL:NO", "/PDBALTPATH:%_PDB%"])
-    return variables
-
-
-def setuptools_env(build: Build[object], copy: str) -> dict[str, str]:
+def setuptools_env(build: Build[object]) -> dict[str, str]:
     """pip keeps a build's requirements in a folder of a random name, which debug information would hold."""
-    folders = {copy: ".", "@{tools}": "tools"}
-    if _family(build) == "msvc" and not build.provided.sycl:
-        return {"_CL_": " ".join([*_MSVC, "/wd5048", *(f'"/pathmap:{old}={new}"' for old, new in folders.items())])}
+    flags = [] if tells_the_compiler(build) else [f'"{flag}"' for flag in _flags(build)]
+    if _family(build) == "msvc" and flags and not build.provided.sycl:
+        return {"_CL_": " ".join(flags)}
     if _family(build) != "gnu":
         return {}
-    flags = [f'"-ffile-prefix-map={old}={new}"' for old, new in folders.items()]
     return {"CPPFLAGS": " ".join(flags if {"CFLAGS", "CXXFLAGS"} & set(build.env) else [*flags, "-g0"])}
 
 
-def covers_binaries(build: Build[object]) -> bool:
-    """Whether no compiler is known to write this machine's folders into what it makes."""
-    provided = build.provided
-    return not (provided.cuda or provided.sycl or provided.environment.compiler_cache)
+def covers_binaries(work: Work, build: Build[object]) -> bool:
+    """Return whether no compiler is known to write this machine's folders into what it makes."""
+    provided, defines = build.provided, getattr(build.options, "defines", ())
+    if provided.cuda or provided.sycl:
+        return False
+    is_included = FILE in work.files and not any(str(name).startswith("CMAKE_PROJECT_INCLUDE") for name in defines)
+    return tells_the_compiler(build) or (is_included and not provided.environment.compiler_cache)

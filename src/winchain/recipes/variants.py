@@ -1,4 +1,7 @@
-"""A project as --toolchain and --set change it for one run. A variant has a name, and so folders, of its own."""
+"""A project as --toolchain and --set change it for one run.
+
+A variant that builds differently has a name, and so folders, of its own. Any other shares the project's build.
+"""
 
 import re
 import tomllib
@@ -7,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from winchain.components import toolchain
 from winchain.config import typed
 from winchain.config.model import Project
 from winchain.config.pins import digest
@@ -15,7 +19,7 @@ from winchain.errors import Refused, suggest
 from winchain.flags import Flags
 from winchain.lock.rules import Rules, explain
 from winchain.lock.workspace import Selection, Workspace
-from winchain.recipes import recipe_of
+from winchain.recipes import planning, recipe_of
 
 
 def _read(project: Project) -> Any:
@@ -59,6 +63,24 @@ def _settings(project: Project, flags: Flags) -> dict[str, Any]:
     }
 
 
+def _building(selection: Selection) -> object:
+    """Return all that decides what a plan builds. A time-out does not."""
+    plan, _ = planning.plan(selection, toolchain.platforms(selection.toolchain)[-1], "build")
+    steps = [replace(step, timeout=None) for step in plan.steps]
+    return steps, plan.files, plan.environment.env, plan.environment.paths, plan.compiler
+
+
+def _changes_the_build(selection: Selection, key: str, value: Any) -> bool:
+    if key in recipe_of(selection.project).parts:
+        return False
+    try:
+        return _building(replace(selection, project=selection.project.with_options({key: value}))) != _building(
+            selection
+        )
+    except Refused:  # the run itself says what is wrong, if it still is with the other settings
+        return True
+
+
 def _suffix(settings: Mapping[str, Any]) -> list[str]:
     """`debug` for a build type. Other settings get a digest, because names are short and ignore case."""
     others = {key: value for key, value in settings.items() if key != "build-type"}
@@ -71,7 +93,8 @@ def of(workspace: Workspace, selection: Selection, flags: Flags) -> Selection:
     if not (flags.set or flags.toolchain):
         return selection
     settings, wanted, pins = _settings(selection.project, flags), selection.toolchain, selection.pins
-    project, suffix = selection.project.with_options(settings), _suffix(settings)
+    project = selection.project.with_options(settings)
+    suffix = _suffix({key: value for key, value in settings.items() if _changes_the_build(selection, key, value)})
     if flags.toolchain and flags.toolchain != wanted.name:
         if flags.toolchain not in workspace.config.toolchains:
             choices = workspace.config.toolchains

@@ -6,8 +6,10 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from winchain.components.python import interpreter
 from winchain.errors import Refused
 from winchain.plan import Step
+from winchain.plan.actions import Run
 from winchain.recipes.recipe import Build
 
 WHEELS = "@{out}/wheels"
@@ -32,19 +34,23 @@ def pip_env(build: Build[object]) -> dict[str, str]:
     return env
 
 
-def create(name: str, phase: str, packages: Sequence[str]) -> list[Step]:
-    """A fresh environment. For the tests it is made again each time."""
+def create(build: Build[object], name: str, phase: str, packages: Sequence[str]) -> list[Step]:
+    """Return the steps that make a fresh environment. For the tests it is made again each time."""
+    # By its path, because the environment's own Python may come first on PATH, and cannot delete itself.
+    locked = f"@{{python}}/{interpreter(build.machines)}"
     install = [python(name), "-m", "pip", "install", "--no-compile", "--progress-bar=off", *packages]
-    commands = {name: ["python", "-m", "venv", "--clear", f"@{{build}}/{name}"]}
+    commands = {name: [locked, "-m", "venv", "--clear", f"@{{build}}/{name}"]}
     commands |= {f"{name}-packages": install} if packages else {}
     if phase == "test":
-        return [Step(label, argv, "test", essential=True) for label, argv in commands.items()]
+        return [
+            Step(label, argv, "test", essential=True, action=Run(is_set_up=True)) for label, argv in commands.items()
+        ]
     return [Step(label, argv, "configure", rerun="on-change", makes=[python(name)]) for label, argv in commands.items()]
 
 
 def as_a_user(build: Build[object], step: Step) -> Step:
     """Without the toolchain's variables, whose PATH would hide a DLL that the wheel lacks."""
-    return replace(step, bare=True, env={**build.env, **step.env})
+    return replace(step, action=Run(without_toolchain=True), env={**build.env, **step.env})
 
 
 def lacking(build: Build[object], needed: Iterable[str], because: str) -> Refused | None:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from winchain.components.requirements import Requirement
 from winchain.config.typed import Count, PathText
-from winchain.plan import SOURCE_COPY, Check, Step
-from winchain.recipes import cmake, cross_wheel, repairing, reproducible, results, venv
+from winchain.plan import Check, Step
+from winchain.plan.actions import BuildInCopy, FinishWheels
+from winchain.recipes import cmake, cross_wheel, reproducible, results, venv
 from winchain.recipes.recipe import Build, Recipe, Work
 
 _AS_BUILT = "@{build}/wheel"
@@ -78,7 +79,7 @@ def _files(build: Build[Options]) -> dict[str, str]:
 
 def _building_env(build: Build[Options]) -> dict[str, str]:
     """The project's own values come after these."""
-    flags = reproducible.setuptools_env(build, SOURCE_COPY)
+    flags = reproducible.setuptools_env(build)
     given = _compiler_env(build) | dict(build.env)
     return {
         **{
@@ -97,20 +98,17 @@ def _wheel(build: Build[Options]) -> Step:
         for key, values in options.config_settings.items()
         for value in ([values] if isinstance(values, str) else values)
     ]
+    system = cross_wheel.abi(build) if machines.cross else "windows" if machines.on_windows else "linux"
     return Step(
         "wheel",
         [venv.python("build-env"), "-m", "pip", "wheel", "-v", "--no-deps", "-w", _AS_BUILT, *settings, source],
         env=_building_env(build),
         rerun="on-edit",
-        in_copy="new",
-        symbols="@{build}/repair/w" if build.provided.abi == "msvc" else "",
         remove=[venv.WHEELS, _AS_BUILT, "@{build}/setuptools", "@{build}/cmake"],
         makes=[f"{venv.WHEELS}/*.whl"],
         timeout=options.timeout,
-        bundle=_AS_BUILT,
-        without_paths="all" if reproducible.covers_binaries(build) else "texts",
-        bundles=results.bundles(options.bundle),
-        wheel_tag=cross_wheel.abi(build) if machines.cross else "windows" if machines.on_windows else "linux",
+        action=BuildInCopy(),
+        after=[FinishWheels(_AS_BUILT, results.bundling(options.bundle), system)],
     )
 
 
@@ -139,7 +137,7 @@ def _tests(build: Build[Options], source: str) -> list[Step]:
     if build.machines.cross:
         return cross_wheel.tests(build, packages, pytest)
     if build.machines.on_windows:
-        return [*venv.create("test-env", "test", packages), venv.as_a_user(build, pytest)]
+        return [*venv.create(build, "test-env", "test", packages), venv.as_a_user(build, pytest)]
     # The wheel names no folder of this machine, so its user has to say where the libraries are that it lacks.
     left_out = [
         runtime
@@ -149,7 +147,7 @@ def _tests(build: Build[Options], source: str) -> list[Step]:
     search = (
         {"LD_LIBRARY_PATH": ":".join(folder for runtime in left_out for folder in runtime.folders)} if left_out else {}
     )
-    return [*venv.create("test-env", "test", packages), replace(pytest, env={**pytest.env, **search})]
+    return [*venv.create(build, "test-env", "test", packages), replace(pytest, env={**pytest.env, **search})]
 
 
 def _work(build: Build[Options]) -> Work:
@@ -162,14 +160,14 @@ def _work(build: Build[Options]) -> Work:
         )
     source = f"@{{source}}/{options.subdir}" if options.subdir else "@{source}"
     return Work(
-        [*venv.create("build-env", "configure", []), _wheel(build), *_tests(build, source)],
+        [*venv.create(build, "build-env", "configure", []), _wheel(build), *_tests(build, source)],
         {"wheel": "wheels/*.whl"},
-        venv.pip_env(build) | _compiler_env(build) | reproducible.env(build) | _cmake_env(build),
+        venv.pip_env(build) | _compiler_env(build) | _cmake_env(build),
         _files(build),
         pass_env=venv.pass_env(build),
         checks=_checks(build, source),
         unpinned=venv.unpinned(build),
-        helpers=[repairing.tool(build.machines, for_wheels=True), *(cross_wheel.helpers(build) if cross else [])],
+        helpers=cross_wheel.helpers(build) if cross else [],
     )
 
 

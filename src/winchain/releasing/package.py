@@ -82,7 +82,7 @@ class _Packer:
 
     def _add_licences(self, folder: Path) -> None:
         """Those of the bundled libraries are there already."""
-        with holding.held(self.selection, self.root, self.flags, "nothing") as source:
+        with holding.held(self.selection, self.root, self.flags) as source:
             assert source.folder
             subdir = str(self.selection.project.options.get("subdir") or ".")
             inner = (source.folder / subdir).iterdir()

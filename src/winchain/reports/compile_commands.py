@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from winchain.agent.runner import environment
-from winchain.plan import COMPILE_COMMANDS, Plan
+from winchain.plan import COMPILE_COMMANDS, WRAPPED, WRAPPERS, Plan
 from winchain.store.results import Results
 
 NAME = COMPILE_COMMANDS[0]
@@ -15,4 +15,7 @@ def publish(plan: Plan, build: Path, kept: Results) -> None:
     copy = kept.folder / NAME
     if not made or (copy.exists() and (copy.stat().st_mtime_ns > made.stat().st_mtime_ns or kept.others([NAME]))):
         return
-    kept.write(NAME, environment.secrets(plan.environment).mask(made.read_text("utf-8", "replace")))
+    text, wrapped = made.read_text("utf-8", "replace"), build.with_name("files") / WRAPPED
+    if WRAPPED in plan.files:  # clangd looks for the standard headers beside the compiler
+        text = text.replace(str(wrapped.with_name(WRAPPERS)), wrapped.read_text("utf-8").partition("\n")[0])
+    kept.write(NAME, environment.secrets(plan.environment).mask(text))

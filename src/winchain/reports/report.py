@@ -102,15 +102,18 @@ class Report(Left, Ran, Given, Verdict):
 
     def with_result(self, result: Result) -> "Report":
         files = [Path(self.folder, step.junit) for step in result.steps if step.junit]
-        tests = Tests(**Counter(outcome for _, outcome in outcomes(files))) if files else None
+        counts = Counter(outcome for _, outcome in outcomes(files))
+        counts.update(step.status for step in result.steps if step.is_test and step.status in ("passed", "failed"))
+        tests = Tests(**counts) if files or counts else None
         status, reason = result.status, result.reason
         if status == "failed" and tests == Tests():
             reason += " No test was found, or none matches the filter."
-        steps = [step for step in result.steps if step.phase == "test"]
-        any_ran = tests.passed if tests else any(step.status == "passed" for step in steps)
-        if self.phase == "test" and status == "passed" and not any_ran:
+        if status == "passed" and tests and tests.failed:
+            status, reason = "failed", f"The test results list {tests.failed} that failed, although their step passed."
+        if self.phase == "test" and status == "passed" and not (tests and tests.passed):
+            reasons = (step.reason for step in result.steps if step.phase == "test" and step.reason)
             plainly = f"Every test was skipped ({tests.skipped})." if tests and tests.skipped else "None was found."
-            status, reason = "skipped", "No test ran. " + next((step.reason for step in steps if step.reason), plainly)
+            status, reason = "skipped", "No test ran. " + next(reasons, plainly)
         ran = {part.name: getattr(result, part.name) for part in fields(Ran)}
         return replace(self, status=status, reason=reason, tests=tests, **ran)
 

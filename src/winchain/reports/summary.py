@@ -64,7 +64,7 @@ def _plan_lines(plan: Plan) -> Iterator[str]:
     yield from (f"  {check.kind} {check.path} {check.limit or ''}".rstrip() for check in plan.checks)
     for step in (*(step for chain in plan.proofs.values() for step in chain), *plan.steps):
         yield f"{step.phase}: {step.name}" + (f" (skipped: {step.skip})" if step.skip else "")
-        if step.wine:
+        if "wine" in step.requires:
             yield "  under Wine, and skipped without it"
         yield from (f"  remove {path}" for path in step.remove)
         yield from (f"  {name}={value}" for name, value in step.env.items())

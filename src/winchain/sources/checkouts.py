@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal
@@ -34,7 +34,7 @@ class Checkout(Ledger):
 
     def leaves_out(self, name: str) -> bool:
         last = name.rpartition("/")[2]
-        in_build = last == "build" and (self.folder / name / BUILD_MARK).exists()
+        in_build = last.partition("_")[0] == "build" and (self.folder / name / BUILD_MARK).exists()
         return (
             last in _NO_SOURCE
             or last.endswith(".egg-info")
@@ -64,6 +64,10 @@ class Checkout(Ledger):
     def fetched(self) -> dict[str, str]:
         """Each file of the pinned source, and its content."""
         return {name: entry.partition("|")[2] for name, entry in self.entries.items() if not entry.startswith(_BUILT)}
+
+    def built(self, but: Container[str]) -> dict[str, str]:
+        """Return each file that a build wrote, with its entry."""
+        return {name: entry for name, entry in self.entries.items() if entry.startswith(_BUILT) and name not in but}
 
     def rescue(self) -> None:
         """A file that was saved during a build looks like one of the build's. Only what git ignores is sure to be."""

@@ -14,7 +14,7 @@ from winchain.config.pins import digest
 from winchain.files.disk import read_state, write_json
 from winchain.files.locks import FOREVER, exclusive
 from winchain.lock.workspace import Selection
-from winchain.sources import checkouts, history, patches, reads, snapshots, working_tree
+from winchain.sources import checkouts, history, patches, reads, snapshots, uploads, working_tree
 from winchain.sources.snapshots import Scope, Snapshot
 from winchain.store import places
 from winchain.store.results import REPORT
@@ -70,7 +70,7 @@ class Inputs:
             "variables": self._variables(),
         }
         if sent and not selection.source:
-            found["sent"] = snapshots.luggage(self.source, Scope.of(selection.project, self.root)).content
+            found["sent"] = uploads.choose(self.source, Scope.of(selection.project, self.root), self.root).content
         else:
             found["files"] = self.source.content
         if portable:
@@ -102,7 +102,7 @@ class Inputs:
         return {part.removeprefix(prefix): value for part, value in recorded.items() if part.startswith(prefix)}
 
     def _last_report(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """And its fingerprints."""
+        """Return the last report and its fingerprints."""
         report = read_state(places.results(self.root, self.selection.name) / REPORT)
         recorded = report.get("fingerprints")
         return report, recorded if isinstance(recorded, dict) else {}
@@ -146,7 +146,7 @@ class Inputs:
         if not project.source.path:
             return []
         folder = places.users_folder(project.source.path, self.root)
-        if project.inputs is None and project.recipe != "wheel":
+        if project.inputs is None and not Scope.of(project, self.root).with_neighbours:
             return [working_tree.surroundings(self.root, self.root)]
         return [(folder / name).resolve() for name in project.declared_inputs]
 
@@ -183,7 +183,7 @@ def of_pin(selection: Selection, edits: Mapping[str, str], files: Mapping[str, s
     present = {name: content for name, content in {**files, **edits}.items() if content}
     applied = patches.fingerprint(patches.files_of(selection.project))
     content = digest(selection.source and selection.source.inputs, edits, applied, length=16)
-    return Snapshot(present, content, digest(selection.source, edits, applied, length=16))
+    return Snapshot(present, content)
 
 
 def _identity(root: Path) -> dict[str, str]:

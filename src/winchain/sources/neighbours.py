@@ -1,6 +1,7 @@
 """The files and folders around a source that it names, such as ../common.
 
-A wheel is built in a copy that has these and no others, so what is overlooked here fails the build, and never passes it.
+A wheel or a makefile's project is built in a copy that has these and no others. So what is overlooked here
+fails the build, and never passes it.
 """
 
 import os
@@ -28,8 +29,8 @@ def _candidates(folder: Path, top: Path) -> dict[str, Path]:
     return {name: path for name, path in found.items() if walking.may_be_input(path.name)}
 
 
-def named_in(files: Mapping[str, str], walk: walking.Walk, top: Path) -> dict[str, str]:
-    """Names and paths, as in `files`. Beyond `top`, a name counts only after two dots."""
+def named_in(files: Mapping[str, str], walk: walking.Walk, top: Path, only_after_dots: bool = False) -> dict[str, str]:
+    """Return their names and paths, as in `files`. Outside `top`, only ../NAME counts as naming one."""
     waiting, found, unread = _candidates(walk.folder, top), dict[str, str](), list(files.values())
     while waiting and unread:
         after_dots, quoted = set[bytes](), set[bytes]()
@@ -41,7 +42,7 @@ def named_in(files: Mapping[str, str], walk: walking.Walk, top: Path) -> dict[st
         unread = []
         for name, path in list(waiting.items()):
             word = os.fsencode(path.name)
-            if word in after_dots or (word in quoted and path.is_relative_to(top)):
+            if word in after_dots or (not only_after_dots and word in quoted and path.is_relative_to(top)):
                 more = walk.at(name, unless_generated=True)
                 found |= more
                 unread += more.values()

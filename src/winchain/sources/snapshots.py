@@ -1,8 +1,8 @@
 """The state of a source folder of the user's: every file that a build could read there, by content."""
 
 import json
-import os
-from collections.abc import Collection, Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,16 +14,17 @@ from winchain.files import walking
 from winchain.files.disk import read_state, write_text
 from winchain.files.locks import FOREVER, exclusive
 from winchain.sources import neighbours, working_tree
+from winchain.sources.products import Builder
 from winchain.store import places
 
 
 @dataclass(frozen=True)
 class Snapshot:
     files: Mapping[str, str]  # each one's content, by its path from the source
-    content: str  # a digest without the files that builds left, so that one build does not outdate another's result
-    with_products: str
-    products: Collection[str] = ()
+    content: str  # a digest of those, so that one build does not outdate another's result
+    products: Mapping[str, str] = field(default_factory=dict)  # the same for the files that builds left
     links: Mapping[str, Path] = field(default_factory=dict)  # each link, and where it leads
+    empty_folders: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Scope:
     @classmethod
     def of(cls, project: Project, root: Path) -> "Scope":
         folder = places.users_folder(project.source.path or "", root)
-        return cls(folder, project.declared_inputs, project.recipe == "wheel")
+        return cls(folder, project.declared_inputs, project.recipe in ("wheel", "command"))
 
 
 class _Scanner:
@@ -61,14 +62,21 @@ class _Scanner:
             found |= neighbours.named_in(found, self.walk, working_tree.surroundings(folder, self.root))
         return found
 
-    def scan(self, listed: Mapping[str, str]) -> dict[str, Any]:
-        files = walking.scan(listed.items(), self.memo.get("files", {}))
-        products = {
-            name: content
-            for name, content in self.memo.get("products", {}).items()
-            if name in files and files[name][1] == content and name not in self.tracked
-        }
-        return {"files": files, "products": products}
+    def scan(self, ended: Builder | None = None) -> dict[str, Any]:
+        """Return the memo for the folder as it is now. What has changed since a run began may be that run's work."""
+        listed, known = self.list_files(), self.memo.get("files", {})
+        files = walking.scan(listed.items(), known)
+        untracked = {name: content for name, (_, content) in files.items() if name not in self.tracked}
+        earlier = self.memo.get("products", {})
+        products = {name for name in earlier if untracked.get(name) == earlier[name]}
+        for work, writes in self.memo.get("running", {}).items():
+            builder = Builder(Path(work), writes)
+            until = math.inf if ended and ended.work == builder.work else builder.last_sign_of_life()
+            differing = (name for name in untracked if name not in known or known[name][1] != untracked[name])
+            written = [name for name in differing if files[name][0] and Path(listed[name]).stat().st_mtime <= until]
+            new = [name for name in written if name not in known or name in earlier]
+            products |= builder.recognised(self.scope.folder, new, written)
+        return {**self.memo, "files": files, "products": {name: untracked[name] for name in sorted(products)}}
 
     def save(self, memo: dict[str, Any]) -> None:
         if memo != self.memo:
@@ -76,84 +84,41 @@ class _Scanner:
             self.memo = memo
 
     def snapshot(self, memo: Mapping[str, Any]) -> Snapshot:
-        files = {name: content for name, (_, content) in memo["files"].items()}
-        everything = digest(files, length=16)
-        own = {name: content for name, content in files.items() if name not in memo["products"]}
-        content = digest(own, length=16) if memo["products"] else everything
-        return Snapshot(files, content, everything, set(memo["products"]), self.walk.links)
+        products = memo["products"]
+        files = {name: content for name, (_, content) in memo["files"].items() if name not in products}
+        return Snapshot(files, digest(files, length=16), products, self.walk.links, sorted(self.walk.empty_folders))
 
 
 def look(scope: Scope, root: Path) -> Snapshot:
-    """Writes nothing."""
+    """Return the folder's state, and write nothing."""
     scanner = _Scanner(scope, root)
-    return scanner.snapshot(scanner.scan(scanner.list_files()))
+    return scanner.snapshot(scanner.scan())
+
+
+def _update(scope: Scope, root: Path, begins: Builder | None = None, ends: Builder | None = None) -> Snapshot:
+    """The memo lists the runs that are under way, so that the next one knows the products of one that was killed."""
+    with exclusive(places.work_root(root) / f"source-{digest(repr(scope))}.lock", "", FOREVER):
+        scanner = _Scanner(scope, root)
+        memo = scanner.scan(ends)
+        running = {
+            work: writes for work, writes in memo.get("running", {}).items() if not ends or work != str(ends.work)
+        }
+        scanner.save({**memo, "running": running | ({str(begins.work): list(begins.writes)} if begins else {})})
+        return scanner.snapshot(memo)
 
 
 @contextmanager
-def building(scope: Scope, root: Path, makes_files: bool) -> Iterator[Snapshot]:
-    """With `makes_files`, a file that appears during the block is a product, until somebody else changes it."""
-    lock = places.work_root(root) / f"source-{digest(repr(scope))}.lock"
-    with exclusive(lock, "", FOREVER):
-        scanner = _Scanner(scope, root)
-        before = scanner.scan(scanner.list_files())
-        scanner.save(before)
+def building(scope: Scope, root: Path, builder: Builder | None) -> Iterator[tuple[Snapshot, bool]]:
+    """Give the folder's state, and whether the products that this builder last saw have changed since."""
+    before = _update(scope, root, begins=builder)
+    if not builder:
+        yield before, False
+        return
+    record = builder.work / "products.json"
     try:
-        yield scanner.snapshot(before)
+        yield before, not read_state(record).items() <= before.products.items()
     finally:
-        if makes_files:
-            with suppress(OSError), exclusive(lock, "", FOREVER):
-                _note_products(scanner, before)
-
-
-def _note_products(scanner: _Scanner, before: Mapping[str, Any]) -> None:
-    made = {
-        name: path
-        for name, path in scanner.walk.files()
-        if name not in scanner.tracked and (name not in before["files"] or name in before["products"])
-    }
-    if made:
-        scanner.memo = read_state(scanner.file)  # another run may have written it
-        files = walking.scan(made.items(), scanner.memo["files"])
-        products = {name: content for name, (_, content) in files.items()}
-        scanner.save({"files": scanner.memo["files"] | files, "products": scanner.memo["products"] | products})
-
-
-@dataclass(frozen=True)
-class Luggage:
-    """What a container or a host gets of a source: its inputs, without those that git ignores."""
-
-    names: list[str]  # files, and links that stay inside
-    linked: dict[str, str]  # the names and paths of files that a link leads out to
-    content: str  # a digest
-    left_out: list[str]
-
-
-def luggage(snapshot: Snapshot, scope: Scope) -> Luggage:
-    """An ignored file may hold a secret, so it travels only if the project's `inputs` names it."""
-    folder, allowed = scope.folder, working_tree.not_ignored(scope.folder)
-    declared = tuple(f"{name}/" for name in scope.declared)
-    names, linked, sent, left_out = set(), {}, {}, []
-    for name, content in snapshot.files.items():
-        link = _first_link(name, snapshot.links) if snapshot.links else None
-        if name.startswith("../"):
-            continue
-        if allowed is not None and (link or name) not in allowed and not f"{name}/".startswith(declared):
-            left_out.append(name)
-            continue
-        if name not in snapshot.products:
-            sent[name] = content
-        if link and content != walking.NOTHING and _leaves(folder, link, snapshot.links[link]):
-            linked[name] = os.path.realpath(folder / name)
-        elif os.path.lexists(f"{folder}/{name}") or link:
-            names.add(link or name)
-    return Luggage(sorted(names), linked, digest(sent, length=16), left_out)
-
-
-def _first_link(name: str, links: Mapping[str, Path]) -> str | None:
-    parts = name.split("/")
-    starts = ("/".join(parts[: count + 1]) for count in range(len(parts)))
-    return next((start for start in starts if start in links), None)
-
-
-def _leaves(folder: Path, link: str, target: Path) -> bool:
-    return not target.is_relative_to(folder) or (folder / link).readlink().is_absolute()
+        with suppress(OSError):
+            products = _update(scope, root, ends=builder).products
+            if products or record.exists():
+                write_text(record, json.dumps(products))

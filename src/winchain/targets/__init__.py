@@ -23,7 +23,10 @@ def default(selection: Selection) -> str:
 
 def listed(on: str) -> list[str]:
     """The names in `--on a,b`, each once."""
-    return list(dict.fromkeys(filter(None, map(str.strip, on.split(",")))))
+    names = list(dict.fromkeys(filter(None, map(str.strip, on.split(",")))))
+    if on and not names:
+        raise Refused(f'--on "{on}" names no target, so nothing would run.', "Name one, or leave --on out.")
+    return names
 
 
 def host(name: str, workspace: Workspace) -> Host | None:

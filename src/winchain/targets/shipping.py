@@ -5,6 +5,7 @@ import glob
 import importlib.util
 import io
 import os
+import posixpath
 import socket
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -54,19 +55,28 @@ def runner() -> tuple[str, bytes]:
 
 def variables(plan: Plan, also: Sequence[str] = ()) -> dict[str, str]:
     """The caller's variables that the plan lets through. They may be secrets, so they travel on standard input."""
-    wanted = environment.matching(os.environ, [*plan.environment.pass_env, *also])
+    wanted = environment.matching(os.environ, [*plan.environment.from_caller, *also])
     return {name: value for name, value in wanted.items() if not environment.matching({name: value}, _LOCAL)}
 
 
 def source_listing(job: Job) -> manifests.Listing:
     """Empty if the target clones the source."""
     names, linked = [], {}
-    if job.source and job.luggage:
-        names, linked = list(job.luggage.names), job.luggage.linked
+    if job.source and job.upload:
+        names, linked = list(job.upload.names), job.upload.linked
         names += working_tree.whole(job.source, only_git=True) if job.with_git else []
     elif job.source:
         names = working_tree.whole(job.source)
-    return manifests.Listing(job.source or job.scratch, names, job.scratch / "source.json", job.attached, linked)
+    elsewhere = {**linked, **manifests.attached_files(job.attached)}
+    place = job.plan.source_in_copy
+    if job.source and place:  # the folders beside the source go along, so the top of what is sent lies above it
+        elsewhere = {name: os.path.normpath(job.source / name) for name in names} | elsewhere
+        names, elsewhere = [], {_from_top(place, name): path for name, path in elsewhere.items()}
+    return manifests.Listing(job.source or job.scratch, names, job.scratch / "source.json", elsewhere)
+
+
+def _from_top(place: str, name: str) -> str:
+    return posixpath.normpath(f"{place}/{name}") + ("/" if name.endswith("/") else "")
 
 
 def changes(listing: manifests.Listing, have: Mapping[str, str]) -> transfer.Changes:

@@ -12,7 +12,7 @@ from winchain.files.ledger import Ledger
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
 from winchain.plan import Plan, Result, SourceFacts
-from winchain.sources.snapshots import Luggage
+from winchain.sources.uploads import Upload
 from winchain.store import places
 from winchain.terminal import to_screen
 from winchain.toolchain.description import Machines
@@ -27,7 +27,7 @@ class Job:
     results: Ledger
     flags: Flags
     facts: SourceFacts
-    luggage: Luggage | None = None  # of a source of the user's, for a container or a host
+    upload: Upload | None = None  # of a source of the user's, for a container or a host
     with_git: bool = False
     attached: Mapping[str, Path] = field(default_factory=dict)  # folders that the plan has placeholders for
     write: Callable[[bytes], object] = to_screen

@@ -85,7 +85,7 @@ def started(
             draft.write_bytes(code)
     python = folders.tools / plan.environment.tools["python"] / "python.exe"
     own = {**wine.plain_env(), **locked.env}
-    wanted = ["TERM", *environment.NETWORK, *environment.CERTIFICATES, *plan.environment.pass_env]
+    wanted = ["TERM", *environment.NETWORK, *environment.CERTIFICATES, *plan.environment.from_caller]
     passed = environment.in_one_case(environment.matching(os.environ, wanted))
     with tempfile.TemporaryDirectory(dir=program.parent) as exchange, wine.services(locked.program, own):
         write_json(Path(exchange, in_place.REQUEST), request)

@@ -50,6 +50,7 @@ class Compiler:
     cxx: str
     family: Literal["msvc", "gnu", "nvcc"]
     version: str = ""  # of its toolset or toolkit
+    folder: str = ""  # where the commands are, if a script may take their place on PATH
 
     @property
     def env(self) -> dict[str, str]:
@@ -122,6 +123,7 @@ class Setup(Capabilities):
     probes: Sequence[Probe] = ()
     scripts: Sequence[str] = ()
     pass_env: Sequence[str] = ()
+    cache_env: Sequence[str] = ()  # patterns of the caller's variables for the compiler cache's server
     link_flags: Sequence[str] = ()  # joined into LDFLAGS
     run_paths: Sequence[str] = ()  # folders of the shared libraries that its Linux programs load
     msvc: Msvc | None = None

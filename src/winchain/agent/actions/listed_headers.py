@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from winchain.agent.reuse import ninja
-from winchain.agent.reuse.inputs import Inputs
-from winchain.agent.runner.environment import Shell
+from winchain.agent.runner.context import Context
 from winchain.files import traversal
-from winchain.files.disk import read_state, remove
+from winchain.files.disk import read_state
+from winchain.plan import Step
 
 _RULES = ".winchain-headers.d"
 
 
 def _from_gcc(rules: Path) -> list[str]:
     """Rules for make. https://gcc.gnu.org/onlinedocs/cpp/Environment-Variables.html"""
-    text = os.fsdecode(rules.read_bytes())
+    text = os.fsdecode(rules.read_bytes()) if rules.is_file() else ""
     return [word.replace("\\ ", " ") for word in re.findall(r"(?:\\ |\S)+", text)]
 
 
@@ -28,24 +29,28 @@ def _from_msvc(folder: Path) -> list[str]:
     return [path for file in folder.glob("*.json") for path in read_state(file).get("Data", {}).get("Includes", ())]
 
 
+def _rules_of_the_build(context: Context) -> list[Path]:
+    """GCC ignores the variable if the build asks for rules of its own, as with -MMD."""
+    return traversal.files(context.path("@{build}"), ".d") if context.shell.get("CC") else []
+
+
 @contextmanager
-def listed(build: Path, shell: Shell, inputs: Inputs, step: str) -> Iterator[dict[str, str]]:
-    """Gives the variables that make compilers list them, and afterwards adds those to the inputs."""
-    folder = build / "headers"
-    remove(folder)
-    folder.mkdir()
-    variables = {}
-    if shell.get("CC") == "cl":
-        variables["CL"] = f'{shell.get("CL")} /sourceDependencies "{folder}"'.lstrip()
-    else:  # beside where it compiles, because GCC would end a whole path at its first space
-        variables["SUNPRO_DEPENDENCIES"] = _RULES
-    try:
-        yield variables
-    finally:
-        paths = _from_msvc(folder)
-        for rules in traversal.files(shell.places["source-copy"], _RULES):
-            paths += _from_gcc(rules)
-        paths += [path for read in ninja.headers(build / "cmake").values() for path in read]
-        # Most sources read the same headers, and each look at a file is slow on Windows.
-        files = [path for path in set(paths) if Path(path).is_absolute() and Path(path).is_file()]
-        inputs.learn(step, [ninja.normal(path, "") for path in files])
+def listed(context: Context, step: Step) -> Iterator[dict[str, str]]:
+    """Give the variables that make compilers list them, and afterwards add those to the inputs."""
+    with tempfile.TemporaryDirectory(prefix="winchain-") as scratch:
+        folder = Path(scratch)
+        # GCC ends the path at its first space. It then writes beside where it compiles.
+        variables = {"SUNPRO_DEPENDENCIES": _RULES if " " in scratch else str(folder / _RULES)}
+        if "cl" in context.shell.found:  # with options in CL, a bare `cl` fails, and PyTorch asks for the version so
+            given = context.shell.with_variables(step.env).get("_CL_", "")
+            variables["_CL_"] = f'{given} /sourceDependencies "{folder}"'.lstrip()
+        try:
+            yield variables
+        finally:
+            paths = _from_msvc(folder)
+            for rules in (*folder.glob("*.d"), *_rules_of_the_build(context)):
+                paths += _from_gcc(rules)
+            paths += ninja.all_headers(context.path("@{build}/cmake"))
+            # Most sources read the same headers, and each look at a file is slow on Windows.
+            files = [path for path in set(paths) if Path(path).is_absolute() and os.path.isfile(path)]  # noqa: PTH113
+            context.inputs.learn(step.name, ninja.normal_names("", files))

@@ -43,8 +43,8 @@ def make(source: Path, names: Iterable[str], folder: Path, limit: Path, env: Map
         target = unlimited(Path(os.path.normpath(copy / name)))
         if original.is_file():
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(original, target)
-        elif original.is_dir():  # a link
+            shutil.copy2(original, target)  # make goes by the dates
+        elif original.is_dir():  # a link, or an empty folder
             shutil.copytree(original, target, ignore_dangling_symlinks=True, dirs_exist_ok=True)
     repository = _repository(source, limit)
     git = shutil.which("git", path=env.get("PATH"))

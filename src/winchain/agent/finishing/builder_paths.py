@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from winchain.agent import Unfit
+from winchain.agent.runner.context import Context
 from winchain.agent.runner.environment import Shell
+from winchain.files import stamps
 from winchain.files.disk import holds, replacing
 from winchain.plan import BUILDER_PATH
 
@@ -48,7 +50,11 @@ def _without_dependency(match: re.Match[str], suffix: str) -> str:
 
 def relocate(path: Path, prefix: Path, shell: Shell) -> None:
     """For the files by which other builds find a library: pkg-config's, CMake's, and NAME-config scripts."""
-    if path.suffix not in _OWN_FOLDER and not path.name.endswith("-config"):
+    if (
+        (path.suffix not in _OWN_FOLDER and not path.name.endswith("-config"))
+        or not path.is_file()
+        or path.is_symlink()
+    ):
         return
     original = path.read_bytes()
     here = _OWN_FOLDER.get(path.suffix, _SCRIPTS_FOLDER)
@@ -69,16 +75,21 @@ def _is_text(path: Path) -> bool:
         return 0 not in stream.read(8000)
 
 
-def check(paths: Iterable[Path], top: Path, shell: Shell, binaries: bool) -> None:
-    """Microsoft's PDBs always name the folders that they were made in."""
-    ours = folders(shell)
-    if not ours:
+def check(paths: Iterable[Path], top: Path, context: Context) -> None:
+    """Fail if a file names one of the builder's folders.
+
+    Microsoft's PDBs always do. So may any file name the install prefix, which many projects compile in as a default.
+    """
+    ours, scope = folders(context.shell), context.plan.paths_checked
+    if not ours or scope == "none":
         return
-    texts, pattern = list(map(os.fsencode, _spellings(ours))), re.compile(os.fsencode(_any_of(ours)))
+    texts = list(map(os.fsencode, _spellings(ours)))
+    prefix = _any_of([context.shell.places["out"]])
+    pattern = re.compile(os.fsencode(f"(?!{prefix}){_any_of(ours)}"))
     for path in paths:
-        if path.is_symlink():
-            found = pattern.match(os.fsencode(path.readlink()))
-        elif path.suffix != ".pdb" and holds(path, texts) and (binaries or _is_text(path)):
+        if stamps.is_link(path):
+            found = re.match(os.fsencode(_any_of(ours)), os.fsencode(path.readlink()))
+        elif path.suffix != ".pdb" and holds(path, texts) and (scope == "all" or _is_text(path)):
             found = pattern.search(path.read_bytes())
         else:
             continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +14,7 @@ from winchain.agent.runner.environment import Shell
 from winchain.files import traversal
 from winchain.files.disk import read_state, remove, write_json
 from winchain.plan import PADDING, Runtime
+from winchain.plan.actions import FinishFiles
 
 _LINUX_FOLDER = "lib"
 
@@ -21,12 +23,21 @@ def _stamp(path: Path) -> str:
     return f"{path.stat().st_size} {path.stat().st_mtime_ns}" if path.is_file() else ""
 
 
-class Bundle:
-    """The copies stay from one build to the next, because they are far larger than most outputs."""
+def _use_locked_runtime(path: Path, libraries: Mapping[str, Library]) -> None:
+    """A project may install the Visual C++ runtime of whichever Visual Studio it finds on the machine."""
+    name = path.name.lower()
+    if runtimes.is_visual_cxx(name) and name in libraries:
+        remove(path)
+        shutil.copyfile(libraries[name].path, path)
 
-    def __init__(self, shell: Shell, folder: str) -> None:
-        self.shell, self.folder = shell, Path(shell.expand(folder))
-        self._memo = Path(shell.places["work"], f"bundled-{self.folder.name}.json")
+
+class Bundle:
+    """A folder of results or, with `singles`, some files in one. The copies stay from one build to the next."""
+
+    def __init__(self, shell: Shell, folder: Path, finish: FinishFiles, singles: Sequence[Path] = ()) -> None:
+        self.shell, self.folder, self.finish, self.singles = shell, folder, finish, singles
+        key = hashlib.sha256(os.fsencode(f"{folder} {finish.pattern}")).hexdigest()[:8]
+        self._memo = Path(shell.places["work"], f"bundled-{key}.json")
         self._known = read_state(self._memo)
 
     def copies(self) -> list[Path]:
@@ -36,19 +47,17 @@ class Bundle:
 
     def own_files(self) -> list[Path]:
         copies = set(self.copies())
-        paths = traversal.files(self.folder)
-        return sorted(path for path in paths if path not in copies)
+        return [path for path in self.singles or traversal.files(self.folder) if path not in copies]
 
-    def fill(self, available: Sequence[Runtime], bundles: str) -> list[str]:
-        """Returns the names of the libraries."""
-        own = self.own_files()
-        for path in own:
-            if not path.is_symlink():
-                builder_paths.relocate(path, self.folder, self.shell)
-        if "repair-tool" in self.shell.places:
+    def fill(self, own: Sequence[Path], available: Sequence[Runtime]) -> list[str]:
+        """Add the libraries that the binaries among `own` need, and return their names."""
+        bundles = self.finish.bundling
+        if self.finish.for_linux:
             return self._fill_for_linux(own, available, bundles)
         libraries = runtimes.chosen(runtimes.offered(self.shell, available), bundles)
         binaries = [path for path in own if path.suffix.lower() in pe.SUFFIXES]
+        for path in binaries:
+            _use_locked_runtime(path, libraries)
         there = {path.name.lower() for path in binaries}
         absent = {name: library for name, library in libraries.items() if name not in there}
         wanted: dict[Path, Library] = {}

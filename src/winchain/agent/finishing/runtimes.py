@@ -27,6 +27,10 @@ class Library:
     runtime: Runtime
 
 
+def is_visual_cxx(name: str) -> bool:
+    return bool(_VISUAL_CXX.fullmatch(name))
+
+
 def offered(shell: Shell, runtimes: Sequence[Runtime], pattern: str = "*.[dD][lL][lL]") -> dict[str, Library]:
     """By name. For DLLs that is in lower case."""
     found: dict[str, Library] = {}
@@ -37,7 +41,7 @@ def offered(shell: Shell, runtimes: Sequence[Runtime], pattern: str = "*.[dD][lL
             if runtime.names and not any(fnmatch.fnmatch(name, wanted) for wanted in runtime.names):
                 continue
             other = found.setdefault(name, Library(path, runtime))
-            if _VISUAL_CXX.fullmatch(name) and pe.linker_version(path) > pe.linker_version(other.path):
+            if is_visual_cxx(name) and pe.linker_version(path) > pe.linker_version(other.path):
                 found[name] = Library(path, runtime)
     return found
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mmap
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from winchain.agent.finishing import pe
@@ -18,12 +19,13 @@ def belongs_to(pdb: Path, link: pe.PdbLink) -> bool:
         return content.find(link.guid) >= 0
 
 
-def collect(binaries: Path, build: Path, into: Path) -> None:
-    """Each into a folder named for its identifier, because two programs may have one name."""
-    found = traversal.files(build, ".pdb")
-    for binary in traversal.files(binaries) if found else ():
-        if binary.suffix.lower() in pe.SUFFIXES and (link := pe.pdb_link(binary)):
-            pdb = next((pdb for pdb in found if belongs_to(pdb, link)), None)
-            if pdb:
-                (into / link.guid.hex()).mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(pdb, into / link.guid.hex() / pdb.name)
+def collect(binaries: Iterable[Path], build_folders: Iterable[Path], into: Path) -> None:
+    """Copy each into a folder named for its identifier, because two programs may have one name."""
+    binaries = [path for path in binaries if path.suffix.lower() in pe.SUFFIXES and path.is_file()]
+    links = list(filter(None, map(pe.pdb_link, binaries)))
+    found = [pdb for folder in build_folders for pdb in traversal.files(folder, ".pdb")] if links else []
+    for link in links:
+        pdb = next((pdb for pdb in found if belongs_to(pdb, link)), None)
+        if pdb:
+            (into / link.guid.hex()).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(pdb, into / link.guid.hex() / pdb.name)

@@ -8,13 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from winchain.agent import Unfit
-from winchain.agent.finishing import builder_paths, elf, pe, runtimes
+from winchain.agent.finishing import builder_paths, elf, pe, runtimes, symbols
 from winchain.agent.finishing.wheel_files import Wheel
 from winchain.agent.runner import processes
-from winchain.agent.runner.environment import Shell
+from winchain.agent.runner.context import Context
 from winchain.files.disk import remove
 from winchain.files.manifests import sha256_of
-from winchain.plan import BUILDER_PATH, NO_BINARY, PADDING, Plan, Step
+from winchain.plan import NO_BINARY, PADDING
+from winchain.plan.actions import FinishWheels
 
 _BINARY_STARTS = (b"\x7fELF", b"MZ", b"!<arch>")
 _LINUX_SUFFIX = re.compile(r"(\.cpython-[\w-]+|\.abi3t?)?\.(so|pyd)$")
@@ -40,26 +41,44 @@ def _require_binary(wheel: Wheel) -> None:
 
 
 class Repair:
-    def __init__(self, shell: Shell, plan: Plan, step: Step, log: Callable[[bytes], object]) -> None:
-        self.shell, self.step, self.log = shell, step, log
-        self.available, self.bundles, self.waived = plan.environment.runtimes, step.bundles, plan.waived
-        self.scratch = Path(shell.places["build"], "repair")
+    def __init__(self, context: Context, finish: FinishWheels, log: Callable[[bytes], object]) -> None:
+        self.context, self.shell, self.settings, self.log = context, context.shell, finish, log
+        self.available, self.bundles = context.plan.environment.runtimes, finish.bundling
+        self.scratch = context.path("@{work}/repair")
 
-    def finish(self, built: Path, out: Path) -> None:
+    def finish(self, built: Path, symbols_folder: Path) -> None:
+        """Put the wheel into the results, and its symbols into that folder."""
         remove(self.scratch)
-        wheel, system = Wheel(built, self.scratch / "w"), self.step.wheel_tag
+        wheel, system = Wheel(built, self.scratch / "w"), self.settings.system
         own = wheel.files()
-        if NO_BINARY not in self.waived:
+        if NO_BINARY not in self.context.plan.waived:
             _require_binary(wheel)
         if system == "linux":
             self._relocate(wheel)
-        if BUILDER_PATH not in self.waived:
-            builder_paths.check(own, wheel.folder, self.shell, self.step.without_paths == "all")
+        builder_paths.check(own, wheel.folder, self.context)
+        symbols.collect(own, self.context.tree_folders(), symbols_folder)
         if system not in ("linux", "windows"):
             _rename_for_windows(wheel, system)
-        if system != "linux":
+        if self.settings.library_folder:
+            self._add_beside(wheel, wheel.folder / self.settings.library_folder)
+        elif system != "linux":
             wheel = self._delvewheel(wheel)
-        wheel.pack(out, self.shell)
+        wheel.pack(self.context.out / "wheels", self.shell)
+        remove(self.scratch)
+
+    def _lacking(self, binaries: list[Path]) -> dict[str, runtimes.Library]:
+        """Return the toolchain's DLLs that the wheel needs and does not have."""
+        there = {*_WITH_PYTHON, *(path.name.lower() for path in binaries)}
+        libraries = runtimes.chosen(runtimes.offered(self.shell, self.available), self.bundles)
+        absent = {name: library for name, library in libraries.items() if name not in there}
+        return runtimes.needed_by(binaries, absent, pe.imports)
+
+    def _add_beside(self, wheel: Wheel, folder: Path) -> None:
+        needed = self._lacking([path for path in wheel.files() if path.suffix.lower() in pe.SUFFIXES])
+        for library in needed.values():
+            runtimes.copy(self.shell, library, folder / library.path.name)
+        wheel.add_licences(runtimes.licences(self.shell, needed.values()))
+        self.log(f"Added {', '.join(sorted(needed))}\n".encode() if needed else b"")
 
     def _run(self, *argv: str, env: dict[str, str] | None = None) -> str:
         code, text = processes.output(self.shell.argv(argv), self.shell.with_variables(env or {}))
@@ -74,9 +93,7 @@ class Repair:
         """It gets only the toolchain's DLLs. Others, such as PyTorch's, belong to a requirement or to the audit."""
         binaries = [path for path in wheel.files() if path.suffix.lower() in pe.SUFFIXES]
         there = {*_WITH_PYTHON, *(path.name.lower() for path in binaries)}
-        libraries = runtimes.chosen(runtimes.offered(self.shell, self.available), self.bundles)
-        absent = {name: library for name, library in libraries.items() if name not in there}
-        needed = runtimes.needed_by(binaries, absent, pe.imports)
+        needed = self._lacking(binaries)
         if not needed:
             return wheel
         folder = self.scratch / "dlls"

@@ -163,7 +163,8 @@ def main() -> None:
         elif sys.argv[1:2] == ["in-place"]:
             in_place.serve(Path(sys.argv[2]), _send)
         elif sys.argv[1:] == ["shell"]:
-            sys.exit(interact(_open_inbox(), session.folders(_ROOT, "0")))
+            plan = _open_inbox()
+            sys.exit(interact(plan, session.folders(_ROOT, "0", plan.source_in_copy)))
         elif (line := sys.stdin.buffer.readline()).endswith(b"\n"):  # less is a request that was cut off
             request = json.loads(line)
             verb = request.pop("do")

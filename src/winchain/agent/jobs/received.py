@@ -31,7 +31,9 @@ class _Source(Ledger):
     def leaves_out(self, name: str) -> bool:
         """git rewrites its own files even when it only reads."""
         last = name.rpartition("/")[2]
-        return last in (".git", "__pycache__") or (name == "build" and (self.folder / name / BUILD_MARK).exists())
+        return last in (".git", "__pycache__") or (
+            last.partition("_")[0] == "build" and (self.folder / name / BUILD_MARK).exists()
+        )
 
 
 class Received:

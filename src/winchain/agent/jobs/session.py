@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -14,9 +15,9 @@ from winchain.files import manifests, walking
 from winchain.plan import Folders, Plan, Result, SourceFacts
 
 
-def folders(root: Path, work: str) -> Folders:
+def folders(root: Path, work: str, source_in_copy: str = "") -> Folders:
     base = root / "w" / work
-    return Folders(base / "src", base, base / "out", root / "tools")
+    return Folders(base / "src" / source_in_copy, base, base / "out", root / "tools")
 
 
 def _with_linked(source: Path, files: Mapping[str, str]) -> dict[str, str]:
@@ -31,16 +32,31 @@ def _with_linked(source: Path, files: Mapping[str, str]) -> dict[str, str]:
     return found
 
 
+def _facts(received: Received, place: str) -> SourceFacts:
+    """`place` is where the source is among the received files."""
+    manifest = received.manifest()
+    files = _with_linked(received.source, {name: entry for name, entry in manifest.items() if entry != "folder"})
+    empty = [
+        name.rstrip("/") for name, entry in manifest.items() if entry == "folder" and ".git" not in name.split("/")
+    ]
+    if not place:
+        return SourceFacts(files=files, empty_folders=empty)
+    return SourceFacts(
+        files={posixpath.relpath(f"/{name}", f"/{place}"): entry for name, entry in files.items()},
+        surroundings=posixpath.relpath("/", f"/{place}"),
+        empty_folders=[posixpath.relpath(f"/{name}", f"/{place}") for name in empty],
+    )
+
+
 def run(
     root: Path, work: str, plan: Plan, write: Callable[[bytes], object], cancelled: Callable[[], bool] = bool
 ) -> Result:
-    place = folders(root, work)
+    place = folders(root, work, plan.source_in_copy)
     os.environ.setdefault("SCCACHE_DIR", str(root / "sccache"))
     received = Received(place.work)
     received.wake()
-    files = {name: entry for name, entry in received.manifest().items() if entry != "folder"}
     is_cloned = any("@{source}/.git" in step.makes for step in plan.steps)
-    facts = SourceFacts(files=None if is_cloned else _with_linked(place.source, files))
+    facts = SourceFacts() if is_cloned else _facts(received, plan.source_in_copy)
     if plan.command:
         result = prompt.unattended(plan, place, write, cancelled)
     else:

@@ -28,7 +28,7 @@ def _is_another_runs(header: Path) -> bool:
 
 def correct(folder: Path, inputs: Inputs) -> None:
     replacements = {}
-    for header in {path for paths in ninja.headers(folder).values() for path in paths}:
+    for header in ninja.all_headers(folder):
         if not inputs.is_elsewhere(header):
             continue
         own = _counterparts(Path(header), inputs)

@@ -9,10 +9,14 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
-from winchain.agent.reuse.inputs import below
+from winchain.agent.reuse import git_questions
+from winchain.agent.reuse.configuring import Reads, tail
+from winchain.agent.reuse.inputs import Inputs, below
 from winchain.agent.reuse.ninja import normal
 from winchain.files.disk import write_text
 
@@ -20,6 +24,8 @@ _READING = frozenset(("file", "configure_file", "include", "load_cache"))
 _RUNNING = frozenset(("execute_process", "exec_program"))
 _TRYING = frozenset(("try_compile", "try_run"))
 _FETCHING = frozenset(("fetchcontent_declare", "externalproject_add"))
+_WRITING = frozenset(("file", "configure_file", "add_test", "add_custom_command", "add_custom_target", *_RUNNING))
+_PROCESS_KEYWORD = re.compile(r"(WORKING|RESULTS?|OUTPUT|ERROR|COMMAND|ECHO)_[A-Z_]+|TIMEOUT|ENCODING")
 _USING = ("add_", "target_", "include_", "link_", "install", "set_property", "set_te", "set_ta", "set_so", "if")
 _WANTED = re.compile('"cmd":"(' + "|".join([*_READING, *_RUNNING, *_TRYING, *_FETCHING, *_USING]) + ")", re.I)
 _NOTICE = re.compile(rb"^(Put cmake in trace mode|Trace will be written to|loading initial .*quiet-trace).*\n", re.M)
@@ -44,44 +50,50 @@ def prepare(trace: Path) -> list[str]:
     return ["-C", str(quiet), "--trace-expand", "--trace-format=json-v1", f"--trace-redirect={trace}"]
 
 
-def without_notices(write: Callable[[bytes], object]) -> Callable[[bytes], object]:
-    """CMake announces each of those flags."""
-    return lambda block: write(_NOTICE.sub(b"", block))
+def without_notices(output: bytes) -> bytes:
+    """Remove the lines in which CMake announces those flags."""
+    return _NOTICE.sub(b"", output)
 
 
-def tail(path: str) -> str:
-    """All that is certain of a path whose starting folder is not known."""
-    parts = os.path.normcase(os.path.normpath(path)).split(os.sep)  # noqa: PTH206
-    return "".join(f"{os.sep}{part}" for part in parts if part not in ("", ".", "..")) + os.sep
+def reads_in(file: Path, inputs: Inputs, build: str) -> Reads:
+    """Return what a trace shows. `build` is the normal path of the build folder."""
+    trace = _Trace(inputs, build)
+    with file.open(encoding="utf-8", errors="surrogateescape") as lines:
+        for line in lines:
+            if _WANTED.search(line):
+                call = json.loads(line)
+                words = [word for argument in call["args"] for word in argument.split(";") if word]
+                trace.note(call["cmd"].lower(), words, _normal_file(call["file"]))
+    return trace.reads
 
 
-def any_among(paths: Iterable[str], tails: Iterable[str]) -> bool:
-    """Whether a tail is the end of one of the paths, or of one of their folders."""
-    tails = set(tails)
-    for path in paths if tails else ():
-        text = tail(path)
-        cuts = [match.start() for match in re.finditer(re.escape(os.sep), text)]
-        if any(text[start : end + 1] in tails for start in cuts for end in cuts if start <= end):
-            return True
-    return False
+@cache
+def _normal_file(path: str) -> str:
+    return normal(path, "")
 
 
-class Trace:
-    def __init__(self, file: Path, source: str, surroundings: str, build: str, tools: str) -> None:
-        self._source, self._surroundings, self._build, self._tools = source, surroundings, build, tools
-        self.read: set[str] = set()  # tails of the files and folders that configuring read
-        self.fetched_with: set[str] = set()  # tails of the archives and patches of downloaded dependencies
-        self.reads_anything = False  # it ran a program, or a compiler that could see the source
-        self.named: set[str] = set()  # paths that the project reads at any time, or tests for
-        with file.open(encoding="utf-8", errors="surrogateescape") as lines:
-            for line in lines:
-                if _WANTED.search(line):
-                    call = json.loads(line)
-                    words = [word for argument in call["args"] for word in argument.split(";") if word]
-                    self._note(call["cmd"].lower(), words, normal(call["file"], ""))
+def _as_git_question(words: list[str]) -> list[str] | None:
+    """Return the folder and the command of an execute_process() that asks git one thing."""
+    if words.count("COMMAND") != 1 or "INPUT_FILE" in words:
+        return None
+    argv = list(takewhile(lambda word: not _PROCESS_KEYWORD.fullmatch(word), words[words.index("COMMAND") + 1 :]))
+    folder = next((value for keyword, value in zip(words, words[1:]) if keyword == "WORKING_DIRECTORY"), "")
+    if not folder and argv[1:2] in (["-C"], ["--version"]):
+        folder = argv[2] if argv[1] == "-C" and argv[2:] else os.path.abspath(os.sep)  # noqa: PTH100
+    return [folder, *argv] if git_questions.is_question(argv) and Path(folder).is_absolute() else None
 
-    def _note(self, command: str, words: list[str], file: str) -> None:
+
+class _Trace:
+    def __init__(self, inputs: Inputs, build: str) -> None:
+        self._source, self._surroundings, self._build = inputs.source, inputs.surroundings, build
+        self._tools = normal(inputs.folders.tools, "")
+        self._seen: set[tuple[str, str, str]] = set()
+        self.reads = Reads()
+
+    def note(self, command: str, words: list[str], file: str) -> None:
         is_projects = not below(file, self._tools, self._build)
+        if is_projects and command in _WRITING:
+            self.reads.commands += words
         if command == "file" and words and _FILE_READS_NOTHING.fullmatch(words[0]):
             return
         if command in ("file", "install") and "DESTINATION" in words:
@@ -89,17 +101,22 @@ class Trace:
             words = words[:at] + words[at + 2 :]
         if command == "if":
             words = [word for before, word in zip(words, words[1:]) if before == "EXISTS"]
-        if command in _RUNNING and not below(file, self._tools):
-            self.reads_anything = True
+        if command in _RUNNING and (question := _as_git_question(words)):
+            self.reads.questions.append(question)
+        elif command in _RUNNING and not below(file, self._tools):
+            self.reads.ran_script = True
         elif command in _TRYING | _RUNNING:
-            self.reads_anything |= any(self._in_surroundings(word) for word in words)
+            self.reads.ran_script |= any(self._in_surroundings(word) for word in words)
         elif command in _READING and words and not words[0].startswith("GLOB"):
-            self.read |= {tail(word) for word in words if is_projects or Path(word).is_absolute()}
+            self.reads.tails |= {tail(word) for word in words if is_projects or Path(word).is_absolute()}
         elif command in _FETCHING:
-            self.fetched_with |= {tail(word) for word in words if "." in Path(word).name and "\n" not in word}
+            self.reads.fetched_with |= {tail(word) for word in words if "." in Path(word).name and "\n" not in word}
         if is_projects or command in ("include", "configure_file"):
+            folder = os.path.dirname(file)  # noqa: PTH120
             for word in words:
-                self.named.update(self._paths_in(word, command, os.path.dirname(file)))  # noqa: PTH120
+                if (word, command, folder) not in self._seen:  # each look at the disk is slow on Windows
+                    self._seen.add((word, command, folder))
+                    self.reads.paths.update(self._paths_in(word, command, folder))
 
     def _in_surroundings(self, word: str) -> str:
         """The path in it, if that is the user's."""

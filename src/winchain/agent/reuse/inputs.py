@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from winchain.agent.reuse.ninja import normal
-from winchain.files import stamps, walking
-from winchain.files.disk import read_state, remove, write_json
+from winchain.agent.reuse.ninja import normal, normal_names
+from winchain.files import mentions, patterns, stamps, walking
+from winchain.files.disk import read_state, remove, write_json, write_text
 from winchain.files.manifests import fingerprint
-from winchain.plan import SOURCE_COPY, Folders, SourceFacts
+from winchain.plan import MENTIONED, SOURCE_COPY, Folders, SourceFacts
 
 HISTORY = ".git"  # stands for the commit, the tags and the branch
 _MACHINES = ("/usr/include/", "/usr/lib", "/usr/local/include/", "/usr/local/lib", "/lib/", "/lib64/")
@@ -28,11 +30,21 @@ def below(path: str, *folders: str) -> bool:
     return any(path == folder or path.startswith(folder.rstrip(os.sep) + os.sep) for folder in folders)
 
 
+@dataclass(frozen=True)
+class Changes:
+    paths: set[str]  # all that differ
+    added: set[str]
+    removed: set[str]
+
+
 class Inputs:
     """Paths are spelt as `ninja.normal` does. A root is a file, or a folder that stands for its files."""
 
-    def __init__(self, facts: SourceFacts, folders: Folders, toolchain: Iterable[str]) -> None:
-        self.facts, self.folders = facts, folders
+    def __init__(
+        self, facts: SourceFacts, folders: Folders, toolchain: Iterable[str], scripts_read: Sequence[str] | None = None
+    ) -> None:
+        self.facts, self.folders, self.scripts_read = facts, folders, scripts_read
+        self.git_calls = 0  # how often a step of this run has opened the project's repository
         self.source = normal(folders.source, "")
         self.surroundings = normal(folders.source, facts.surroundings)
         self._own = [folders.work, folders.out, folders.tools, *(folders.source / path for path in facts.own_files)]
@@ -65,7 +77,52 @@ class Inputs:
 
     @cached_property
     def in_source(self) -> dict[str, str]:
-        return {normal(self.source, name): content for name, content in self.names.items()}
+        return dict(zip(normal_names(self.source, self.names), self.names.values()))
+
+    @cached_property
+    def products(self) -> set[str]:
+        """The files that builds wrote into the source. They are no inputs, and are followed like generated headers."""
+        noticed = set(self._memo.get("products", ())) - self.in_source.keys()
+        return noticed.union(normal_names(self.source, self.facts.products))
+
+    def changes_since(self, old: Mapping[str, str], *steps: str) -> Changes:
+        """Compare earlier `contents` of these steps with today's."""
+        new = self.contents(*steps)
+        paths = walking.differences(old, new) - self.products
+        absent_then = {path for path in paths if old.get(path, walking.NOTHING) == walking.NOTHING}
+        absent_now = {path for path in paths if new.get(path, walking.NOTHING) == walking.NOTHING}
+        history = {normal(self.source, HISTORY)}
+        return Changes(paths, absent_then - history, absent_now - history)
+
+    def name_of(self, path: str) -> str:
+        """Return a path as a user would write it: from the source, if it is near."""
+        if below(path, self.surroundings, self.source):
+            return os.path.relpath(path, self.source).replace(os.sep, "/")
+        return path
+
+    def describe(self, paths: Collection[str], verb: str = "changed") -> str:
+        """Return a reason such as "VERSION and 2 more files changed"."""
+        files = sorted(name for name in map(self.name_of, paths) if name != HISTORY)
+        if not files:
+            return "the commit or the tags changed"
+        first = next((name for name in self.names if name.lower() == files[0].lower()), files[0])
+        others = len(files) - 1
+        return f"{first} {verb}" if not others else f"{first} {verb}, as did {others:,} more"
+
+    def read_by_scripts(self, paths: Iterable[str]) -> set[str]:
+        """Return those that a script may read: all, unless the project has declared which."""
+        if self.scripts_read is None:
+            return set(paths)
+        is_declared = patterns.matcher([*self.scripts_read, HISTORY])
+        return {path for path in paths if is_declared(self.name_of(path))}
+
+    def note_commands(self, commands: Iterable[str]) -> None:
+        """Record the paths that they name, by which the caller tells the build's new files from the user's."""
+        file = self.folders.work / MENTIONED
+        known = set(read_state(file).get("checksums", ()))
+        found = mentions.in_commands(commands)
+        if not found <= known:
+            write_text(file, json.dumps({"checksums": sorted(known | found)}))
 
     @cached_property
     def _source_state(self) -> str:
@@ -103,7 +160,7 @@ class Inputs:
         return self._source_state + fingerprint(self.outside(*steps))
 
     def _is_root(self, path: str) -> bool:
-        if path in self.in_source or below(path, *self._no_inputs):
+        if path in self.in_source or path in self.products or below(path, *self._no_inputs):
             return False
         return below(path, self.source) or not below(path, *self._around_source)
 
@@ -117,6 +174,9 @@ class Inputs:
         for path in sorted(filter(self._is_root, set(paths))):
             if HISTORY in Path(path).parts:
                 self._memo["history"] = True
+            elif self._is_new_in_source(path):
+                self.products.add(path)
+                self._memo["products"] = [*self._memo.get("products", ()), path]
             elif not (below(path, self.source) and Path(path).is_dir()):
                 roots.append(path)
         self._memo.setdefault("roots", {})[step] = roots
@@ -127,10 +187,16 @@ class Inputs:
                     files[path] = "changed during the run"
         self._save()
 
+    def _is_new_in_source(self, path: str) -> bool:
+        """If the user saved it, and not the build, the next run will have it among the source's files."""
+        if not (below(path, self.source) and Path(path).is_file() and walking.may_be_input(self.name_of(path))):
+            return False
+        return stamps.changed(path, Path(path).stat()) > self.started * 1e9
+
     def _save(self) -> None:
         write_json(self._file, self._memo | {"stamps": self._stamps})
 
-    def of_the_machine(self) -> list[str]:
+    def system_files_read(self) -> list[str]:
         """The headers and libraries of the operating system's own packages that were read."""
         found = [root for root in self.roots() if root.startswith(_MACHINES) and not below(root, self.surroundings)]
         return [root for root in found if _HEADER_OR_LIBRARY.search(root)]
@@ -145,7 +211,9 @@ class Inputs:
         finally:
             lines = os.fsdecode(trace.read_bytes()).splitlines() if trace.exists() else []
             opened = [line.partition("setup: worktree: ")[2] for line in lines]
-            if any(self._is_the_projects(normal(tree, "")) for tree in opened if os.path.isabs(tree)):  # noqa: PTH117
+            calls = sum(self._is_the_projects(normal(tree, "")) for tree in opened if os.path.isabs(tree))  # noqa: PTH117
+            self.git_calls += calls
+            if calls:
                 self._memo["history"] = True
                 self._save()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import struct
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -15,12 +15,22 @@ from winchain.files.disk import replacing
 LOGS = (".ninja_log", ".ninja_deps")
 _DEPS_HEAD = b"# ninjadeps\n" + struct.pack("<i", 4)
 _LIST_OF_INPUTS = 0x80000000  # in the size of a record. The others are paths
+# The names that CMake and Meson give to their rules.
+_COMPILING_RULE = re.compile(r"_(COMPILER|SCAN)__|^[a-z]+_(COMPILER|PCH)(_FOR_BUILD)?(_RSP)?$")
+_LINKING_RULE = re.compile(r"_LINKER__|^([a-z]+|STATIC)_LINKER(_FOR_BUILD)?(_RSP)?$")
+_HARMLESS_RULE = re.compile(r"^(phony|CLEAN|CLEAN_ADDITIONAL|HELP|VERIFY_GLOBS|SHSYM|CMAKE_SYMLINK_\w+)$|_DYNDEP__")
 _WORD = re.compile(r"(?:\$.|[^$ :])+|:")
 
 
 def normal(folder: object, name: str) -> str:
     """One spelling for each path."""
     return os.path.normcase(os.path.normpath(os.path.join(str(folder), name)))  # noqa: PTH118
+
+
+def normal_names(folder: str, names: Iterable[str]) -> list[str]:
+    """Return `normal` for each of many names below a normal folder. On Windows, normcase takes long for each call."""
+    plain = [os.path.normpath(os.path.join(folder, name)) for name in names]  # noqa: PTH118
+    return os.path.normcase("\0".join(plain)).split("\0") if plain else []
 
 
 def _log_rows(folder: Path) -> list[list[str]]:
@@ -35,6 +45,12 @@ def seconds_by_output(folders: Iterable[Path]) -> dict[str, float]:
     return {row[3]: (int(row[1]) - int(row[0])) / 1000 for folder in folders for row in _log_rows(folder)}
 
 
+def last_runs(folder: Path) -> dict[str, str]:
+    """Return a text for each output that changes whenever Ninja makes it. Outputs are spelt as by `normal`."""
+    rows = _log_rows(folder)
+    return dict(zip(normal_names(str(folder), (row[3] for row in rows)), (" ".join(row[:3]) for row in rows)))
+
+
 def untouched_outputs(folder: Path, names: Iterable[str]) -> Iterator[str]:
     outputs = seconds_by_output([folder])
     for name in names:
@@ -42,10 +58,10 @@ def untouched_outputs(folder: Path, names: Iterable[str]) -> Iterator[str]:
             yield name
 
 
-def forget(folder: Path, outputs: Container[str]) -> None:
+def forget(folder: Path, outputs: Collection[str]) -> None:
     """Ninja makes an output again if its log does not have it."""
     log = folder / ".ninja_log"
-    if not log.is_file():
+    if not (outputs and log.is_file()):
         return
     kept = []
     for line in log.read_bytes().splitlines(keepends=True):
@@ -56,12 +72,12 @@ def forget(folder: Path, outputs: Container[str]) -> None:
         draft.write_bytes(b"".join(kept))
 
 
-def _read_deps(folder: Path) -> dict[str, tuple[int, list[str]]]:
-    """Each output's date and inputs, as Ninja spells them. The format is in its deps_log.h."""
+def _read_deps(folder: Path) -> tuple[list[str], dict[int, tuple[int, Sequence[int]]]]:
+    """Return the paths as Ninja spells them, and each output's date and inputs by their numbers. The format is in its deps_log.h."""
     log = folder / ".ninja_deps"
     data = log.read_bytes() if log.is_file() else b""
     paths: list[str] = []
-    found = {}
+    found: dict[int, tuple[int, Sequence[int]]] = {}
     position = len(_DEPS_HEAD) if data.startswith(_DEPS_HEAD) else len(data)
     while position + 4 <= len(data):
         (head,) = struct.unpack_from("<I", data, position)
@@ -73,15 +89,21 @@ def _read_deps(folder: Path) -> dict[str, tuple[int, list[str]]]:
         if head == size:
             paths.append(os.fsdecode(body[:-4].rstrip(b"\0")))
         else:
-            output, date, *inputs = struct.unpack(f"<IQ{size // 4 - 3}I", body)
-            found[paths[output]] = (date, [paths[number] for number in inputs])
-    return found
+            output, date = struct.unpack_from("<IQ", body)
+            found[output] = (date, memoryview(body)[12:].cast("I"))
+    return paths, found
 
 
 def headers(folder: Path) -> dict[str, list[str]]:
-    """What the compilers and linkers said that they read for each output."""
-    spelt = cache(partial(normal, folder))
-    return {spelt(output): list(map(spelt, inputs)) for output, (_, inputs) in _read_deps(folder).items()}
+    """Return what the compilers and linkers said that they read for each output."""
+    paths, records = _read_deps(folder)
+    spelt = normal_names(str(folder), paths)
+    return {spelt[output]: list(map(spelt.__getitem__, inputs)) for output, (_, inputs) in records.items()}
+
+
+def all_headers(folder: Path) -> set[str]:
+    """Return every path that is or was in those lists. This is far quicker."""
+    return set(normal_names(str(folder), _read_deps(folder)[0]))
 
 
 def replace_headers(folder: Path, replacements: Mapping[str, Sequence[str]]) -> None:
@@ -98,9 +120,11 @@ def replace_headers(folder: Path, replacements: Mapping[str, Sequence[str]]) -> 
             records.append(struct.pack(f"<I{len(name)}si", len(name) + 4, name, ~numbers[path]))
         return numbers[path]
 
-    for output, (date, inputs) in _read_deps(folder).items():
-        paths = list(dict.fromkeys(new for old in inputs for new in replacements.get(spelt(old), [old])))
-        body = struct.pack(f"<IQ{len(paths)}I", number_of(output), date, *map(number_of, paths))
+    names, listed = _read_deps(folder)
+    for output, (date, inputs) in listed.items():
+        olds = map(names.__getitem__, inputs)
+        paths = list(dict.fromkeys(new for old in olds for new in replacements.get(spelt(old), [old])))
+        body = struct.pack(f"<IQ{len(paths)}I", number_of(names[output]), date, *map(number_of, paths))
         records.append(struct.pack("<I", len(body) | _LIST_OF_INPUTS) + body)
     with replacing(folder / ".ninja_deps") as draft:
         draft.write_bytes(b"".join(records))
@@ -116,37 +140,44 @@ class Edge:
 
     @property
     def compiles(self) -> bool:
-        return "_COMPILER__" in self.rule or "_SCAN__" in self.rule
+        return bool(_COMPILING_RULE.search(self.rule))
 
     @property
     def links(self) -> bool:
-        return "_LINKER__" in self.rule
+        return bool(_LINKING_RULE.search(self.rule))
 
     @property
-    def is_custom(self) -> bool:
-        return self.rule == "CUSTOM_COMMAND"
+    def runs_script(self) -> bool:
+        """Whether it may do anything: it is neither CMake's or Meson's call of a compiler or linker, nor bookkeeping."""
+        return not (self.compiles or self.links or self.regenerates or _HARMLESS_RULE.search(self.rule))
+
+    @property
+    def regenerates(self) -> bool:
+        return self.rule in ("RERUN_CMAKE", "REGENERATE_BUILD")
 
 
 def edges(folder: Path) -> list[Edge]:
-    """The build statements, as CMake writes them: each on one line."""
+    """Return the build statements, as CMake and Meson write them: each on one line."""
     manifest = folder / "build.ninja"
     found: list[Edge] = []
-    for line in os.fsdecode(manifest.read_bytes()).splitlines() if manifest.is_file() else ():
+    text = re.sub(r"\$\r?\n *", "", os.fsdecode(manifest.read_bytes())) if manifest.is_file() else ""
+    for line in text.splitlines():
         if line.startswith("build "):
             words = _WORD.findall(line[6:].replace("${cmake_ninja_workdir}", "").partition(" || ")[0])
             colon = words.index(":")
             outputs, inputs = _paths(folder, words[:colon]), _paths(folder, words[colon + 2 :])
             found.append(Edge(words[0], words[colon + 1], outputs, inputs))
-        elif line.startswith("  ") and found:
+        elif line.startswith(" ") and found:
             name, _, value = line.strip().partition(" = ")
             found[-1].variables[name] = value
     return found
 
 
 def _paths(folder: Path, words: list[str]) -> list[str]:
-    return [normal(folder, re.sub(r"\$(.)", r"\1", word)) for word in words if word != "|"]
+    plain = (re.sub(r"\$(.)", r"\1", word) if "$" in word else word for word in words if word != "|")
+    return normal_names(str(folder), plain)
 
 
 def commanded(edges: Iterable[Edge]) -> set[str]:
     """The outputs of custom commands."""
-    return {path for edge in edges if edge.is_custom for path in edge.outputs}
+    return {path for edge in edges if edge.runs_script for path in edge.outputs}

@@ -1,22 +1,22 @@
-"""The objects in a Ninja build folder, and which of them a change outdates: by content, whatever the dates say."""
+"""The objects in a Ninja build folder, and which of them a change makes stale: by content, whatever the dates say."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from winchain.agent.reuse import ninja
-from winchain.agent.reuse.inputs import below
+from winchain.agent.reuse.inputs import Inputs, below
 from winchain.files.disk import holds, remove
 
-_IN_TARGET_FOLDER = re.compile(r"\.dir[\\/]")
+# CMake keeps a target's objects, and what goes with them, in NAME.dir. Meson's NAME.p also has generated sources.
+_IN_TARGET_FOLDER = re.compile(r"\.dir[\\/]|\.p[\\/].*\.(o|obj|pch|gch|pdb)$")
 _UNLISTED_READS = (b"__has_include", b"incbin")  # compilers do not list the files that these look at
 
 
 def is_object(path: str, root: str) -> bool:
-    """CMake keeps a target's objects, and what goes with them, in NAME.dir."""
     return below(path, root) and bool(_IN_TARGET_FOLDER.search(path, len(root)))
 
 
@@ -25,45 +25,69 @@ def _name(path: str) -> str:
 
 
 class Objects:
-    def __init__(self, folder: Path, edges: Sequence[ninja.Edge], tools: str) -> None:
-        self._root, self._edges, self._tools = ninja.normal(folder, ""), edges, tools
+    def __init__(self, folder: Path, edges: Sequence[ninja.Edge], inputs: Inputs) -> None:
+        self._folder, self._root, self._edges, self._inputs = folder, ninja.normal(folder, ""), edges, inputs
         self._listed = ninja.headers(folder)
-        self._compiled = [edge for edge in edges if edge.compiles and Path(edge.outputs[0]).exists()]
-        self._used = {path for edge in self._compiled for path in self._read_by(edge)}
+        logged = ninja.last_runs(folder)
+        self._compiled = [edge for edge in edges if edge.compiles and edge.outputs[0] in logged]
+        self._used: set[str] = set().union(*map(self._read_by, self._compiled))
 
     def _read_by(self, edge: ninja.Edge) -> list[str]:
         return [*edge.inputs, *self._listed.get(edge.outputs[0], ())] if edge.outputs else []
 
     def all_read(self) -> set[str]:
-        return {path for edge in self._edges if edge.rule != "phony" for path in self._read_by(edge)}
+        others = (edge for edge in self._edges if edge.rule != "phony" and not edge.regenerates)
+        return self._used.union(*(edge.inputs if edge.compiles else self._read_by(edge) for edge in others))
 
-    def generated(self) -> list[tuple[str, str]]:
-        """The files of the build folder that compilers read, as `walking.scan` takes them."""
-        return [(path, path) for path in self._used if below(path, self._root) and not is_object(path, self._root)]
+    def generated(self) -> set[str]:
+        """Return the files that the build wrote and compilers read."""
+        in_folder = {path for path in self._used if below(path, self._root) and not is_object(path, self._root)}
+        return in_folder | (self._used & self._inputs.products)
 
-    def outdate(self, changed: set[str], added: set[str]) -> None:
-        """Removes them. A new file may hide any other of its name."""
+    def delete_stale(
+        self,
+        changed: set[str],
+        added: set[str],
+        announce: Callable[[Sequence[ninja.Edge], set[str]], object] | None = None,
+    ) -> None:
+        """Delete the objects and links that the files reach. A new file may hide any other of its name.
+
+        Before that, `announce` gets their edges, and those of the changed files that compilers read.
+        """
         if not (changed or added):
             return
         hiding = set(map(_name, added))
         affected = changed | {path for path in self._used if _name(path) in hiding}
-        affected |= self._looking_at((changed | added) - self._used)
-        for edge in self._compiled:
-            if edge.outputs[0] not in self._listed or not affected.isdisjoint(self._read_by(edge)):
-                remove(Path(edge.outputs[0]))
-        names = set(map(_name, changed))
-        for edge in self._edges:  # a linker script or a library may be named only in the flags
-            if edge.links:
-                flags = os.path.normcase(" ".join(edge.variables.values()))
-                if not (changed.isdisjoint(self._read_by(edge)) and names.isdisjoint(re.split(r'[\\/ ,=:"]', flags))):
-                    remove(Path(edge.outputs[0]))
+        affected |= self._files_that_probe_or_embed((changed | added) - self._used)
+        stale = [
+            edge
+            for edge in self._compiled
+            if edge.outputs[0] not in self._listed or not affected.isdisjoint(self._read_by(edge))
+        ]
+        stale += [edge for edge in self._edges if edge.links and self._links_any(edge, changed)]
+        if announce:
+            announce(stale, changed & self._used)
+        ninja.forget(self._folder, {edge.outputs[0] for edge in stale})
+        for edge in stale:
+            remove(Path(edge.outputs[0]))
 
-    def _looking_at(self, paths: set[str]) -> set[str]:
-        """The project's sources and headers that may test for one of these files, or embed it."""
+    def _links_any(self, edge: ninja.Edge, changed: set[str]) -> bool:
+        """A linker script or a library may be named only in the flags."""
+        flags = os.path.normcase(" ".join(edge.variables.values()))
+        named = set(re.split(r'[\\/ ,=:"]', flags))
+        return not (changed.isdisjoint(self._read_by(edge)) and named.isdisjoint(map(_name, changed)))
+
+    def scripts_that_read(self, changed: set[str]) -> set[str]:
+        """Return the outputs of the custom commands that declare one of these files as an input."""
+        scripts = (edge for edge in self._edges if edge.runs_script)
+        return {path for edge in scripts if not changed.isdisjoint(self._read_by(edge)) for path in edge.outputs}
+
+    def _files_that_probe_or_embed(self, paths: set[str]) -> set[str]:
+        """Return the project's sources and headers that may test for one of these files, or embed it."""
         names = {os.fsencode(_name(path)).lower() for path in paths}
-        found = set()
+        tools, found = ninja.normal(self._inputs.folders.tools, ""), set()
         for path in self._used if names else ():
-            if not below(path, self._tools) and holds(Path(path), _UNLISTED_READS):
+            if not below(path, tools) and holds(Path(path), _UNLISTED_READS):
                 text = Path(path).read_bytes().lower()
                 if any(name in text for name in names):
                     found.add(path)

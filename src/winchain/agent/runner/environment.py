@@ -118,6 +118,11 @@ class Shell:
     def expand(self, text: str) -> str:
         return PLACEHOLDER.sub(lambda match: self.places.get(match[1], match[0]), text)
 
+    def expand_natively(self, text: str) -> str:
+        """Expand the text, with the system's own slashes after @{native}."""
+        start, _, rest = text.partition("@{native}")
+        return self.expand(start) + self.expand(rest).replace("/", os.sep)
+
     def glob(self, pattern: str) -> list[str]:
         """Only the pattern's own text is special: a folder may have [ in its name."""
         escaped = PLACEHOLDER.sub(lambda match: glob.escape(self.places.get(match[1], match[0])), pattern)

@@ -6,12 +6,12 @@ import html
 import json
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote, unquote
 from xml.etree import ElementTree
 
-from winchain.files.disk import replacing
+from winchain.files.disk import holds, replacing
 
 SHORTEST = 4  # characters. A shorter value is in every log by chance
 FRAGMENT = 8  # characters. Tools cut values short, so any part of this length is masked too
@@ -45,6 +45,7 @@ class Secrets:
     def __init__(self, values: Iterable[str]) -> None:
         self.values = sorted({value for value in values if len(value) >= SHORTEST})
         self.fragments: dict[int, set[bytes]] = {}  # by their length in bytes
+        self._anchors: set[bytes] = set()  # every fragment holds one of these, which are few enough to search for
         lines = [line for value in self.values for line in value.splitlines() if len(line) >= SHORTEST]
         for line in lines:
             for text in spellings(line):
@@ -57,6 +58,18 @@ class Secrets:
         width = min(width, len(text))
         parts = (text[start : start + width] for start in range(len(text) - width + 1))
         self.fragments.setdefault(width, set()).update(part for part in parts if part.strip())
+        size = width if width == len(text) else width // 2
+        self._anchors.update(text[start : start + size] for start in range(0, len(text) - size + 1, size))
+
+    def spans_in(self, text: bytes) -> Iterator[tuple[int, int]]:
+        """Yield the start and the end of each fragment in the text."""
+        for anchor in self._anchors:
+            at = text.find(anchor)
+            while at >= 0:
+                for width, fragments in self.fragments.items():
+                    starts = range(max(0, at + len(anchor) - width), at + 1)
+                    yield from ((start, start + width) for start in starts if text[start : start + width] in fragments)
+                at = text.find(anchor, at + 1)
 
     def __bool__(self) -> bool:
         return bool(self.values)
@@ -69,6 +82,8 @@ class Secrets:
         return b"".join(blocks).decode(errors="replace")
 
     def mask_file(self, path: Path) -> None:
+        if not holds(path, self._anchors):
+            return
         with replacing(path) as draft, path.open("rb") as original, draft.open("wb") as copy:
             masked = Masked(self, copy.write)
             while block := original.read(2**20):
@@ -104,9 +119,8 @@ class Masked:
             self._send(block)
             return
         text, marks = self._held + block, self._held_marks + bytearray(len(block))
-        for width, fragments in self._secrets.fragments.items():
-            for start in [at for at in range(len(text) - width + 1) if text[at : at + width] in fragments]:
-                marks[start : start + width] = b"\1" * width
+        for start, end in self._secrets.spans_in(text):
+            marks[start:end] = b"\1" * (end - start)
         starts = range(max(0, len(text) - 2 * FRAGMENT), len(text))
         cut = next((start for start in starts if text[start:] in self._secrets.beginnings), len(text))
         self._held, self._held_marks = text[cut:], marks[cut:]
@@ -117,6 +131,10 @@ class Masked:
         self._held, self._held_marks = b"", bytearray()
 
     def _send_marked(self, text: bytes, marks: bytearray) -> None:
+        if text and 1 not in marks:
+            self._in_secret = False
+            self._send(text)
+            return
         parts = []
         for run in re.finditer(rb"\x00+|\x01+", marks):
             is_secret = bool(marks[run.start()])

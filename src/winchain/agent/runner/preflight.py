@@ -40,8 +40,10 @@ def _problem(check: Check, shell: Shell) -> str | None:
         return None
     if check.kind == "exists" and not shell.glob(check.path):
         return f"{path} is missing."
-    if check.kind == "submodules" and (empty := list(_empty_submodules(path))):
-        return f"Submodules are not checked out: {', '.join(map(str, empty[:5]))}."
+    if check.kind == "submodules":
+        wanted = re.compile(check.pattern or ".*")
+        empty = [inner for inner in _empty_submodules(path) if wanted.fullmatch(inner.relative_to(path).as_posix())]
+        return f"Submodules are not checked out: {', '.join(map(str, empty[:5]))}." if empty else None
     if check.kind == "path-length" and len(str(path)) > check.limit:
         return f"{path} has {len(str(path))} characters, and this build allows at most {check.limit}."
     if check.kind == "no-space" and " " in str(path):

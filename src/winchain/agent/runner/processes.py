@@ -9,24 +9,29 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from winchain.errors import Refusal
 
 if sys.platform == "win32":
-    from winchain.agent.runner import win32
+    from winchain.agent.runner import dialogs, win32
 else:
     from winchain.agent.runner import guard
 
+_SECONDS_BETWEEN_LOOKS = 1  # for a dialog
 
-def speaking_utf8() -> AbstractContextManager[None]:
-    """For the time in which steps run."""
-    if sys.platform == "win32":
-        return win32.utf8_console()
-    return nullcontext()
+
+@contextmanager
+def unattended() -> Iterator[None]:
+    """Have the programs that steps start write UTF-8, and open no dialog for a crash or a missing DLL."""
+    with ExitStack() as stack:
+        if sys.platform == "win32":
+            stack.enter_context(win32.utf8_console())
+            stack.enter_context(win32.without_error_dialogs())
+        yield
 
 
 def locate(program: str, env: Mapping[str, str]) -> str:
@@ -74,6 +79,12 @@ class Tree(Child):
             )
         super().__init__([program, *argv[1:]], env, cwd, own_group=True, stderr=subprocess.STDOUT, bufsize=0)
 
+    def end_failed_assertions(self) -> str:
+        """End each program that waits at a dialog of Visual C++'s runtime, and return what those said."""
+        if sys.platform == "win32":
+            return dialogs.end_programs_at_dialogs(self._job)
+        return ""
+
     def end(self) -> None:
         if sys.platform != "win32":
             leader = self.process.pid
@@ -96,13 +107,17 @@ def run(
     """The exit code, or None after the time-out."""
     tree = Tree(argv, env, cwd)
     failures: list[OSError] = []
-    finished = threading.Event()
+    finished, writing = threading.Event(), threading.Lock()
+
+    def write_in_turn(block: bytes) -> None:
+        with writing:
+            write(block)
 
     def copy() -> None:
         assert tree.process.stdout
         try:
             while block := tree.process.stdout.read(2**16):
-                write(block)
+                write_in_turn(block)
             tree.process.stdout.close()
             tree.process.wait()
         except OSError as error:
@@ -111,12 +126,18 @@ def run(
 
     reader = threading.Thread(target=copy, daemon=True)
     deadline = time.monotonic() + (timeout or float("inf"))
+    next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
     try:
         reader.start()
         # A server that the step leaves behind, such as mspdbsrv, keeps the pipe open.
         while not finished.wait(0.1) and tree.process.poll() is None and time.monotonic() < deadline:
             if cancelled():
                 raise KeyboardInterrupt
+            if time.monotonic() > next_look:
+                next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+                said = tree.end_failed_assertions()
+                if said:
+                    write_in_turn(said.encode(errors="replace"))
         code = tree.process.poll()
     finally:
         tree.end()

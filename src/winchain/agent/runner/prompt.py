@@ -12,6 +12,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+from winchain.agent.reuse import by_hand
 from winchain.agent.runner import environment, processes
 from winchain.agent.runner.execute import open_shell
 from winchain.agent.runner.masking import Masked, Secrets
@@ -26,7 +27,7 @@ _NOT_FOUND = 127  # as in a shell
 def _prepared(plan: Plan, folders: Folders) -> Iterator[tuple[list[str], dict[str, str]]]:
     """The command and its environment. What the project built is found by its name, after the toolchain's programs."""
     shell = open_shell(plan, folders)
-    env = shell.env | environment.matching(os.environ, ["TERM", *environment.NETWORK, *plan.environment.pass_env])
+    env = shell.env | environment.matching(os.environ, ["TERM", *environment.NETWORK, *plan.environment.from_caller])
     env["WINCHAIN_BUILD"] = shell.places["build"]
     if not plan.command:
         yield (
@@ -76,7 +77,7 @@ def interact(plan: Plan, folders: Folders) -> int:
     """In the source, with this terminal."""
     before = signal.getsignal(signal.SIGINT)
     try:
-        with _prepared(plan, folders) as (argv, env):
+        with _prepared(plan, folders) as (argv, env), by_hand.noted(plan, folders.work):
             signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the program
             secrets = environment.secrets(plan.environment)
             if secrets and (plan.command or not sys.stdout.isatty()):
@@ -93,7 +94,7 @@ def unattended(plan: Plan, folders: Folders, write: Callable[[bytes], object], c
     """The plan's command, in a container or on a host."""
     masked = Masked(environment.secrets(plan.environment), write)
     try:
-        with _prepared(plan, folders) as (argv, env):
+        with _prepared(plan, folders) as (argv, env), by_hand.noted(plan, folders.work), processes.unattended():
             code = _as_a_shell_says(processes.run(argv, env, folders.source, masked.write, cancelled=cancelled) or 0)
     except FileNotFoundError as error:
         masked.write(f"error: {error}\n".encode(errors="replace"))

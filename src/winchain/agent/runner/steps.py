@@ -1,290 +1,170 @@
-"""Carries out one step, and keeps its log."""
+"""Carries out one step, keeps its log, and checks what it left."""
 
 from __future__ import annotations
 
 import glob
-import re
-import shlex
 import shutil
-import subprocess
-import sys
 import time
-from collections.abc import Callable, Container, Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from winchain.agent import Unfit
-from winchain.agent.actions import gpu_tests, listed_headers, source_copy
-from winchain.agent.finishing import builder_paths, leaks, symbols
-from winchain.agent.finishing.bundling import Bundle
-from winchain.agent.finishing.wheels import Repair
-from winchain.agent.reuse import cached_headers, cmake_trace, ninja
-from winchain.agent.reuse.inputs import Inputs
-from winchain.agent.reuse.tree import Tree
-from winchain.agent.runner import processes
-from winchain.agent.runner.environment import Shell, is_under_wine
-from winchain.agent.runner.masking import Masked, Secrets
-from winchain.agent.services import wine
+from winchain.agent.actions.handler import Handler
+from winchain.agent.finishing import finishes, leaks
+from winchain.agent.runner import machine_runtime
+from winchain.agent.runner.context import Context, Ending
+from winchain.agent.runner.environment import is_under_wine
+from winchain.agent.runner.masking import Masked
+from winchain.files import traversal
 from winchain.files.disk import last_line, remove
-from winchain.files.ledger import Ledger
-from winchain.plan import BUILDER_PATH, SOURCE_COPY, Plan, Status, Step, StepResult
+from winchain.plan import Step, StepResult
+from winchain.plan.actions import Run
 
-_show = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
 _GPUS = {"cuda": "NVIDIA", "xpu": "Intel"}
 
 
-@dataclass(frozen=True)
-class _Ending:
-    status: Status
-    code: int | None = 0
-    reason: str = ""
+def why_skipped(context: Context, step: Step) -> str | None:
+    shell = context.shell
+    if step.skip:
+        return step.skip
+    if "wine" in step.requires and "wine" not in shell.places:
+        return shell.without_wine
+    if "x86" in step.requires and not Path(shell.get("SYSTEMROOT"), "SysWOW64/ntdll.dll").is_file():
+        return "x86 programs cannot run on this machine. Test them on Windows, with --on HOST."
+    if "asan" in step.requires and is_under_wine():
+        return "AddressSanitizer cannot hook Wine's system libraries. Test on Windows, with --on HOST."
+    if step.gpu and not shell.has_gpu(step.gpu):
+        return f"There is no {_GPUS[step.gpu]} GPU here."
+    return None
 
 
-@dataclass
-class Worker:
-    plan: Plan
-    shell: Shell
-    results: Ledger
-    inputs: Inputs
-    write: Callable[[bytes], object]
-    cancelled: Callable[[], bool]
-    secrets: Secrets
-    _trees: dict[str, Tree] = field(default_factory=dict)
+def skipped(context: Context, step: Step, why: str) -> StepResult:
+    context.say(f"==> {step.name}: skipped: {why}")
+    return StepResult(step.name, step.phase, "skipped", reason=why)
 
-    @property
-    def out(self) -> Path:
-        return self.results.folder
 
-    def tree(self, step: Step) -> Tree:
-        """The CMake build folder that a step configures or builds."""
-        if step.cmake_tree not in self._trees:
-            earlier = self.plan.steps[: self.plan.steps.index(step)]
-            of_others = re.findall(re.escape(step.cmake_tree) + r"/([\w.-]+)", repr(earlier))
-            self._trees[step.cmake_tree] = Tree(Path(self.shell.expand(step.cmake_tree)), self.inputs, of_others)
-        return self._trees[step.cmake_tree]
+class StepRun:
+    """`same_settings` says that only files have changed since the step last passed."""
 
-    def remove(self, place: str, but: Container[Path] = ()) -> None:
-        """Below @{out}, only winchain's own files go."""
-        path = Path(self.shell.expand(place))
-        if not path.is_relative_to(self.out):
-            remove(path)
-        else:
-            self.results.remove([glob.escape("/".join(path.relative_to(self.out).parts))], but)
+    def __init__(self, handler: Handler[Any], same_settings: bool = False) -> None:
+        self._handler, self._same_settings = handler, same_settings
+        self._context, self._step = handler.context, handler.step
+        self._leaked: list[Path] = []
 
-    def why_skipped(self, step: Step) -> str | None:
-        if step.skip:
-            return step.skip
-        if step.wine and "wine" not in self.shell.places:
-            return self.shell.without_wine
-        if step.x86 and not Path(self.shell.get("SYSTEMROOT"), "SysWOW64/ntdll.dll").is_file():
-            return "x86 programs cannot run on this machine. Test them on Windows, with --on HOST."
-        if step.sanitized and is_under_wine():
-            return "AddressSanitizer cannot hook Wine's system libraries. Test on Windows, with --on HOST."
-        if step.gpu and not self.shell.has_gpu(step.gpu):
-            return f"There is no {_GPUS[step.gpu]} GPU here."
-        return None
-
-    def run(self, step: Step, same_settings: bool = False) -> StepResult:
-        """`same_settings` says that only files have changed since the step last passed."""
-        skip = self.why_skipped(step)
-        if skip:
-            self.write(f"==> {step.name}: skipped: {skip}\n".encode())
-            return StepResult(step.name, step.phase, "skipped", reason=skip)
-        started, fold, leaked = time.monotonic(), self.plan.fold, list[Path]()
-        anywhere = self.plan.writes_anywhere
-        patterns = [*step.results, *(self.plan.artifacts.values() if anywhere else ())]
-        log = self.out / step.log
-        self.write(f"{'::group::' if fold else '==> '}{step.name}\n".encode())
-        with self.results.writing(patterns, anywhere, lambda paths: leaked.extend(self._scrub(step, paths))):
-            bundled = Bundle(self.shell, step.bundle).copies() if step.bundle and not step.wheel_tag else []
-            for place in (*step.remove, *([f"@{{out}}/{step.symbols_folder}"] if step.symbols else [])):
-                self.remove(place, but=set(bundled))
-            log.parent.mkdir(parents=True, exist_ok=True)
-            with log.open("wb", buffering=0) as kept:
-                masked = Masked(self.secrets, self.write, kept.write)
+    def run(self) -> StepResult:
+        context, step, started = self._context, self._step, time.monotonic()
+        anywhere, fold = context.plan.is_opaque, context.plan.fold
+        patterns = [*step.results, *(context.plan.artifacts.values() if anywhere else ())]
+        context.say(f"{'::group::' if fold else '==> '}{step.name}")
+        with context.results.writing(patterns, anywhere, self._keep_secrets_out):
+            kept = self._remove_old_results()
+            (context.out / step.log).parent.mkdir(parents=True, exist_ok=True)
+            with (context.out / step.log).open("wb", buffering=0) as file:
+                log = Masked(context.secrets, context.write, file.write)
                 try:
-                    ending = self._carry_out(step, masked, same_settings)
+                    ending = self._carry_out(log, kept)
                 except Unfit as unfit:
-                    ending = _Ending("failed", 0, str(unfit))
+                    ending = Ending("failed", 0, str(unfit))
                 finally:
-                    masked.close()
-                    self.write(b"::endgroup::\n" if fold else b"")
-        if leaked:
+                    log.close()
+                    context.write(b"::endgroup::\n" if fold else b"")
+        junit = step.junit if step.junit and (context.out / step.junit).is_file() else None
+        ending = self._judged(ending, junit)
+        if ending.passed:
+            self._handler.commit()
+        seconds, reason = time.monotonic() - started, context.secrets.mask(ending.reason)
+        outcome = StepResult(step.name, step.phase, ending.status, seconds, ending.code, reason, step.log, junit)
+        is_command = isinstance(step.action, Run) and not step.action.is_set_up and bool(step.argv)
+        return replace(outcome, is_test=step.phase == "test" and is_command and not step.junit)
+
+    def _judged(self, ending: Ending, junit: str | None) -> Ending:
+        step = self._step
+        if self._leaked:
             fix = "Keep it out of the build. If it is no secret, move its name from pass-env to public-env"
-            ending = _Ending("failed", ending.code, f"put a secret into {leaked[0]}, which was deleted.\n{fix}")
-        elif ending.code and ending.code == step.skip_code:
-            ending = _Ending("skipped", ending.code, last_line(log))
-        junit = step.junit if step.junit and (self.out / step.junit).is_file() else None
-        seconds = time.monotonic() - started
-        return StepResult(step.name, step.phase, ending.status, seconds, ending.code, ending.reason, step.log, junit)
+            return Ending("failed", ending.code, f"put a secret into {self._leaked[0]}, which was deleted.\n{fix}")
+        if ending.code and ending.code == step.skip_code:
+            return Ending("skipped", ending.code, last_line(self._context.out / step.log))
+        if ending.passed and step.junit and not junit:
+            return Ending("skipped", 0, f"Step {step.name} found no test, or did not write {step.junit}.")
+        return ending
 
-    def _scrub(self, step: Step, written: list[Path]) -> list[Path]:
-        """Returns the artifacts that had to be deleted. None is ever rewritten."""
-        if not self.secrets:
-            return []
-        for record in map(Path, self.shell.glob("@{build}/*/meson-logs/*.*")):  # they list the environment
-            self.secrets.mask_file(record)
+    def _remove_old_results(self) -> Collection[Path]:
+        """Return the results that stay, and that have been checked already."""
+        context, step = self._context, self._step
+        kept = set(self._handler.reusable_results(self._same_settings))
+        spared = kept.union(finishes.bundled_by(context, step))
+        for place in (*step.remove, *([f"@{{out}}/{step.symbols_folder}"] if step.after else [])):
+            context.remove(place, but=spared)
         if step.junit:
-            if (self.out / step.junit).is_file():
-                self.secrets.mask_test_results(self.out / step.junit)
-            for record in map(Path, self.shell.glob("@{build}/Testing/**/*.[lx][om][gl]*")):
-                self.secrets.mask_file(record)
-        leaked = leaks.holding(written, self.secrets)
-        for path in leaked:
-            remove(path)
-        return leaked
+            context.remove(f"@{{out}}/{step.junit}")
+            (context.out / step.junit).parent.mkdir(parents=True, exist_ok=True)
+        return kept
 
-    def _carry_out(self, step: Step, log: Masked, same_settings: bool) -> _Ending:
-        shell = self.shell
-        if step.junit:
-            (self.out / step.junit).parent.mkdir(parents=True, exist_ok=True)
-        if step.spares_gpu_tests and not shell.has_gpu("cuda"):
-            return self._test_without_gpu(step, log)
-        if step.cmake_tree and step.phase == "configure":
-            ending = self._configure(step, log, same_settings)
-        elif step.cmake_tree:
-            ending = self._build(step, log)
-        elif step.in_copy:
-            ending = self._build_in_copy(step, log)
-        else:
-            ending = self._start(step, shell.argv(step.argv), log) if step.argv else _Ending("passed")
-        if step.ninja_tree:
-            headers = ninja.headers(Path(shell.expand(step.ninja_tree))).values()
-            self.inputs.learn(step.name, [path for read in headers for path in read])
-        if step.junit and step.junit_from and shell.glob(step.junit_from):
-            shutil.move(shell.expand(step.junit_from), self.out / step.junit)
-        if ending.status != "passed":
+    def _carry_out(self, log: Masked, kept: Collection[Path]) -> Ending:
+        context, step = self._context, self._step
+        with machine_runtime.hidden(context, step):
+            ending = self._handler.carry_out(log, self._same_settings)
+        if not ending.passed:
             return ending
         self._check_what_was_read()
+        copied: dict[Path, Path] = {}
         for pattern, folder in step.copy.items():
-            _copy(shell.glob(pattern), Path(shell.expand(folder)))
-        if step.bundle:
-            self._bundle(step, log)
-        if step.symbols:
-            symbols.collect(
-                Path(shell.expand(step.symbols)), Path(shell.places["build"]), self.out / step.symbols_folder
-            )
+            for source in map(Path, context.shell.glob(pattern)):
+                _copy(source, context.path(folder) / source.name, copied)
+        finishes.carry_out(context, step, log, kept)
         for pattern in step.makes:
-            if not shell.glob(pattern):
-                raise Unfit(f"did not make {shell.expand(pattern)}")
+            if not context.shell.glob(pattern):
+                raise Unfit(f"did not make {context.shell.expand(pattern)}")
         return ending
-
-    def _configure(self, step: Step, log: Masked, same_settings: bool) -> _Ending:
-        tree = self.tree(step)
-        tree.before_configuring(same_settings)
-        try:
-            ending = self._start(step, self.shell.argv(step.argv), log, cmake_trace.prepare(tree.trace))
-            if ending.status != "passed":
-                return ending
-            tree.after_configuring()
-        finally:
-            remove(tree.trace)  # it holds the value of every variable
-        ignored = set(step.must_read) & set(cmake_trace.unused(self.out / step.log))
-        if ignored:
-            fix = "The recipe does not fit this release. To go on anyway, set those in the project's `defines`"
-            raise Unfit(f"ignored {', '.join(sorted(ignored))}.\n{fix}")
-        return ending
-
-    def _build(self, step: Step, log: Masked) -> _Ending:
-        tree, passed = self.tree(step), False
-        ninja = ["ninja", "-C", str(tree.folder), "-j", self.shell.places["jobs"]]
-        tree.before_building(lambda words: self._start(step, [*ninja, *words], log))  # the build repeats a failure
-        try:
-            ending = self._start(step, self.shell.argv(step.argv), log)
-            passed = ending.status == "passed"
-        finally:
-            tree.after_building(passed)
-        return ending
-
-    def _build_in_copy(self, step: Step, log: Masked) -> _Ending:
-        folders, copy = self.inputs.folders, Path(self.shell.expand(SOURCE_COPY))
-        if step.in_copy == "new":
-            source_copy.make(folders.source, self.inputs.names, copy, folders.work, self.shell.env)
-        with listed_headers.listed(Path(self.shell.places["build"]), self.shell, self.inputs, step.name) as variables:
-            return self._start(step, self.shell.argv(step.argv), log, variables=variables)
 
     def _check_what_was_read(self) -> None:
-        found = [] if self.plan.uses_machine else self.inputs.of_the_machine()
+        found = [] if self._context.plan.uses_machine else self._context.inputs.system_files_read()
         if found:
             raise Unfit(
                 f"read {found[0]}, which belongs to this machine and to no pin.\n"
-                "Pin its package in the toolchain's `libraries`. To use this machine's, name its path in `defines` or `env`"
+                "Pin its package in the toolchain's `libraries`. To use this machine's, give the project uses-machine = true"
             )
 
-    def _bundle(self, step: Step, log: Masked) -> None:
-        available = self.plan.environment.runtimes
-        if step.wheel_tag:
-            for built in self.shell.glob(f"{step.bundle}/*.whl"):
-                Repair(self.shell, self.plan, step, log.write).finish(Path(built), self.out / "wheels")
+    def _keep_secrets_out(self, written: list[Path]) -> None:
+        """Mask them in logs and test results, and delete the artifacts that hold one. None of those is ever rewritten."""
+        context, secrets = self._context, self._context.secrets
+        if not secrets:
             return
-        bundle = Bundle(self.shell, step.bundle)
-        names = bundle.fill(available, step.bundles)
-        if names:
-            log.write(f"Beside the binaries: {', '.join(names)}\n".encode())
-        if step.without_paths and BUILDER_PATH not in self.plan.waived:
-            builder_paths.check(bundle.own_files(), self.out, self.shell, step.without_paths == "all")
-
-    def _start(
-        self,
-        step: Step,
-        argv: list[str],
-        log: Masked,
-        tracing: list[str] | None = None,
-        variables: Mapping[str, str] = {},
-    ) -> _Ending:
-        cwd = Path(self.shell.expand(step.cwd))
-        cwd.mkdir(parents=True, exist_ok=True)
-        log.write(f"$ {_show(argv)}\n".encode(errors="replace"))
-        write = cmake_trace.without_notices(log.write) if tracing else log.write
-        try:
-            with self._environment(step) as env, self.inputs.watching_git() as watching:
-                env = {**env, **watching, **variables}
-                code = processes.run([*argv, *(tracing or ())], env, cwd, write, step.timeout, self.cancelled)
-        except FileNotFoundError as error:
-            log.write(f"error: {error}\n".encode(errors="replace"))
-            return _Ending("failed", None, f"could not start: {str(error).rstrip('.')}")
-        if step.phase == "build":
-            self.correct_cached_headers()
-        if code is None:
-            return _Ending("failed", None, f"ran past {step.timeout} s")
-        return _Ending("failed", code, f"ended with exit code {code}") if code else _Ending("passed")
-
-    def correct_cached_headers(self) -> None:
-        if self.plan.environment.compiler_cache:
-            for folder in ("@{build}", *self.plan.folders):
-                cached_headers.correct(Path(self.shell.expand(folder)), self.inputs)
-
-    def _environment(self, step: Step) -> AbstractContextManager[dict[str, str]]:
-        env = (self.shell.bare(self.plan.variables) if step.bare else self.shell).with_variables(step.env)
-        if step.phase == "configure" and "wine" in self.shell.places:
-            env = wine.silenced(env)
-        return wine.running(self.shell, env) if step.wine else nullcontext(env)
-
-    def _test_without_gpu(self, step: Step, log: Masked) -> _Ending:
-        argv, build = self.shell.argv(step.argv), Path(self.shell.expand(step.cwd))
-        found = gpu_tests.split(argv, self.shell.env, build)
-        if not (found.skipped and step.junit):
-            return self._start(step, argv, log)
-        ending = _Ending("skipped")
-        if found.kept:
-            ending = self._start(step, [*argv, *gpu_tests.only_kept(found, build / "winchain-tests.txt")], log)
-        gpu_tests.record(found, self.out / step.junit)
-        log.write(f"{gpu_tests.REASON} Skipped: {', '.join(found.skipped)}\n".encode())
-        return ending if ending.status == "failed" else _Ending(ending.status, 0, gpu_tests.REASON)
+        for pattern in self._handler.own_logs():
+            for record in map(Path, context.shell.glob(pattern)):
+                secrets.mask_file(record)
+        if self._step.junit and (context.out / self._step.junit).is_file():
+            secrets.mask_test_results(context.out / self._step.junit)
+        tops = (
+            top
+            for pattern in self._step.results
+            for top in traversal.matching(f"{glob.escape(str(context.out))}/{pattern}")
+        )
+        folders = [Path(entry.path) for top in tops for entry in traversal.walk(top) if entry.is_folder]
+        self._leaked = leaks.holding(written, context.out, secrets, context.shell)
+        for path in self._leaked:
+            remove(path)
+        for folder in reversed(leaks.holding(folders, context.out, secrets, context.shell)):
+            self._leaked.append(folder)
+            if not traversal.children(folder):
+                folder.rmdir()
 
 
-def _copy(sources: list[str], folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for source in map(Path, sources):
-        if source.is_dir():
-            shutil.copytree(source, folder / source.name, copy_function=_copy_over, dirs_exist_ok=True)
-        else:
-            _copy_over(str(source), str(folder / source.name))
-
-
-def _copy_over(source: str, target: str) -> None:
-    """The copy from the last run may be read-only, like its source."""
-    if Path(target).is_file() and not Path(target).samefile(source):
-        remove(Path(target))
+def _copy(source: Path, target: Path, copied: dict[Path, Path]) -> None:
+    """`copied` has the origin of each file that this step has copied so far."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(
+            source, target, copy_function=lambda old, new: _copy(Path(old), Path(new), copied), dirs_exist_ok=True
+        )
+        return
+    other = copied.setdefault(target, source)
+    if other != source and other.read_bytes() != source.read_bytes():
+        raise Unfit(
+            f"would copy both {other} and {source} to {target}.\nGive each a folder of its own, or narrow the pattern"
+        )
+    if target.is_file() and not target.samefile(source):
+        remove(target)  # the copy from the last run may be read-only, like its source
     shutil.copy2(source, target)

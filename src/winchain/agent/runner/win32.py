@@ -16,9 +16,11 @@ _kernel.CreateJobObjectW.restype = wintypes.HANDLE
 _kernel.OpenProcess.restype = wintypes.HANDLE
 SUSPENDED = 0x4
 _UTF_8 = 65001
-_KILL_ON_JOB_CLOSE = 0x2000
+_KILL_ON_JOB_CLOSE, _BREAKAWAY_OK = 0x2000, 0x0800
 _EXTENDED_LIMITS = 9
-_QUOTA_TERMINATE_RESUME = 0x0100 | 0x0001 | 0x0800
+_TERMINATE, _QUERY = 0x0001, 0x1000
+_QUOTA_TERMINATE_RESUME = 0x0100 | _TERMINATE | 0x0800
+_FAIL_CRITICAL_ERRORS, _NO_FAULT_BOX, _NO_OPEN_FILE_BOX = 0x0001, 0x0002, 0x8000
 
 
 class _Limits(ctypes.Structure):
@@ -49,11 +51,14 @@ def _checked(result: int | None) -> int:
 
 
 class Job:
-    """Takes a suspended process, and ends it and all its descendants when closed or when we die."""
+    """Takes a suspended process, and ends it and all its descendants when closed or when we die.
+
+    Only a program that asks to break away from the job outlives it, as an editor or a server may.
+    """
 
     def __init__(self, pid: int) -> None:
         self._handle = wintypes.HANDLE(_checked(_kernel.CreateJobObjectW(None, None)))
-        limits = _Limits(flags=_KILL_ON_JOB_CLOSE)
+        limits = _Limits(flags=_KILL_ON_JOB_CLOSE | _BREAKAWAY_OK)
         size = ctypes.sizeof(limits)
         _checked(_kernel.SetInformationJobObject(self._handle, _EXTENDED_LIMITS, ctypes.byref(limits), size))
         process = wintypes.HANDLE(_checked(_kernel.OpenProcess(_QUOTA_TERMINATE_RESUME, False, pid)))
@@ -63,9 +68,31 @@ class Job:
         finally:
             _kernel.CloseHandle(process)
 
+    def has(self, pid: int) -> bool:
+        process, answer = wintypes.HANDLE(_kernel.OpenProcess(_QUERY, False, pid)), wintypes.BOOL()
+        _kernel.IsProcessInJob(process, self._handle, ctypes.byref(answer))
+        _kernel.CloseHandle(process)
+        return bool(answer.value)
+
     def close(self) -> None:
         _kernel.TerminateJobObject(self._handle, 1)
         _kernel.CloseHandle(self._handle)
+
+
+def terminate(pid: int, code: int) -> None:
+    process = wintypes.HANDLE(_kernel.OpenProcess(_TERMINATE, False, pid))
+    _kernel.TerminateProcess(process, code)
+    _kernel.CloseHandle(process)
+
+
+@contextmanager
+def without_error_dialogs() -> Iterator[None]:
+    """Child processes inherit this mode. https://learn.microsoft.com/windows/win32/api/errhandlingapi/nf-errhandlingapi-seterrormode"""
+    before = _kernel.SetErrorMode(_FAIL_CRITICAL_ERRORS | _NO_FAULT_BOX | _NO_OPEN_FILE_BOX)
+    try:
+        yield
+    finally:
+        _kernel.SetErrorMode(before)
 
 
 def memory() -> int:

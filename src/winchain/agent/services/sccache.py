@@ -2,29 +2,52 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
+import re
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from winchain.agent.runner import processes
-from winchain.agent.runner.environment import Shell
+from winchain.agent.runner import environment, masking, processes
+from winchain.agent.runner.context import Context
 from winchain.errors import Refusal
+
+_FOR_CLIENTS = ("SCCACHE_RECACHE", "SCCACHE_C_CUSTOM_CACHE_BUSTER", "SCCACHE_EXTRAFILES")
+_FLAGS = ("CL", "_CL_", "NVCC_*_FLAGS")
+
+
+def _digest(flags: Mapping[str, str], users: str) -> str:
+    """The flags that map this run's folders give the same objects in any other folder, so they do not count."""
+    texts = {name: re.sub(r'"@[^"]*/paths.rsp"', "", value) for name, value in flags.items()}
+    return hashlib.sha256(repr([sorted(texts.items()), users]).encode(errors="replace")).hexdigest()[:16]
+
+
+def _without_credentials(said: bytes, settings: Mapping[str, str]) -> str:
+    credentials = environment.matching(settings, ("*KEY*", "*TOKEN*", "*SECRET*", "*PASSWORD*", "*CONNECTION_STRING*"))
+    secrets = masking.Secrets([*credentials.values(), *masking.passwords_in(settings.values())])
+    return secrets.mask(said.decode(errors="replace").strip())
 
 
 @contextmanager
-def server(shell: Shell, counts: dict[str, int]) -> Iterator[None]:
+def server(context: Context, compiler_variables: Mapping[str, str], counts: dict[str, int]) -> Iterator[None]:
+    """Only the server gets the back end's settings. Compilers read `compiler_variables`, which sccache does not hash."""
+    shell, setup = context.shell, context.plan.environment
+    settings = environment.matching(os.environ, setup.cache_env)
+    shell.env |= environment.matching(settings, _FOR_CLIENTS)
+    flags = environment.matching(compiler_variables, _FLAGS)
+    shell.env["SCCACHE_C_CUSTOM_CACHE_BUSTER"] = _digest(flags, shell.get("SCCACHE_C_CUSTOM_CACHE_BUSTER"))
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     shell.env["SCCACHE_SERVER_PORT"] = str(port)
     # Generated headers would otherwise put the build folder's path into every cache key.
-    shell.env.setdefault("SCCACHE_BASEDIRS", os.pathsep.join(shell.places[name] for name in ("work", "source")))
+    settings.setdefault("SCCACHE_BASEDIRS", os.pathsep.join(shell.places[name] for name in ("work", "source")))
     foreground = {"SCCACHE_START_SERVER": "1", "SCCACHE_NO_DAEMON": "1"}
-    tree = processes.Tree(["sccache"], shell.env | foreground, Path(shell.places["work"]))
+    tree = processes.Tree(["sccache"], settings | shell.env | foreground, Path(shell.places["work"]))
     stream = tree.process.stdout
     assert stream
     said: list[bytes] = []
@@ -36,7 +59,7 @@ def server(shell: Shell, counts: dict[str, int]) -> Iterator[None]:
             if tree.process.poll() is not None or time.monotonic() > deadline:
                 reader.join(1)
                 raise Refusal(
-                    f"sccache did not start: {b''.join(said).decode(errors='replace').strip()}\n"
+                    f"sccache did not start: {_without_credentials(b''.join(said), settings)}\n"
                     "Check the SCCACHE_* variables and the back end's credentials."
                 )
             time.sleep(0.01)

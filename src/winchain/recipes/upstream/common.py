@@ -21,11 +21,11 @@ def script(name: str) -> dict[str, str]:
     return {name: (Path(__file__).with_name("scripts") / name).read_text("utf-8")}
 
 
-def checks(gigabytes: int, longest_source: int, build_folder: str = "@{build}") -> list[Check]:
+def checks(gigabytes: int, longest_source: int, build_folder: str = "@{build}", submodules: bool = True) -> list[Check]:
     shorten = "Move the source to a short path such as D:/src, or set WINCHAIN_WORK to one, or build with --on docker."
     return [
         Check("exists", "@{source}/CMakeLists.txt", "Correct the project's source."),
-        SUBMODULES,
+        *([SUBMODULES] if submodules else []),
         Check("path-length", "@{source}", shorten, longest_source),
         Check(
             "disk", build_folder, "Free some disk, or set WINCHAIN_WORK, or raise container.disk.", gigabytes * 10**9

@@ -154,6 +154,8 @@ def _work(build: Build[Options]) -> Work:
         notes=[_UNLOCKED] if uses_vcpkg else [],
         prove="once",
         patches_itself=True,
+        is_reproducible=False,
+        spared=["vcpkg", "winchain-triplets"] if uses_vcpkg else [],
         reads_git=True,
         generator=options.generator,
         job_memory=3 * 2**30,

@@ -9,6 +9,8 @@ from winchain.recipes import cmake, reproducible, results
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.upstream import common
 
+# Its custom commands embed the GPU kernels, and copy the inputs of its tests.
+SCRIPTS_READ = ("cmake", "scripts", "src/gpu", "tests/benchdnn/inputs")
 _GPU_TESTS = "_gpu$|^gpu-"
 
 
@@ -69,7 +71,7 @@ def _work(build: Build[Options]) -> Work:
     defines = cmake.variables(
         build, own | reproducible.defines(build) | build.launcher.variable("DNNL_TARGET_EMULATOR")
     )
-    steps = [cmake.configure(build, defines, own=own), cmake.compile_all(build), cmake.install(build, options.bundle)]
+    steps = [cmake.configure(build, defines, own=own), cmake.compile_all(build), cmake.install(build)]
     if options.tests or options.examples:
         if options.cpu_runtime != "NONE":
             steps.append(cmake.ctest(build, but=_GPU_TESTS))
@@ -80,7 +82,8 @@ def _work(build: Build[Options]) -> Work:
         {"install": "install"},
         env | common.old_submodules(build),
         reproducible.files(build),
-        helpers=results.helpers(build, options.bundle),
+        bundling=results.bundling(options.bundle),
+        scripts_read=SCRIPTS_READ,
         paths={"PATH": ["@{build}/src", f"@{{build}}/src/{options.build_type}"]} if build.machines.on_windows else {},
         checks=[*common.checks(5, 120), *common.onednn_fault(build, "@{source}"), *_plain_paths(options)],
         generator=options.generator,

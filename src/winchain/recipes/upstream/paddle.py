@@ -6,6 +6,7 @@ from winchain.components.python import abi_version
 from winchain.config.typed import Address
 from winchain.config.versions import series
 from winchain.plan import Step
+from winchain.plan.actions import Compile
 from winchain.recipes import cmake, venv
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.upstream import common, paddle_rules, required_features
@@ -98,12 +99,15 @@ def _work(build: Build[Options]) -> Work:
     if on.isdisjoint(("WITH_PYTHON", "ON_INFER")):
         raise build.refuse("nothing would be built.", "Set wheel or inference to true.")
     steps = [
-        *venv.create("build-env", "configure", [*REQUIREMENTS, *REQUIREMENTS_AT_RUN_TIME]),
+        *venv.create(build, "build-env", "configure", [*REQUIREMENTS, *REQUIREMENTS_AT_RUN_TIME]),
         *_onnx(build),
         cmake.configure(build, required_features.DEFINE | defines, own=own),
         # MSBuild's order is reliable only when the third-party code is there first.
         Step(
-            "third-party", cmake.compile_command(build, "third_party"), timeout=options.timeout, cmake_tree="@{build}"
+            "third-party",
+            cmake.compile_command(build, "third_party"),
+            timeout=options.timeout,
+            action=Compile("@{build}"),
         ),
         cmake.compile_all(build),
     ]
@@ -116,7 +120,7 @@ def _work(build: Build[Options]) -> Work:
         artifacts["wheel"] = "wheels/*.whl"
         copy = {"@{build}/python/dist/*.whl": venv.WHEELS}
         steps.append(Step("wheel", remove=[venv.WHEELS], copy=copy, makes=[f"{venv.WHEELS}/*.whl"]))
-        steps += venv.create("test-env", "test", [f"@{{glob}}{venv.WHEELS}/*.whl", "pytest"])
+        steps += venv.create(build, "test-env", "test", [f"@{{glob}}{venv.WHEELS}/*.whl", "pytest"])
         smoke = venv.pytest(
             build, "smoke", "test-env", venv.alone("@{files}", "paddle_smoke.py"), None, options.test_timeout
         )
@@ -143,6 +147,8 @@ def _work(build: Build[Options]) -> Work:
         unpinned=venv.unpinned(build),
         prove="once",
         patches_itself=True,
+        is_reproducible=False,
+        spared=["build-env"],
         lacking=venv.lacking(build, [STUBGEN], "Paddle"),
         needs_tags=True,  # cmake/external/protobuf.cmake checks out v21.12, and others do the like
         reads_git=True,

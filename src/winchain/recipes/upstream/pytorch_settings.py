@@ -1,6 +1,7 @@
 """PyTorch's options, and the variables that they become. The toolchain decides the device and the BLAS."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -15,6 +16,15 @@ from winchain.recipes.upstream import common
 XPU_TARGETS = "ats-m150 arl-h bmg bmg-g21 bmg-g31 dg2 lnl-m mtl mtl-h mtl-u ptl ptl-h ptl-u pvc xe-lpg xe2-hpg xe2-lpg"
 _LINKERS = ("CMAKE_SHARED_LINKER_FLAGS", "CMAKE_MODULE_LINKER_FLAGS", "CMAKE_EXE_LINKER_FLAGS")
 LIBUV = "@{build}/libuv"
+# The variables of the environment that PyTorch gives to CMake, by tools/setup_helpers/cmake.py.
+FORWARDED = ("BUILD_", "USE_", "CMAKE_")
+_ALSO_FORWARDED = """
+    ATEN_THREADING BLAS CAFFE2_USE_MSVC_STATIC_RUNTIME CUDA_HOST_COMPILER CUDA_NVCC_EXECUTABLE CUDA_SEPARABLE_COMPILATION
+    CUDNN_INCLUDE_DIR CUDNN_LIBRARY CUDNN_ROOT EXPERIMENTAL_SINGLE_THREAD_POOL INSTALL_TEST INTEL_MKL_DIR INTEL_OMP_DIR
+    MKLDNN_CPU_RUNTIME MKL_THREADING MSVC_Z7_OVERRIDE ONNX_ML ONNX_NAMESPACE OPENSSL_ROOT_DIR SELECTED_OP_LIST
+    STATIC_DISPATCH_BACKEND TORCH_CUDA_ARCH_LIST TORCH_NVCC_FLAGS TORCH_XPU_ARCH_LIST TRACING_BASED WERROR WITH_BLAS
+"""
+_RENAMED = {"CUDNN_LIB_DIR": "CUDNN_LIBRARY", "USE_CUDA_STATIC_LINK": "CAFFE2_STATIC_LINK_CUDA"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,7 @@ class Options:
     cuda_arch: tuple[common.CudaArch, ...] = ()
     linker_flags: tuple[str, ...] = ()
     defines: cmake.Defines = field(default_factory=dict)
+    targets: tuple[cmake.Target, ...] = ()
     job_memory_gb: Count | None = None
     timeout: Count | None = None
     cpp_tests: tuple[PathText, ...] | None = None  # c10's, with those for the device
@@ -132,7 +143,8 @@ def variables(build: Build[Options]) -> dict[str, str]:
         "USE_DISTRIBUTED": str(int("libuv" in build.versions)),
         "USE_NCCL": "0",  # otherwise it clones NCCL, which has no use on Windows
         "USE_MPI": "0",  # otherwise it takes the machine's MS-MPI, which no pin names
-        "BUILD_TEST": str(int(bool(cpp_tests(build)))),
+        "USE_SYSTEM_LIBS": "OFF",  # with any value, setup.py does not demand the submodules that are not used
+        "BUILD_TEST": "1",  # whatever the options for tests say, so that they change nothing in the build
         "INSTALL_TEST": "0",
         **({"libuv_ROOT": LIBUV} if "libuv" in build.versions else {}),
         **(dict.fromkeys(_LINKERS, flags) if flags else {}),
@@ -141,3 +153,10 @@ def variables(build: Build[Options]) -> dict[str, str]:
         **_blas(build),
         **common.old_submodules(build),
     }
+
+
+def for_cmake(env: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that CMake gets for those of the environment. It reads the generator's name there itself."""
+    names = {*_ALSO_FORWARDED.split(), *_RENAMED}
+    wanted = (name for name in env if name in names or (name.startswith(FORWARDED) and name != "CMAKE_GENERATOR"))
+    return {_RENAMED.get(name, name): env[name] for name in wanted}
