@@ -38,7 +38,7 @@ _HOMES = {
     "flags": ("Flags",),
     "recipes.recipe": ("Build", "Recipe", "Work"),
     "reports.report": ("Report",),
-    "runner.plan": ("Step",),
+    "plan": ("Step",),
     "workflow": ("run",),
 }
 

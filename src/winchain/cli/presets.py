@@ -35,7 +35,10 @@ def _write(workspace: Workspace, project: str, flags: Flags) -> list[Path]:
         )
     planned = environment.plan_here(workspace, workspace.select(project), flags)
     shell, selection, work = environment.of_project(planned, workspace.root, flags), planned.selection, planned.work
-    with places.using_work(workspace.root), holding.held(selection, workspace.root, flags, "anything") as source:
+    with (
+        places.using_work(workspace.root),
+        holding.held(selection, workspace.root, flags, holding.Use("anything")) as source,
+    ):
         assert source.folder
         files = _files(selection, work, shell, places.work(workspace.root, project))
         merges = [
