@@ -18,7 +18,7 @@ jobs:
       images: ${{ steps.list.outputs.images }}
       cells: ${{ steps.list.outputs.cells }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
       - uses: ./.github/actions/winchain
@@ -43,7 +43,7 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.images) }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/winchain
       - env:
           CELL: ${{ matrix.cell }}
@@ -67,7 +67,7 @@ jobs:
     env:
       CELL: ${{ matrix.cell }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           submodules: recursive
       - uses: ./.github/actions/winchain
@@ -81,7 +81,7 @@ jobs:
         run: winchain provision "$CELL" --yes --ignore-restart --locked
       - run: winchain test "$CELL" --locked
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.cell }}
           path: dist/${{ matrix.cell }}
@@ -92,14 +92,19 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/winchain
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           path: dist
+      # An artifact that is the only one arrives without its folder.
+      - if: hashFiles('dist/report.json')
+        run: |
+          cell=$(jq -r .project dist/report.json)
+          mv dist "$RUNNER_TEMP/cell" && mkdir dist && mv "$RUNNER_TEMP/cell" "dist/$cell"
       - run: winchain matrix --report
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: matrix
           path: dist/matrix

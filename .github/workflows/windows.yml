@@ -11,7 +11,7 @@ jobs:
     runs-on: windows-2022
     timeout-minutes: 360
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/winchain
       - run: python -m pip install -e ".[dev]"
       - name: Record the pins that the lock leaves out
@@ -34,7 +34,7 @@ jobs:
       COMPILER: ${{ matrix.compiler }}
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/winchain
       - name: Open WinRM to this machine
         if: matrix.target == 'self'
@@ -75,7 +75,7 @@ jobs:
       - run: winchain prove $env:COMPILER --on $env:TARGET
       - run: winchain test "demo-$env:COMPILER" --on $env:TARGET
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: demo-${{ matrix.compiler }}-${{ matrix.target }}
           path: dist/demo-${{ matrix.compiler }}
@@ -84,7 +84,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/winchain
       - run: winchain prove msvc
       - run: winchain test demo-msvc
@@ -104,13 +104,13 @@ jobs:
       TOOLCHAIN: ${{ matrix.toolchain }}
       EXAMPLE: ${{ matrix.example }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/winchain
       - run: winchain provision $env:TOOLCHAIN --yes --ignore-restart
       - run: winchain prove $env:TOOLCHAIN --on local
       - run: winchain test $env:EXAMPLE --on local
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.toolchain }}
           path: dist

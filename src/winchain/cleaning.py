@@ -17,6 +17,12 @@ from winchain.store.results import Results
 
 IDE_BUILD = "ide"
 _WORK_STATE = r"(bisect|source)-[0-9a-f]{8}\.(json|lock)|identity\.(json|lock)"
+# All that winchain writes at the top of a project's work folder.
+_IN_WORK = re.compile(
+    r"build|files|proofs|pycache|repair|copy|nothing|v[bdp]|venv-\w{8}|on-[\w.-]+|result(on-[\w.-]+)?|[\w-]+-cache|git-trace\.txt"
+    r"|src(\.(json|writing|patched|sha256|tmp))?|(built|bundled|inputs)-[0-9a-f]{8}\.(json|writing)|[\w.@-]+\.lock(-\w+)?"
+    r"|(activated|by-hand|fetched|mentioned|products|reads?|record|state|(audit|failed)-on-[\w.-]+)\.json|.+\.\d+\.tmp"
+)
 _SIGNS_OF_WORK = ("run.lock", "source.lock", "results*.lock", "on-*/lock", "activated.json", "nothing")
 _TOOL = r"[a-z0-9][a-z0-9_-]*(-[\w.+!-]{1,16})?-[0-9a-f]{8}"
 # What a vendor's installer put there is known to Windows, and has to be uninstalled.
@@ -42,7 +48,7 @@ def _keep(folder: Path, names: list[str]) -> None:
 
 
 def work_folder(folder: Path) -> Iterator[Path]:
-    """One project's. What may be the user's stays: an edited checkout, what was set aside, and an IDE's build."""
+    """One project's. What may be the user's stays: an edited checkout, what was set aside, an IDE's build, and any other name."""
     checkout = Checkout(folder)
     checkout.recover()
     unsaved = checkout.unsaved()
@@ -52,6 +58,7 @@ def work_folder(folder: Path) -> Iterator[Path]:
         checkout.rescue()
     BuildFolder(folder / "build", folder).claim()
     staying = [path for path in (folder / KEPT, folder / IDE_BUILD) if path.exists()]
+    staying += [path for path in sorted(folder.iterdir()) if path not in staying and not _IN_WORK.fullmatch(path.name)]
     for path in staying:
         terminal.warn(f"Kept {path}, whose files winchain did not write, or may not have.")
     staying += folder.glob("src*") if unsaved else []

@@ -61,3 +61,8 @@ def warn(text: str) -> None:
 def to_screen(block: bytes) -> None:
     sys.stdout.buffer.write(block)
     sys.stdout.buffer.flush()
+
+
+def is_quiet(verbose: bool) -> bool:
+    """Return whether a run shows one live line for each step, in place of all its output."""
+    return sys.stdout.isatty() and not verbose

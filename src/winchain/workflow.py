@@ -18,7 +18,7 @@ from winchain.lock.workspace import Selection, Workspace
 from winchain.plan import PHASES, Result
 from winchain.preparing import Planned
 from winchain.recipes import variants
-from winchain.reports import compile_commands, failures
+from winchain.reports import compile_commands, display, failures
 from winchain.reports.report import Report
 from winchain.sources import attaching, holding, inputs, reads, snapshots, uploads
 from winchain.sources.checkouts import Writes
@@ -138,7 +138,9 @@ def _carry_out(
         job = _job(workspace, planned, target, flags, kept, source, attached, built_on)
         notes = [*report.notes, *source.notes, *_about_left_out(job, target)]
         places.prepare(kept.folder)
-        result = target.run(job)
+        with display.showing(job.plan.marks_own_lines) as shown:
+            result = target.run(replace(job, write=shown.write))
+            shown.end(result.steps)
     if target.is_here:
         compile_commands.publish(planned.plan, job.scratch / "build", kept)
         fingerprints |= reads.fingerprints(result.reads, selection, root, started, source.history)

@@ -7,7 +7,7 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-python@v5
+    - uses: actions/setup-python@v6
       with:
         python-version: "3.12"
     - shell: python
@@ -28,13 +28,13 @@ runs:
             print(f"SCCACHE_DIR={folder / 'sccache'}", file=variables)
     # The downloads, and not the unpacked tools, which are several times as large.
     - if: inputs.cache
-      uses: actions/cache@v4
+      uses: actions/cache@v5
       with:
         path: ${{ env.WINCHAIN_CACHE }}/files
         key: winchain-store-${{ runner.os }}-${{ inputs.cache }}-${{ env.WINCHAIN_LOCK }}
     # A cache entry never changes, so each commit saves one of its own, and starts from the latest for this lock.
     - if: inputs.cache
-      uses: actions/cache@v4
+      uses: actions/cache@v5
       with:
         path: ${{ env.SCCACHE_DIR }}
         key: winchain-sccache-${{ runner.os }}-${{ inputs.cache }}-${{ env.WINCHAIN_LOCK }}-${{ github.sha }}

@@ -4,8 +4,11 @@ Both load late: pefile and re2 are slow to load, and a build with nothing to do 
 """
 
 import glob
+import re
 import sys
+import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,6 +41,7 @@ def checked(
 ) -> Report:
     bundled = {f"bundled {name}": glob.escape(name) for name in result.bundled}
     report = concluded(report, {**plan.artifacts, **bundled}, kept, result.lookups, _limit_met(report, selection, root))
+    report = replace(report, shipped=_shipped(report, result.supplied))
     debug = "Debug" in (selection.project.options.get("build-type"), result.build_type)
     report = _audited(
         report, selection, debug, result.supplied, places.work(root, selection.name) / f"audit-on-{report.on}.json"
@@ -52,6 +56,16 @@ def checked(
     if required and report.status == "skipped":
         return replace(report, reason=f"{report.reason}\n{NO_TESTS_FIX}")
     return replace(report, tests_required=required)
+
+
+def _shipped(report: Report, supplied: Mapping[str, str]) -> dict[str, str]:
+    """In a wheel, a library's name may have a hash before its suffix."""
+    paths = list(report.sha256)
+    for wheel in (Path(report.folder, name) for name in report.sha256 if name.endswith(".whl")):
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(wheel) as archive:
+            paths += archive.namelist()
+    names = {re.sub(r"-[0-9a-f]{8,32}(?=\.(dll|so))", "", path.rpartition("/")[2].lower()) for path in paths}
+    return {name: supplied[name] for name in sorted(names & supplied.keys())}
 
 
 def _audited(report: Report, selection: Selection, debug: bool, supplied: Mapping[str, str], memo: Path) -> Report:

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from winchain import terminal
@@ -42,19 +43,28 @@ def _origin() -> str:
     return '\n# Where CI jobs install winchain from.\n# [ci]\n# install = "git+https://..."\n'
 
 
+def _runner_of(project: str, root: Path) -> dict[str, str]:
+    """On Windows, GNU Make has no shell and no Unix tools. So a project that needs it is built on Linux, if it can be."""
+    with suppress(WinchainError, KeyError):
+        config = Workspace.open(root).config
+        wanted = config.toolchains[config.projects[project].toolchain]
+        if {"make", "wine"} <= set(wanted.wants):
+            return {"<runner>": "ubuntu-latest", "<target>": "wine" if "msvc" in wanted.wants else "local"}
+    return {"<runner>": "windows-2022", "<target>": "local"}
+
+
 def _workflows(root: Path) -> list[str]:
     projects = names.listing(root / NAME)[0]
     project = next((name for name in projects if name.endswith("-windows")), projects[0] if projects else "PROJECT")
-    written = []
+    written, values = [], {"<name>": re.sub(r"[^\w-]", "", project), **_runner_of(project, root)}
     for template in traversal.files(TEMPLATES / "github", ".yml"):
         name = f".{template.relative_to(TEMPLATES).as_posix()}"
         if os.path.lexists(root / name):
             terminal.say(f"{name} exists, and was left alone.")
         else:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_text(
-                template.read_text("utf-8").replace("<name>", re.sub(r"[^\w-]", "", project)), "utf-8", newline="\n"
-            )
+            text = re.sub("|".join(values), lambda found: values[found[0]], template.read_text("utf-8"))
+            (root / name).write_text(text, "utf-8", newline="\n")
             written.append(name)
     return written
 

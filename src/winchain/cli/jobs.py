@@ -11,6 +11,7 @@ from winchain.cli import Outcome, build, prove
 from winchain.errors import Refused, WinchainError, suggest
 from winchain.files.ledger import Private
 from winchain.lock.workspace import Workspace
+from winchain.reports import display
 from winchain.reports.report import Report
 from winchain.store import places, results
 from winchain.targets.remote.target import Remote
@@ -72,9 +73,9 @@ def _attach(workspace: Workspace, target: Remote, job: dict[str, Any]) -> Outcom
     with results.reserved(workspace.root, name) as kept:
         places.prepare(kept.folder)
         report = Report(name, job["phase"], target.name, "", folder=str(kept.folder))
-        report = after_run.concluded(
-            report.with_result(target.attach(job["id"], scratch, kept)), job["artifacts"], kept
-        )
+        with display.showing(quiet=False) as shown:
+            result = target.attach(job["id"], scratch, kept, shown.write)
+        report = after_run.concluded(report.with_result(result), job["artifacts"], kept)
         (scratch / f"{name}.pending").unlink(missing_ok=True)
         report = replace(report, versions=report.found, seconds=sum(step.seconds for step in report.steps))
         report.save()

@@ -25,6 +25,7 @@ def _probe(pin: Pin, root: str) -> Probe:
 
 class Apl(Vendor):
     name = "apl"
+    is_library = True
     notes = "https://developer.arm.com/Tools%20and%20Software/Arm%20Performance%20Libraries"
     linux_platform = "linux-aarch64"
     licence = "Arm's Simplified End User License Agreement for Free of Charge Arm Redistributables"

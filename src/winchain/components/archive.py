@@ -45,6 +45,7 @@ def _plain(folder: str) -> str:
 class Archive(Component):
     settings: ClassVar[type] = Settings
     ranged: ClassVar[bool] = False
+    is_library = True  # as far as anyone here can tell
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -80,6 +80,7 @@ class Component:
     short_form: ClassVar[str] = "version"  # the key that a value without a table sets
     ranged: ClassVar[bool] = True  # otherwise the version is a name, and a bump looks it up again
     compiler: ClassVar[bool] = False
+    is_library: ClassVar[bool] = False  # programs may link it, which makes it a part of their result
     windows_only: ClassVar[bool] = False
     linux_platform: ClassVar[str] = ""  # but it also runs there, in a toolchain that builds for the host
     chosen_first: ClassVar[bool] = False  # in a clash it keeps its newest release, and the others give way

@@ -63,6 +63,7 @@ def _probe(pin: Pin, machines: Machines) -> Probe:
 
 class Cuda(nvidia.Nvidia):
     name = "cuda"
+    is_library = True
     notes = "https://docs.nvidia.com/cuda/archive/{}/cuda-toolkit-release-notes/index.html"
     settings = Settings
     compiler = True

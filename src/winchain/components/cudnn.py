@@ -19,6 +19,7 @@ _CUDA_MAJORS = (12, 13)  # that have wheels for Windows
 
 class Cudnn(nvidia.Nvidia):
     name = "cudnn"
+    is_library = True
     notes = "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/release-notes.html"
     licence = "NVIDIA's License Agreement for Software Development Kits, with its cuDNN supplement"
     disk = 2

@@ -60,6 +60,7 @@ def prefix(name: str, root: str, machines: Machines, licences: Sequence[str] = (
 
 class Libraries(Packaged):
     name = "libraries"
+    is_library = True
     settings = Settings
     short_form = "packages"
     ranged = False

@@ -11,6 +11,7 @@ from winchain.toolchain.description import Machines
 
 class Libuv(Vendor):
     name = "libuv"
+    is_library = True
     notes = "https://github.com/libuv/libuv/releases/tag/v{}"
     dll_names = "uv.dll"
     feed = Listing("https://dist.libuv.org/dist/", "v{version}/libuv-v{version}.tar.gz")

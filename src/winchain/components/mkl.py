@@ -33,6 +33,7 @@ def _root(machines: Machines) -> str:
 
 class Mkl(Wheels):
     name = "mkl"
+    is_library = True
     notes = "https://www.intel.com/content/www/us/en/developer/articles/release-notes/onemkl-release-notes.html"
     settings = Settings
     disk = 2

@@ -22,6 +22,10 @@ from winchain.toolchain.description import Machines, Setup
 _USUAL_SDK = "26100"
 _TREE = ("VC", "Windows Kits")
 _RUNTIME_DLLS = ("vcruntime140*.dll", "msvcp140*.dll", "vcomp140.dll", "concrt140.dll")
+_NO_HEADERS = (
+    "The locked MSVC lacks the headers in <sanitizer/>, which Abseil and others include once AddressSanitizer is on. "
+    "`winchain lock --bump msvc` adds them."
+)
 _NOTICE = f"""\
 The Visual C++ runtime libraries are copyright Microsoft Corporation. They are distributed under the
 terms for Distributable Code in the licence of Visual Studio: {visual_cxx.LICENCE}
@@ -140,13 +144,19 @@ class Msvc(Component):
         found = []
         for release in releases.known(self.name, self.feed, request, policy, comparable):
             files = msvc_packages.needed(release, request.platforms, request.arch)
-            if files and release.version in request.range:
+            is_wanted = release.edition != msvc_packages.PREVIEW or series(release.version) in request.range.text
+            if files and is_wanted and release.version in request.range:
                 found.append(Pin(release.version, request.inputs, sdk=sdk.version, files=(*files, *sdk.files)))
         return found
 
     def facts(self, pin: Pin) -> dict[str, str]:
         toolset = series(pin.version)
-        return {"msvc": pin.version, "toolset": toolset, "studio": msvc_layout.studio(toolset)}
+        return {
+            "msvc": pin.version,
+            "toolset": toolset,
+            "studio": msvc_layout.studio(toolset),
+            "windows-sdk": pin.sdk or "",
+        }
 
     def gap(self, pin: Pin, platform: str) -> str | None:
         return None if pin.digest else super().gap(pin, platform)
@@ -172,12 +182,17 @@ class Msvc(Component):
         )
         return replace(
             visual_cxx.setup(series(pin.version)),
+            paths=visual_cxx.for_cmake(msvc_layout.ROOT),
             places=msvc_layout.places(pin),
             base_env=msvc_layout.variables(pin, machines),
             base_paths=msvc_layout.paths(pin, machines),
             first_on_path=[f"@{{glob}}{folder}" for folder in libraries],
             runtimes=runtimes,
             files={"msvc/NOTICE.txt": _NOTICE},
+            sdk_tools=msvc_layout.sdk_tools(pin, machines),
+            sanitizer_lacks=""
+            if pin.digest or any(file.name == "asan.headers.base" for file in pin.files)
+            else _NO_HEADERS,
         )
 
     def proofs(self, pin: Pin, machines: Machines) -> list[Proof]:

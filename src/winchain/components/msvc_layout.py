@@ -2,6 +2,7 @@
 
 import re
 
+from winchain.components.msvc_packages import ARCHITECTURES
 from winchain.config.pins import Pin
 from winchain.config.versions import order, series
 from winchain.plan import VS_YEARS
@@ -36,7 +37,10 @@ def studio(toolset: str) -> str:
 def from_packages(pin: Pin) -> Renames:
     """A vsix has Visual Studio's root in Contents. NuGet's SDK is in c, with its libraries one level too high."""
     libraries = f"Windows Kits/10/Lib/{kit_version(pin.sdk or '')}/"
+    tools = f"c/bin/{kit_version(pin.sdk or '')}"
     return (
+        # The debug runtime goes where the SDK's installer puts it, from wherever this package has it.
+        *((rf"(?i)^c/.*/{arch}/(.*/)?ucrtbased\.dll$", f"{tools}/{arch}/ucrt/ucrtbased.dll") for arch in ARCHITECTURES),
         (r"(?i)^(?!Contents/VC/|c/(Include|bin|um|ucrt)/).*", ""),
         _WITHOUT_TELEMETRY,
         (r"(?i)^c/(?=um/|ucrt/)", libraries),
@@ -72,13 +76,17 @@ def places(pin: Pin) -> dict[str, str]:
     return {"msvc-toolset": f"{ROOT}/VC/Tools/MSVC/{series(pin.version)}.*"}
 
 
+def sdk_tools(pin: Pin, machines: Machines) -> str:
+    return f"{_KIT}/bin/{kit_version(pin.sdk or '')}/{machines.processor}"
+
+
 def paths(pin: Pin, machines: Machines) -> dict[str, list[str]]:
     kit, host, target = kit_version(pin.sdk or ""), machines.processor, machines.arch
     compilers = [f"{TOOLSET}/bin/Host{host}/{each}" for each in dict.fromkeys([target, host])]
     headers = [f"{_KIT}/Include/{kit}/{part}" for part in ("ucrt", "um", "shared", "winrt", "cppwinrt")]
     libraries = [f"{_KIT}/Lib/{kit}/{part}/{target}" for part in ("ucrt", "um")]
     return {
-        "PATH": [*compilers, f"{_KIT}/bin/{kit}/{host}"],
+        "PATH": [*compilers, sdk_tools(pin, machines)],
         "INCLUDE": [f"{TOOLSET}/include", f"@{{glob}}{TOOLSET}/atlmfc/include", *headers],
         "LIB": [f"{TOOLSET}/lib/{target}", f"@{{glob}}{TOOLSET}/atlmfc/lib/{target}", *libraries],
     }

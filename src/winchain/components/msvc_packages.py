@@ -8,6 +8,7 @@ from typing import Any
 
 from winchain.components.feeds import Access, NuGet, checked_file, understanding
 from winchain.config.pins import File, Pin
+from winchain.config.versions import series
 from winchain.errors import NotFound
 
 PROCESSORS = {"win-64": "x64", "win-arm64": "arm64"}
@@ -16,6 +17,9 @@ ARCHITECTURES = ("x64", "x86", "arm64")
 _CHANNELS = ("https://aka.ms/vs/17/release/channel", "https://aka.ms/vs/18/stable/channel")
 # The toolset is written like 14.44.17.14, and from 14.51 on without the release of Visual Studio.
 _PACKAGE_ID = re.compile(r"microsoft\.vc\.(14\.\d+)(?:\.\d+\.\d+)?\.([a-z].*)")
+# The stable manifest has the next toolset too, under ordinary ids. Only this package's version tells which that is.
+_PREVIEW_ID = "microsoft.vc.preview.tools.hostx64.targetx64"
+PREVIEW = "preview"  # the edition of such a release
 _SDK = "microsoft.windows.sdk.cpp"
 
 
@@ -23,6 +27,11 @@ def _compiler(host: str, target: str) -> list[str]:
     """A cross compiler loads DLLs from the host's own. Without its messages, cl stops with C1510."""
     targets = dict.fromkeys([target, host])
     return [f"tools.host{host}.target{each}{part}.base" for each in targets for part in ("", ".res")]
+
+
+def _optimiser(host: str, target: str) -> str:
+    """It has the DLLs of profile-guided optimisation, which the linker may load for /LTCG, as setuptools passes it."""
+    return f"premium.tools.host{host}.target{target}.base"
 
 
 def _libraries(target: str) -> list[str]:
@@ -44,6 +53,8 @@ def needed(release: Pin, platforms: Sequence[str], target: str) -> list[File] | 
     if not all(name in offered for name in [*_libraries(target), *(name for _, name in compilers)]):
         return None
     files = [replace(offered[name], platform=platform) for platform, name in compilers]
+    optimisers = {platform: _optimiser(PROCESSORS[platform], target) for platform in platforms}
+    files += [replace(offered[name], platform=platform) for platform, name in optimisers.items() if name in offered]
     files += [offered[name] for name in _libraries(target)]
     if f"asan.{target}.base" in offered:
         files += [offered[name] for name in _sanitizer(target) if name in offered]
@@ -55,7 +66,7 @@ def _names_in_use() -> set[str]:
     for target in ARCHITECTURES:
         names.update(_libraries(target), _sanitizer(target))
         for host in PROCESSORS.values():
-            names.update(_compiler(host, target))
+            names.update(_compiler(host, target), [_optimiser(host, target)])
     return names
 
 
@@ -89,11 +100,13 @@ def _releases_in(manifest: Mapping[str, Any]) -> Iterator[Pin]:
         if match and match[2] in wanted:
             toolsets.setdefault(match[1], {})[match[2]] = _file(match[2], package)
     runtimes = {file.name: file for file in _default_runtimes(packages)}
-    for own in toolsets.values():
+    preview = series(packages.get(_PREVIEW_ID, {}).get("version", "0.0"))
+    for toolset, own in toolsets.items():
         compiler = own.get("tools.hostx64.targetx64.base")
         if compiler and compiler.version:
             files = runtimes | own
-            yield Pin(compiler.version, files=tuple(files[name] for name in sorted(files, key=str)))
+            edition = PREVIEW if toolset == preview else None
+            yield Pin(compiler.version, edition=edition, files=tuple(files[name] for name in sorted(files, key=str)))
 
 
 @cache

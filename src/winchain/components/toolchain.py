@@ -19,7 +19,7 @@ from winchain.store.tools import Install
 from winchain.toolchain.description import Machines, Provided, Setup
 
 PORTABLE = ("linux-64", "win-64")
-_FACTS = ("system", "recipe", "project")  # that rules ask about
+_FACTS = ("system", "builds-on", "recipe", "project")  # that rules ask about
 _INSTALLERS_OWN = ("temp", "armpl", "settings", "long-paths")  # names of placeholders and steps
 
 
@@ -205,6 +205,8 @@ def provided(pins: Mapping[str, Pin], where: Machines, more: Sequence[Setup] = (
     return Provided(
         environment=merged,
         wine_lacks=first("wine_lacks") or "",
+        sdk_tools=first("sdk_tools") or "",
+        sanitizer_lacks=first("sanitizer_lacks") or "",
         files=joined("files"),
         runtimes=runtimes,
         checks=every("checks"),

@@ -6,7 +6,7 @@ from winchain.plan import Probe
 from winchain.toolchain.description import BinaryTools, Compiler, Linker, Setup
 
 LICENCE = "https://visualstudio.microsoft.com/license-terms/"
-FACTS = ("toolset", "studio")
+FACTS = ("toolset", "studio", "windows-sdk")
 DLL_NAMES = "libomp140*.dll clang_rt.asan*.dll"
 
 
@@ -36,6 +36,11 @@ def setup(toolset: str) -> Setup:
 def redistributables(root: str, arch: str) -> list[str]:
     """Patterns for the folders of DLLs that may go with a program."""
     return [f"{root}/VC/Redist/MSVC/*/{arch}/Microsoft.VC*.{part}" for part in ("CRT", "OpenMP")]
+
+
+def for_cmake(root: str) -> dict[str, list[str]]:
+    """CMake's InstallRequiredSystemLibraries looks for those DLLs with find_path(), and else in any installed Visual Studio."""
+    return {"CMAKE_INCLUDE_PATH": [f"@{{glob}}{root}/VC/Redist/MSVC/14.*"]}
 
 
 def proofs(toolset: str) -> list[Proof]:

@@ -91,6 +91,8 @@ class VisualStudio(Vendor):
         if not _carries(version, toolset):
             return None
         usual = 26100 if order(version) >= order("17.12") else 22621 if order(version) >= order("17.4") else 19041
+        if request.arch == "arm64" and toolset < 30:  # the rule sdk-toolset says why
+            usual = min(usual, 22621)
         sdk = max(map(int, settings.sdk.split("."))) if settings.sdk else usual
         components = {
             "Microsoft.VisualStudio.Workload.VCTools",
@@ -102,7 +104,7 @@ class VisualStudio(Vendor):
         return replace(release, toolset=f"14.{toolset}", sdk=f"10.0.{sdk}.0", components=tuple(sorted(components)))
 
     def facts(self, pin: Pin) -> dict[str, str]:
-        return {"vs": pin.version, "studio": pin.version, "toolset": pin.toolset or ""}
+        return {"vs": pin.version, "studio": pin.version, "toolset": pin.toolset or "", "windows-sdk": pin.sdk or ""}
 
     def install(self, pin: Pin, machines: Machines) -> Install:
         version = (_VSWHERE, "-path", "@{vs}", "-property", "catalog_productDisplayVersion")
@@ -139,6 +141,8 @@ class VisualStudio(Vendor):
             msvc=Msvc(pin.version, toolset, pin.sdk or "", arch),
             runtimes=[Runtime(self.name, redistributables, ["@{vs}/Licenses/**/Redist.txt"])],
             solution=_solution(pin, machines),
+            paths=visual_cxx.for_cmake("@{vs}"),
+            sdk_tools=f"@{{program-files-x86}}/Windows Kits/10/bin/{pin.sdk}/{machines.processor}",
         )
 
     def release_notes(self, pin: Pin) -> str:

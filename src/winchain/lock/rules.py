@@ -17,7 +17,7 @@ from winchain.errors import suggest
 from winchain.lock import support
 
 Facts = tuple[tuple[str, str], ...]
-_WORDS = ("arch", "target", "system", "recipe")  # the other facts are versions
+_WORDS = ("arch", "target", "system", "builds-on", "recipe")  # the other facts are versions
 
 
 def _facts_of(names: Iterable[str]) -> frozenset[str]:
@@ -91,6 +91,7 @@ class Rules:
     waived: frozenset[str]
     contexts: tuple[Facts, ...]  # a matrix's lock holds their digest, so a new fact must not go in here
     system: str  # windows, or linux for a toolchain that runs nowhere else
+    builds_on: str  # arm64 if an Arm machine is among its platforms, or else x64
     known: tuple[Rule, ...]
 
     @classmethod
@@ -102,9 +103,10 @@ class Rules:
         own = (("arch", toolchain.arch), ("target", toolchain.target))
         contexts = tuple(sorted({own + _project_facts(project) for project in projects})) or (own,)
         system = "linux" if all(platform.startswith("linux") for platform in platforms(toolchain)) else "windows"
+        builds_on = "arm64" if {"win-arm64", "linux-aarch64"} & set(platforms(toolchain)) else "x64"
         solution = any(project.options.get("generator") == "vs" for project in projects)
         known = _rules_for(tuple(COMPONENTS.values()), frozenset(project.recipe for project in projects), solution)
-        return cls(frozenset(toolchain.wants), frozenset(toolchain.waive), contexts, system, known)
+        return cls(frozenset(toolchain.wants), frozenset(toolchain.waive), contexts, system, builds_on, known)
 
     @property
     def constrained(self) -> list[str]:
@@ -144,7 +146,7 @@ def _facts(pins: Mapping[str, Pin]) -> Facts:
 @cache
 def _broken(rules: Rules, facts: Facts, unknown: str) -> tuple[Rule, ...]:
     """With `unknown`: the rules that might be broken, in the contexts that lack that fact."""
-    facts = (*facts, ("system", rules.system))
+    facts = (*facts, ("system", rules.system), ("builds-on", rules.builds_on))
     contexts = [whole for context in rules.contexts if unknown not in (whole := dict(context + facts))]
     stated = {unknown}.union(*contexts)
     return tuple(

@@ -3,7 +3,7 @@
 Text in a plan may hold placeholders such as @{source}, @{build}, @{out} and @{<component>}. An argument that holds
 @{wine} is left out where there is no Wine.
 
-In a plan's files, slashes that follow @{native} on a line are the system's own.
+In a plan's files, slashes that follow @{native-slashes} on a line are the system's own.
 """
 
 from winchain.plan.environment import Check, Environment, Msvc, Probe, Runtime, Unpacked
@@ -14,6 +14,7 @@ from winchain.plan.names import (
     MENTIONED,
     NEEDS_LICENCES,
     NO_BINARY,
+    OWN_LINE,
     PADDING,
     PHASES,
     PLACEHOLDERS,
@@ -36,6 +37,7 @@ __all__ = [
     "MENTIONED",
     "NEEDS_LICENCES",
     "NO_BINARY",
+    "OWN_LINE",
     "PADDING",
     "PHASES",
     "PLACEHOLDERS",

@@ -5,7 +5,7 @@ PHASES = ("configure", "build", "test")
 PLACEHOLDERS = (
     *("source", "work", "build", "out", "files", "tools", "program-files-x86"),
     *("jobs", "null", "exe", "scripts", "glob", "wine", "at", "build-type", "source-copy", "padding"),
-    *("source-from-build", "source-parent", "native"),
+    *("source-from-build", "source-parent", "native-slashes"),
 )
 INSTALLED = ".winchain-installed"
 SYMBOLS = "symbols"  # below @{out}
@@ -19,3 +19,4 @@ VS_YEARS = {"16": "2019", "17": "2022", "18": "2026"}
 MENTIONED = "mentioned.json"  # in a project's work folder: the paths that its commands name
 WRAPPERS = "compilers"  # below @{files}: scripts that start GCC with the flags that hide the run's folders
 WRAPPED = f"{WRAPPERS}.txt"  # beside them: the folder of the real compilers, and then one flag on each line
+OWN_LINE = "\x1e"  # starts the runner's own lines, if the plan asks for that

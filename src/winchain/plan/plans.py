@@ -37,6 +37,7 @@ class Plan:
     clean: bool = False
     allow_drift: bool = False
     fold: bool = False  # write GitHub Actions' log groups
+    marks_own_lines: bool = False  # so that a terminal can show those, and hold back the programs' output
     proofs: Mapping[str, Sequence[Step]] = field(default_factory=dict)  # run before the steps, once on each machine
     prove_again: bool = False
     pins: str = ""  # a digest of them all: the proofs hold until it changes

@@ -228,6 +228,7 @@ def _work(build: Build[Options]) -> Work:
         artifacts,
         env(build),
         _files(build),
+        notes=sanitizing.notes(build, options.sanitize),
         bundling=results.bundling(options.bundle),
         checks=checks,
         preset=options.preset or "",

@@ -15,6 +15,11 @@ from winchain.recipes import cmake, command_lists, plain_names, results
 from winchain.recipes.command_lists import Commands
 from winchain.recipes.recipe import Build, Recipe, Work
 
+_NO_SHELL = (
+    "On Windows, GNU Make gives its commands to cmd.exe, and there is no sh, rm or cp. "
+    "If the makefile needs those, build on Linux with gcc, or name their folder in the project's `extra-path`."
+)
+
 
 @dataclass(frozen=True)
 class Options:
@@ -64,6 +69,7 @@ def _work(build: Build[Options]) -> Work:
         ],
         {"install": "install"} if copies else {},
         cmake.env(build),
+        notes=[_NO_SHELL] if build.machines.on_windows and any(argv[0] == "make" for argv in options.build) else [],
         bundling=results.bundling(options.bundle),
     )
     return plain_names.added_to(work, build)

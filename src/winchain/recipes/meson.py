@@ -99,6 +99,7 @@ def _work(build: Build[Options]) -> Work:
         {"install": "install"} if options.install else {},
         cmake.compiler_env(build) | {"PYTHONPYCACHEPREFIX": "@{work}/pycache"},
         _files(build),
+        notes=sanitizing.notes(build, options.sanitize),
         bundling=results.bundling(options.bundle),
         checks=[Check("exists", f"{source}/meson.build", "Correct the project's source, or set its subdir.")],
     )

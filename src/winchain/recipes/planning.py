@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from pathlib import PureWindowsPath
 from typing import Literal
 
+from winchain import terminal
 from winchain.agent.runner.environment import PLACEHOLDER
 from winchain.components import COMPONENTS, libraries, toolchain
 from winchain.config import typed
@@ -182,5 +183,6 @@ def plan(
         uses_machine=uses_machine,
         waived=list(project.waive),
         fold=os.environ.get("GITHUB_ACTIONS") == "true",
+        marks_own_lines=terminal.is_quiet(flags.verbose),
         command=command,
     ), work

@@ -69,7 +69,7 @@ def _flags(build: Build[object], with_work: bool = True) -> list[str]:
     if _family(build) == "gnu":
         return [f"-ffile-prefix-map={old}={new}" for old, new in folders]
     # sccache takes an option that it does not know for a second source file, unless that starts with a dash.
-    return [*_MSVC, "/wd5048", *(f"-pathmap:@{{native}}{old}={new}" for old, new in reversed(folders))]
+    return [*_MSVC, "/wd5048", *(f"-pathmap:@{{native-slashes}}{old}={new}" for old, new in reversed(folders))]
 
 
 def tells_the_compiler(build: Build[object]) -> bool:

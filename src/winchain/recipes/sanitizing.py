@@ -26,3 +26,7 @@ def check(build: Build[object]) -> None:
 def for_cmake(build: Build[object]) -> str:
     check(build)
     return _FOR_MSVC if build.provided.abi == "msvc" else _FOR_GNU
+
+
+def notes(build: Build[object], wanted: Sanitizer | None) -> list[str]:
+    return [build.provided.sanitizer_lacks] if wanted and build.provided.sanitizer_lacks else []

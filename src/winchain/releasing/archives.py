@@ -23,6 +23,11 @@ def files_in(folder: Path) -> list[Path]:
 
 def write_zip(folder: Path, top: str, target: Path) -> None:
     with zipfile.ZipFile(target, "w") as archive:
+        for entry in traversal.walk(folder):
+            if entry.is_folder and not traversal.children(entry.path):
+                empty = zipfile.ZipInfo(f"{top}/{entry.name}/")
+                empty.create_system, empty.external_attr = _UNIX, (stat.S_IFDIR | 0o755) << 16
+                archive.writestr(empty, "")
         for path in files_in(folder):
             member = zipfile.ZipInfo(f"{top}/{path.relative_to(folder).as_posix()}")
             member.create_system, member.compress_type = _UNIX, zipfile.ZIP_DEFLATED

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from winchain.agent.finishing import pe
 from winchain.config.pins import File
 from winchain.errors import Refused
+from winchain.files import traversal
 from winchain.files.disk import write_text
 from winchain.files.ledger import listed
 from winchain.files.manifests import LINK, sha256_of
@@ -26,6 +28,7 @@ from winchain.store.results import Results
 from winchain.terminal import say, warn
 
 FOLDER = "package"
+_DEBUG_RUNTIME = re.compile(r"ucrtbased\.dll|(vcruntime|msvcp|vcomp|concrt)140(_\d)?d(_\w+)?\.dll")
 _LICENCE = re.compile(r"(?i)(licen[cs]es?|copying|copyright|notice|unlicense)\b(?!.*\.(py|c|h|cpp|cmake|sh)$).*")
 
 
@@ -48,6 +51,16 @@ def _tested(selection: Selection, root: Path, kept: Results) -> Mapping[str, Any
     return report
 
 
+def _refuse_debug_runtime(folder: Path, name: str) -> None:
+    for path in (path for path in archives.files_in(folder) if path.suffix.lower() in pe.SUFFIXES):
+        needed = [dll for dll in pe.imports(path) if _DEBUG_RUNTIME.fullmatch(dll)]
+        if needed:
+            raise Refused(
+                f"{path.name} needs the debug runtime {needed[0]}, which may not be shipped, so it would not start.",
+                f'Give {name} build-type = "RelWithDebInfo", which has symbols too, and test it again.',
+            )
+
+
 @dataclass
 class _Packer:
     selection: Selection
@@ -60,7 +73,7 @@ class _Packer:
     def __post_init__(self) -> None:
         self.ready, self.symbols = self.scratch / "ready", self.scratch / "symbols"
         self.ready.mkdir()
-        self.artifacts = sorted(path for paths in self.report["artifacts"].values() for path in paths)
+        self.artifacts = sorted({path for paths in self.report["artifacts"].values() for path in paths})
 
     @property
     def stem(self) -> str:
@@ -74,11 +87,12 @@ class _Packer:
 
     def _finish(self, folder: Path) -> None:
         """Stripping would break a signature, so it comes first."""
+        _refuse_debug_runtime(folder, self.selection.name)
         collected = [self.kept.folder / name for name in self.kept.present([SYMBOLS])]
         symbols.take_pdbs(folder, collected, self.symbols)
         symbols.split_off(folder, self.selection, self.symbols, self.flags.offline)
         if self.selection.project.sign:
-            say(f"Signed {', '.join(signing.sign(folder, self.selection.project, self.root)) or 'nothing'}.")
+            say(f"Signed {', '.join(signing.sign(folder, self.selection, self.root)) or 'nothing'}.")
 
     def _add_licences(self, folder: Path) -> None:
         """Those of the bundled libraries are there already."""
@@ -103,6 +117,10 @@ class _Packer:
         folder = self.scratch / "result"
         for path in paths:
             is_alone = len(paths) == 1 and path.is_dir()
+            for inner in (entry for entry in traversal.walk(path) if entry.is_folder) if path.is_dir() else ():
+                (folder / Path(inner.path).relative_to(path if is_alone else self.kept.folder)).mkdir(
+                    parents=True, exist_ok=True
+                )
             for file in archives.files_in(path) if path.is_dir() else [path]:
                 if not self.kept.leaves_out(file.relative_to(self.kept.folder).as_posix()):
                     copy = folder / file.relative_to(path if is_alone else self.kept.folder)
@@ -131,7 +149,7 @@ class _Packer:
             return {path.name: sha256_of(path) for path in archives.files_in(self.ready)}
 
         selection = self.selection
-        bill = sbom.sbom(selection.toolchain.name, selection.pins, selection, tools)
+        bill = sbom.of_release(selection, tools, self.report.get("shipped", {}))
         write_text(self.ready / f"{self.stem}.cdx.json", json.dumps(bill, indent=1) + "\n")
         statement = provenance.statement(selection, self.report, sums())
         write_text(self.ready / f"{self.stem}.intoto.json", json.dumps(statement, indent=1, default=str) + "\n")

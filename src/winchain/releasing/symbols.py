@@ -39,6 +39,8 @@ def _has_symbols_from(path: Path, gcc: str) -> bool:
     is_pe = path.suffix.lower() in pe.SUFFIXES
     if path.is_symlink() or not (pe.has_symbol_table(path) if is_pe else elf.is_binary(path)):
         return False
+    if pe.has_appended_data(path) if is_pe else elf.appended_data(path):  # objcopy would drop that
+        return False
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
         return content.find(f") {gcc}".encode()) >= 0 and (is_pe or content.find(b"\0.symtab\0") >= 0)
 

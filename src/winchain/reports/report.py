@@ -81,6 +81,7 @@ class Left:
     tests: Tests | None = None
     artifacts: Mapping[str, list[str]] = field(default_factory=dict)
     sha256: Mapping[str, str] = field(default_factory=dict)
+    shipped: Mapping[str, str] = field(default_factory=dict)  # the toolchain's libraries in those, and whose each is
     findings: list[Any] = field(default_factory=list)
     first_error: str | None = None
     audit: list[Any] | None = None

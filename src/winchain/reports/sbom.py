@@ -1,4 +1,4 @@
-"""A toolchain's pins as a CycloneDX 1.6 bill of materials. The same pins give the same bytes."""
+"""A toolchain, or a release, as a CycloneDX 1.6 bill of materials. The same pins give the same bytes."""
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from urllib.parse import quote
 from uuid import UUID
 
 from winchain import __version__
+from winchain.components import COMPONENTS
 from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import File, Pin
 from winchain.lock.workspace import Selection
@@ -82,15 +83,42 @@ def sbom(toolchain: str, pins: Mapping[str, Pin], selection: Selection | None, t
     """For a project, also the projects that it needs, its patches and its recipe's `tools`."""
     projects = [*selection.needs(), *([selection] if selection.project.patches else [])] if selection else []
     more = [*map(_project, projects), *(_file(tool, "recipe", Pin("0")) for tool in dict.fromkeys(tools))]
+    components = [*(_component(name, pin) for name, pin in sorted(pins.items())), *more]
+    subject = {"type": "platform", "bom-ref": "toolchain", "name": toolchain}
+    return _document(subject, components, [component["bom-ref"] for component in components])
+
+
+def _document(subject: dict[str, Any], components: list[dict[str, Any]], depends_on: list[str]) -> dict[str, Any]:
     document = {
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
         "version": 1,
         "metadata": {
             "tools": {"components": [{"type": "application", "name": "winchain", "version": __version__}]},
-            "component": {"type": "platform", "bom-ref": "toolchain", "name": toolchain},
+            "component": subject,
         },
-        "components": [_component(name, pin) for name, pin in sorted(pins.items())] + more,
-        "dependencies": [{"ref": "toolchain", "dependsOn": [*sorted(pins), *(extra["bom-ref"] for extra in more)]}],
+        "components": components,
+        "dependencies": [{"ref": subject["bom-ref"], "dependsOn": depends_on}],
     }
     return SEAL.on(document)
+
+
+def of_release(selection: Selection, tools: Sequence[File], shipped: Mapping[str, str]) -> dict[str, Any]:
+    """Return the bill of a project's result. `shipped` has the toolchain's libraries in it, each with its component."""
+    pins, subject = selection.pins, _project(selection)
+    # A library may have been linked statically, which no file of the result shows.
+    scopes = {name: "required" if COMPONENTS[name].is_library else "excluded" for name in pins}
+    components = [_with_scope(_component(name, pins[name]), scopes[name]) for name in sorted(pins)]
+    components += [_with_scope(_project(need), "required") for need in selection.needs()]
+    components += [_with_scope(_file(tool, "recipe", Pin("0")), "excluded") for tool in dict.fromkeys(tools)]
+    for file, owner in sorted(shipped.items()):
+        library = {"type": "library", "bom-ref": f"shipped/{file}", "name": file, "group": owner, "scope": "required"}
+        components.append(library | ({"version": pins[owner].version} if owner in pins else {}))
+    required = [component["bom-ref"] for component in components if component["scope"] == "required"]
+    return _document(subject, components, required)
+
+
+def _with_scope(component: dict[str, Any], scope: str) -> dict[str, Any]:
+    """Readers take a part without a scope for one that the product needs, whatever its parent says."""
+    parts = [_with_scope(part, scope) for part in component.get("components", ())]
+    return component | {"scope": scope} | ({"components": parts} if parts else {})

@@ -1,4 +1,4 @@
-"""Debian's packages: from the user's mirror, and from Debian's archive of every file that it has replaced."""
+"""Debian's packages: from the user's mirror or Debian's own, and from its archive of every file that it has replaced."""
 
 import lzma
 import os
@@ -16,6 +16,7 @@ from winchain.errors import NotFound, Unreachable, first_to_answer, forbidden
 from winchain.store import network
 from winchain.terminal import without_secrets
 
+MAIN_MIRROR = "https://deb.debian.org/debian"
 SNAPSHOTS = "https://snapshot.debian.org"
 VARIABLE = "WINCHAIN_DEBIAN_MIRROR"
 _CODENAMES = ("bullseye", "bookworm", "trixie", "forky", "duke", "sid", "oldstable", "stable", "testing", "unstable")
@@ -50,9 +51,15 @@ def snapshot_listing(file: File) -> str:
     return f"{SNAPSHOTS}/mr/binary/{file.name}/{quote(file.version or '')}/binfiles"
 
 
+def at_main_mirror(file: File) -> str:
+    return f"{MAIN_MIRROR}/{file.channel}/{file.file}"
+
+
 def addresses(file: File, offline: bool) -> Iterator[str]:
     for mirror in mirrors():
         yield f"{mirror}/{file.channel}/{file.file}"
+    if not mirrors():  # the archive throttles, so it is only for the files that Debian has replaced
+        yield from network.addresses(at_main_mirror(file), offline)
     listing = snapshot_listing(file)
     architecture = file.filename.removesuffix(".deb").rpartition("_")[2]
     try:
@@ -71,7 +78,7 @@ def _trusted_archives() -> list[str]:
     if os.environ.get(VARIABLE, "").strip():
         return mirrors()
     today = f"{SNAPSHOTS}/archive/debian/{datetime.now(UTC):%Y%m%d}T000000Z"
-    return [*(mirror.replace("http://", "https://", 1) for mirror in _from_apt()), today]
+    return [*([mirror.replace("http://", "https://", 1) for mirror in _from_apt()] or [MAIN_MIRROR]), today]
 
 
 def _read_suite(archive: str, suite: str, names: Sequence[str], quick: bool) -> tuple[str, list[File]]:

@@ -19,6 +19,9 @@ def cache() -> Path:
     chosen = os.environ.get("WINCHAIN_CACHE")
     if chosen:
         return Path(chosen).absolute()
+    if sys.platform == "win32" and "windowsapps" in sys.base_prefix.lower():
+        # What the Microsoft Store's Python writes below AppData, no other program can see (tox-dev/platformdirs#90).
+        return Path.home() / ".cache/winchain"
     return platformdirs.user_cache_path("winchain", appauthor=False, opinion=False)
 
 
@@ -90,5 +93,8 @@ def using_store() -> AbstractContextManager[None]:
 
 def using_work(root: Path) -> AbstractContextManager[None]:
     """Makes the work folder, and keeps `clean` out."""
+    if sys.platform == "win32" and not os.environ.get("WINCHAIN_WORK"):
+        # Every user may write in a folder at the top of a drive, and in all that inherits its rights.
+        work_root(root).mkdir(0o700, parents=True, exist_ok=True)
     prepare(work_root(root))
     return shared(work_root(root) / IN_USE)

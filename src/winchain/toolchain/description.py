@@ -110,6 +110,8 @@ class Capabilities:
     files: Mapping[str, str] = field(default_factory=dict)  # written to @{files}
     checks: Sequence[Check] = ()
     runtimes: Sequence[Runtime] = ()
+    sdk_tools: str = ""  # the folder of the Windows SDK's programs
+    sanitizer_lacks: str = ""  # why some code will not compile with AddressSanitizer
     wine_lacks: str = ""  # why those are not enough to run a cross build's programs
 
 

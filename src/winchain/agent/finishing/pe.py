@@ -10,6 +10,7 @@ from typing import Any
 
 SUFFIXES = (".dll", ".exe", ".pyd")
 _MOST_EXPORTS = 2**16  # an ordinal has 16 bits
+_SYMBOL_BYTES = 18
 _TABLES = ("DIRECTORY_ENTRY_IMPORT", "DIRECTORY_ENTRY_DELAY_IMPORT")
 
 
@@ -86,3 +87,15 @@ def linker_version(path: Path) -> tuple[int, int]:
         if not binary:
             return 0, 0
         return binary.OPTIONAL_HEADER.MajorLinkerVersion, binary.OPTIONAL_HEADER.MinorLinkerVersion
+
+
+def has_appended_data(path: Path) -> bool:
+    """Return whether anything follows the sections and the symbol table, as in a launcher or a self-extractor."""
+    with _opened(path) as binary:
+        if not binary:
+            return False
+        end = max((section.PointerToRawData + section.SizeOfRawData for section in binary.sections), default=0)
+        if binary.FILE_HEADER.PointerToSymbolTable:  # its strings follow it, and start with their size
+            strings = binary.FILE_HEADER.PointerToSymbolTable + _SYMBOL_BYTES * binary.FILE_HEADER.NumberOfSymbols
+            end = max(end, strings + int.from_bytes(binary.__data__[strings : strings + 4], "little"))
+        return any(binary.__data__[end:])

@@ -20,7 +20,7 @@ from winchain.agent.runner.masking import Masked, Secrets
 from winchain.agent.services import wine
 from winchain.files.disk import remove
 from winchain.files.ledger import Ledger
-from winchain.plan import Plan, Status, Step
+from winchain.plan import OWN_LINE, Plan, Status, Step
 from winchain.plan.actions import Run
 
 _show = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
@@ -62,7 +62,8 @@ class Context:
         return self.results.folder
 
     def say(self, text: str) -> None:
-        self.write(f"{self.secrets.mask(text)}\n".encode(errors="replace"))
+        mark = OWN_LINE if self.plan.marks_own_lines else ""
+        self.write("".join(f"{mark}{line}\n" for line in self.secrets.mask(text).split("\n")).encode(errors="replace"))
 
     def warn(self, text: str) -> None:
         self.say(f"warning: {text}")

@@ -119,8 +119,8 @@ class Shell:
         return PLACEHOLDER.sub(lambda match: self.places.get(match[1], match[0]), text)
 
     def expand_natively(self, text: str) -> str:
-        """Expand the text, with the system's own slashes after @{native}."""
-        start, _, rest = text.partition("@{native}")
+        """Expand the text, with the system's own slashes after @{native-slashes}."""
+        start, _, rest = text.partition("@{native-slashes}")
         return self.expand(start) + self.expand(rest).replace("/", os.sep)
 
     def glob(self, pattern: str) -> list[str]:

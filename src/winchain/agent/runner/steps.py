@@ -69,6 +69,7 @@ class StepRun:
                     ending = Ending("failed", 0, str(unfit))
                 finally:
                     log.close()
+                    context.write(b"\n" if context.plan.marks_own_lines else b"")  # its output may end inside a line
                     context.write(b"::endgroup::\n" if fold else b"")
         junit = step.junit if step.junit and (context.out / step.junit).is_file() else None
         ending = self._judged(ending, junit)

@@ -135,6 +135,11 @@ def _work(build: Build[Options]) -> Work:
     options = build.options
     build.need_msvc()
     build.need("python", *(("cmake", "ninja") if "requirements" in build.versions else ()))
+    if build.machines.other_processor:
+        raise build.refuse(
+            "PyTorch runs what it compiles, so it is built for arm64 only on Arm.",
+            "Use --on with an Arm host.",
+        )
     gpu, defines = device(build), cmake.untyped(cmake.spelt(options.defines))
     forwarded = {name: value for name, value in defines.items() if name.startswith(pytorch_settings.FORWARDED)}
     env = pytorch_settings.variables(build) | pytorch_packaging.variables(build) | forwarded

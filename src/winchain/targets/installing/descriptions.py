@@ -64,7 +64,7 @@ def _text(description: Mapping[str, object]) -> str:
 def _file(file: File) -> dict[str, str]:
     facts = {"filename": file.filename, "sha256": file.sha256, "url": file.url, "channel": file.channel}
     if file.is_debian:
-        facts["snapshot"] = store.debian.snapshot_listing(file)
+        facts |= {"debian": store.debian.at_main_mirror(file), "snapshot": store.debian.snapshot_listing(file)}
     return {key: value for key, value in facts.items() if value} | {"mirror": store.downloads.mirror_path(file)}
 
 

@@ -10,20 +10,23 @@ defaults:
     shell: bash
 jobs:
   package:
-    runs-on: windows-2022
+    runs-on: <runner>
     timeout-minutes: 360
     env:
       WINCHAIN_ACCEPT_LICENSES: ${{ vars.WINCHAIN_ACCEPT_LICENSES }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           submodules: recursive
           fetch-depth: 0
       - uses: ./.github/actions/winchain
       - run: winchain provision <name> --yes --ignore-restart --locked
-      - run: winchain test <name> --on local --locked
+      - run: winchain test <name> --on <target> --locked
+      # To sign, give the project a `sign` command, and give this step the secret that it reads:
+      #   env: { SIGNING_PASSWORD: "${{ secrets.SIGNING_PASSWORD }}" }
+      # To log in to a signing service without a key, the job also needs the permission id-token: write.
       - run: winchain package <name>
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: package
           path: dist/<name>/package
@@ -37,7 +40,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           name: package
       - env:

@@ -4,16 +4,16 @@ permissions:
   contents: read
 jobs:
   test:
-    runs-on: windows-2022
+    runs-on: <runner>
     timeout-minutes: 360
     env:
       WINCHAIN_ACCEPT_LICENSES: ${{ vars.WINCHAIN_ACCEPT_LICENSES }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           submodules: recursive
       - uses: ./.github/actions/winchain
         with:
           cache: <name>
       - run: winchain provision <name> --yes --ignore-restart --locked
-      - run: winchain test <name> --on local --locked
+      - run: winchain test <name> --on <target> --locked
