@@ -43,17 +43,6 @@ def by_hand_afresh() -> float:
     return by_hand(CONFIGURE, BUILD, INSTALL, TEST)
 
 
-def edit() -> None:
-    with (root / "libpng/pngerror.c").open("a") as file:
-        file.write("/* an edit */\n")
-
-
-def winchain_after_an_edit() -> float:
-    """Both build from one source, so the edit is also the next case's."""
-    edit()
-    return run([BIN / "winchain", "test", "libpng"], root)
-
-
 with tempfile.TemporaryDirectory() as folder:
     root = Path(folder)
     os.environ["WINCHAIN_ACCEPT_LICENSES"] = "msvc"
@@ -65,6 +54,4 @@ with tempfile.TemporaryDirectory() as folder:
         lambda: run([BIN / "winchain", "test", "libpng", "--clean"], root), by_hand_afresh, rounds=1, warm_up=0
     )
     report_ratio("from an unpacked toolchain to tested: winchain / by hand", *times, 1.15)
-    times = in_turns(winchain_after_an_edit, lambda: by_hand(BUILD, TEST), rounds=1, warm_up=0)
-    report_ratio("a one-line edit to tested: winchain / by hand", *times, 1.3)
 finish()

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import zipfile
 from itertools import combinations, product
+from pathlib import Path
 
 import pytest
 
@@ -64,10 +65,8 @@ def a_result_brings_its_libraries(subject):
         assert "install/bin/vcruntime140.dll" in subject.result_files()
         return
     subject.user.set("p", 'env.LDFLAGS = "-Wl,--no-as-needed -lgomp"')
-    subject.user.write(
-        "src/Makefile",
-        "CC += $(LDFLAGS)\n" + (subject.user.read("src/Makefile") if subject.cell.recipe == "command" else ""),
-    )
+    if subject.cell.recipe == "command":
+        subject.user.write("src/Makefile", f"CC += $(LDFLAGS)\n{subject.user.read('src/Makefile')}")
     subject.run("build")
     assert any("libgomp" in name for name in subject.result_files())
     if subject.cell.recipe != "wheel":
@@ -91,7 +90,7 @@ def a_secret_reaches_no_log_or_result(subject):
 
 def a_build_sees_only_the_pins(subject):
     header = "/usr/include/linux/magic.h"
-    if not os.path.exists(header):
+    if not Path(header).exists():
         pytest.skip("this machine has no headers of its own")
     subject.user.set("p", 'env.DATA_DIR = "/usr/share/app"')
     subject.user.write("src/second/value.h", f'#include "{header}"\n#define VALUE 0\n')
@@ -146,7 +145,7 @@ def nothing_of_yours_is_deleted(subject):
     names = ["dist/p/mine.txt", ".winchain/p/mine.txt", ".winchain/p/build/mine.txt"]
     for name in names:
         subject.user.write(name, name)
-    subject.user.winchain("clean", "--all")
+    subject.user.winchain("clean")
     assert sorted(path.read_text() for path in subject.user.root.rglob("mine.txt")) == sorted(names)
 
 

@@ -9,7 +9,7 @@ import pypi_simple
 import pytest
 
 from tests.support import msvc
-from tests.support.user import User
+from tests.support.user import SHARED, User
 from winchain.config.pins import File
 from winchain.store import archives, debian, downloads, indexes, network
 
@@ -122,6 +122,41 @@ def onednn_with_msvc(user):
     user.env["WINCHAIN_ACCEPT_LICENSES"] = "msvc"
     user.configure(msvc.toolchain() + ONEDNN_WITH_MSVC).lock()
     msvc.pin_sccache_for_windows(user.file)
+
+
+PYTORCH_WITH_MSVC = """\
+mkl = "2026.*"
+requirements = [
+  "build", "scikit-build-core==1.0.*", "setuptools", "numpy", "pyyaml", "packaging", "requests", "six",
+  "filelock", "typing-extensions", "sympy==1.13.1", "networkx", "jinja2", "fsspec", "pytest", "expecttest", "hypothesis",
+]
+
+[project.torch]
+recipe = "pytorch"
+toolchain = "t"
+source.path = "pytorch"
+version = "2.6.0"
+env._CL_ = "/Od /Ob0"
+
+[project.torch.options.defines]
+USE_FBGEMM = false
+USE_MKLDNN = false
+USE_XNNPACK = false
+USE_KINETO = false
+USE_ITT = false
+USE_PRECOMPILED_HEADERS = true
+"""
+
+
+def pytorch_with_msvc(user):
+    """Unoptimised, and without the back ends that Debian's sources lack. What is there already stays."""
+    toolchain = msvc.toolchain()
+    user.env["WINCHAIN_ACCEPT_LICENSES"] = "msvc"
+    if not (user.root / "pytorch").exists():
+        subprocess.run(["bash", SHARED / "lab/get-pytorch", user.root / "pytorch"], check=True)
+    if not user.file.exists():
+        user.configure(toolchain + PYTORCH_WITH_MSVC).lock()
+    return user
 
 
 def adopted(user, name, *words, inner="."):

@@ -1,7 +1,7 @@
 """Carries out a plan.
 
 This package is copied into containers and onto hosts, where it runs under the locked Python. So it uses
-only `winchain.files`, `winchain.errors`, pefile and the standard library of Python 3.9.
+only `winchain.files`, `winchain.errors`, pefile and the standard library of Python 3.11.
 """
 
 

@@ -19,7 +19,7 @@ def _local(workspace: Workspace, store: bool) -> list[str]:
 def clean(on: str | None = None, images: bool = False, store: bool = False) -> Outcome:
     workspace = Workspace.open()
     host = targets.host(on or "local", workspace)
-    if on == "wine" and not host:  # it builds in this machine's own folders
+    if on == "wine":  # it builds in this machine's own folders
         on = "local"
     if store and on not in (None, "local"):
         raise Refused("--store is this machine's.", "Leave out --on.")

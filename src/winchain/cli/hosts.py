@@ -50,7 +50,7 @@ class _Machine:
 @contextmanager
 def _visit(workspace: Workspace, name: str) -> Iterator[_Machine]:
     host = targets.host(name, workspace)
-    if name in ("local", "wine") and not host:
+    if name in ("local", "wine"):
         yield _Machine(name, facts.of_this_machine(), None)
     elif host and not host.docker:
         with closing(Remote(name, host, workspace.root)) as remote:
@@ -66,7 +66,7 @@ def _toolchains(workspace: Workspace, name: str | None, machine: _Machine) -> li
     every = workspace.config.toolchains
     if name:
         names = [name]
-    elif machine.name == "wine" and not machine.remote:
+    elif machine.name == "wine":
         names = [each for each, wanted in every.items() if toolchain.runs_under_wine(wanted)]
     else:
         names = [each for each, wanted in every.items() if machine.platform_for(wanted) in toolchain.platforms(wanted)]

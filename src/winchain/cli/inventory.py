@@ -1,6 +1,7 @@
 """mirror and sbom: everything that the lock names, as files or as a list."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from json import dumps
 from pathlib import Path
 
@@ -8,13 +9,14 @@ from winchain import terminal
 from winchain.agent.runner import machine
 from winchain.cli import Outcome
 from winchain.cli.console import Verbatim
-from winchain.components import COMPONENTS, toolchain
+from winchain.components import COMPONENTS, runner, toolchain
 from winchain.config.model import Config, Toolchain
+from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import File, Pin
 from winchain.errors import Refused, suggest
 from winchain.lock import gaps
 from winchain.lock.workspace import Selection, Workspace
-from winchain.recipes import repairing
+from winchain.recipes import planning, repairing
 from winchain.reports.sbom import SEAL
 from winchain.reports.sbom import sbom as bill
 from winchain.store.mirror import Mirror
@@ -60,24 +62,28 @@ def _add_source(mirror: Mirror, selection: Selection, seen: set[object]) -> Iter
 
 
 def repair_tools(selection: Selection) -> list[File]:
-    all_machines = [
-        toolchain.machines(selection.toolchain, platform) for platform in toolchain.platforms(selection.toolchain)
-    ]
-    if selection.project.recipe in ("cmake", "meson", "command", "onednn"):
-        all_machines = [machines for machines in all_machines if not machines.for_windows]
-    elif selection.project.recipe != "wheel":
-        return []
-    return [
-        file
-        for machines in all_machines
-        for file in repairing.tool(machines, selection.project.recipe == "wheel").files
-    ]
+    """Return the files of the tools that finish its results, on any of its toolchain's machines."""
+    files = []
+    for platform in toolchain.platforms(selection.toolchain):
+        with suppress(Refused):  # it cannot be built there
+            _, work = planning.plan(selection, platform, "build")
+            files += [file for helper in work.helpers if helper.name == repairing.NAME for file in helper.files]
+    return files
+
+
+def _runners(config: Config, toolchains: Sequence[tuple[Toolchain, Mapping[str, Pin]]]) -> Iterator[File]:
+    """Yield the files of the runner's Python, for the toolchains that may build anywhere but on this machine."""
+    for wanted, pins in toolchains:
+        if config.hosts or {"msvc", "wine"} <= set(pins) or not set(IMAGE_BASES).isdisjoint(pins):
+            files = (file for platform in toolchain.platforms(wanted) for file in runner.pin(pins).files_for(platform))
+            yield from (file for file in files if file.sha256)
 
 
 def _unpackers(config: Config, toolchains: Sequence[tuple[Toolchain, Mapping[str, Pin]]]) -> Iterator[File]:
     """What images and hosts unpack conda packages with. A toolchain that only runs on this machine needs none."""
     for wanted, pins in toolchains:
-        platforms = {file.platform for pin in pins.values() for file in pin.files if file.is_conda}
+        platforms = {file.platform for pin in (*pins.values(), runner.pin(pins)) for file in pin.files if file.is_conda}
+        platforms &= set(toolchain.platforms(wanted))
         if "win-64" in platforms and (config.hosts or toolchain.platforms(wanted) == ("win-64",)):
             yield from (descriptions.MICROMAMBA, descriptions.VC_RUNTIME)
         if "linux" in pins:
@@ -100,6 +106,7 @@ def mirror(folder: str, project: list[str] | None = None, verify: bool = False, 
     copy.add_files(
         [
             *files,
+            *_runners(config, toolchains),
             *_unpackers(config, toolchains),
             *(file for selection in selections for file in repair_tools(selection)),
         ]

@@ -123,7 +123,7 @@ def _hosts(workspace: Workspace, cell: Cell, on: str | None) -> list[str]:
     def suits(name: str) -> bool:
         host = targets.host(name, workspace)
         engine = name == "docker" or bool(host and host.docker)
-        if name == "wine" and not host:
+        if name == "wine":
             return "wine" in cell.selection.pins
         if not host:
             return bool(cell.image) or not engine

@@ -13,7 +13,7 @@ from winchain.reports.report import Report
 def perform(verb: str, name: str, words: Sequence[str], root: Path, invoked_from: Path) -> tuple[str, str]:
     """The session's status, and the reason for it."""
     # nox shows every library's debug log, and those hold addresses and headers.
-    for library in ("asyncio", "docker", "filelock", "keyring", "markdown_it", "spnego", "urllib3"):
+    for library in ("asyncio", "docker", "keyring", "markdown_it", "spnego", "urllib3"):
         logging.getLogger(library).setLevel(logging.WARNING)
     command, statuses = COMMANDS[verb], [("passed", "")]
 

@@ -140,10 +140,6 @@ class Component:
         mine = pin.files_for(platform)
         return replace(pin, files=tuple(hashed(f) if f in mine and not f.sha256 else f for f in pin.files))
 
-    def with_extras(self, pin: Pin, request: Request) -> Pin:
-        """Adds files that a build can do without. They are no gap, so a pin that lacks them gets them by a bump."""
-        return pin
-
     def install(self, pin: Pin, machines: Machines) -> Install | None:
         return None
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 from winchain import store
 from winchain.components.component import FeedPolicy, Proof, Request
 from winchain.components.packages import Conda
-from winchain.config.pins import Pin
+from winchain.config.pins import File, Pin
 from winchain.config.versions import series
-from winchain.errors import WinchainError
 from winchain.plan import Check, Probe, Runtime
 from winchain.toolchain.description import BinaryTools, Compiler, Linker, Machines, Setup
 
@@ -30,9 +29,11 @@ def _prefix(machines: Machines) -> str:
     return "@{gcc}/Library" if machines.on_windows else "@{gcc}"
 
 
-def _has_runtime(pin: Pin) -> bool:
-    """Whether the cross compiler comes with all the DLLs that its programs need."""
-    return any(file.name == _THREADS for file in pin.files_for("linux-64"))
+def _threads_header(pin: Pin, platform: str) -> File | None:
+    """Return the cross compiler's package of headers for threads, if the pin lacks their DLL, which OpenMP imports."""
+    files = pin.files_for(platform) if platform == "linux-64" else ()
+    headers = next((file for file in files if (file.name or "").endswith("-winpthreads-git")), None)
+    return None if any(file.name == _THREADS for file in files) else headers
 
 
 class Gcc(Conda):
@@ -45,22 +46,17 @@ class Gcc(Conda):
     def package(self, request: Request, platform: str) -> str:
         return f"gxx_impl_{'win-64' if request.target == 'windows' else platform}"
 
-    def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
-        filled = super().fill(pin, request, platform, policy)
-        return self.with_extras(filled, request) if platform == "linux-64" else filled
+    def gap(self, pin: Pin, platform: str) -> str | None:
+        return _THREADS if _threads_header(pin, platform) else super().gap(pin, platform)
 
-    def with_extras(self, pin: Pin, request: Request) -> Pin:
-        """OpenMP's runtime imports libwinpthread-1.dll, which the cross compiler's own packages lack."""
-        files = pin.files_for("linux-64")
-        headers = next((file for file in files if (file.name or "").endswith("-winpthreads-git")), None)
-        if not headers or _has_runtime(pin):
+    def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
+        pin = super().fill(pin, request, platform, policy)
+        headers = _threads_header(pin, platform)
+        if not headers:
             return pin
-        try:
-            found = store.channels.solve(request.settings.channel, [f"{_THREADS} >={headers.version}"], "win-64")
-        except WinchainError:  # a channel without it still builds
-            return pin
-        extras = [replace(file, platform="linux-64") for file in found if file.name == _THREADS]
-        return replace(pin, files=tuple(sorted([*pin.files, *extras], key=lambda file: file.platform or "")))
+        found = store.channels.solve(request.settings.channel, [f"{_THREADS} >={headers.version}"], "win-64")
+        threads = [replace(file, platform=platform) for file in found if file.name == _THREADS]
+        return replace(pin, files=tuple(sorted([*pin.files, *threads], key=lambda file: file.platform or "")))
 
     def probes(self, pin: Pin, machines: Machines) -> tuple[Probe, ...]:
         argv = (f"{_prefix(machines)}/bin/{triple(machines)}-g++@{{exe}}", "-dumpfullversion")
@@ -100,9 +96,6 @@ class Gcc(Conda):
             probes=self.probes(pin, machines),
             runtimes=[Runtime(self.name, libraries, licences, has_symbols=True)],
             places={"binutils": f"{prefix}/{tool}/bin"},
-            wine_lacks=""
-            if _has_runtime(pin)
-            else f"For Wine, the lock lacks {_THREADS}, which `winchain lock --bump gcc` adds.",
             link_flags=link_flags,
             run_paths=[] if machines.for_windows else libraries,
             checks=[] if machines.for_windows else [_PLAIN_FOLDER],

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from winchain.agent.runner import machine
-from winchain.components import COMPONENTS, in_order, wine
+from winchain.components import COMPONENTS, in_order, runner, wine
 from winchain.components.component import Component, Request
 from winchain.components.python import abi_version
 from winchain.config import typed
@@ -142,11 +142,11 @@ def installs(pins: Mapping[str, Pin], where: Machines) -> list[Install]:
 
 
 def installs_here(toolchain: Toolchain, pins: Mapping[str, Pin], platform: str) -> list[Install]:
-    """With the Wine that it takes for this machine to be that platform."""
+    """Return them with the Wine and the Python that it takes for this machine to be that platform."""
     needed = installs(pins, machines(toolchain, platform))
     if platform != machine.platform():
-        needed.append(wine.packages(pins["wine"]))
-    return needed
+        needed += [wine.packages(pins["wine"]), runner.install(pins, machines(toolchain, platform))]
+    return list({install.folder: install for install in needed}.values())
 
 
 def provided(pins: Mapping[str, Pin], where: Machines, more: Sequence[Setup] = ()) -> Provided:
@@ -204,7 +204,6 @@ def provided(pins: Mapping[str, Pin], where: Machines, more: Sequence[Setup] = (
     )
     return Provided(
         environment=merged,
-        wine_lacks=first("wine_lacks") or "",
         sdk_tools=first("sdk_tools") or "",
         sanitizer_lacks=first("sanitizer_lacks") or "",
         files=joined("files"),

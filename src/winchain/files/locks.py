@@ -1,4 +1,4 @@
-"""Locks that end with their process. SQLite's are the standard library's only portable ones."""
+"""Locks that end with their process. They are SQLite's, which work alike on Linux, on Windows and between Linux and Wine."""
 
 from __future__ import annotations
 
@@ -12,6 +12,10 @@ from winchain.errors import Refusal
 
 FOREVER = float("inf")
 _LONGEST_PATH = 500  # SQLite opens no path of more than 512 bytes, with its journal's suffix
+
+
+class Busy(Refusal):
+    """Somebody else holds the lock."""
 
 
 def exclusive(path: Path, busy: str, wait: float = 0) -> AbstractContextManager[None]:
@@ -33,7 +37,7 @@ def _held(path: Path, statements: str, busy: str, wait: float) -> Iterator[None]
         path.write_bytes(b"")
     deadline = time.monotonic() + wait
     try:
-        connection = sqlite3.connect(path, timeout=0, isolation_level=None)
+        connection = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
     except sqlite3.Error as error:
         raise Refusal(f"Cannot open the lock {path}: {error}.\nCheck its permissions, or delete it.") from None
     with closing(connection):
@@ -45,6 +49,6 @@ def _held(path: Path, statements: str, busy: str, wait: float) -> Iterator[None]
                 if "locked" not in str(error):
                     raise Refusal(f"Cannot lock {path}: {error}.\nCheck the disk, or delete that file.") from None
                 if time.monotonic() >= deadline:
-                    raise Refusal(busy) from None
+                    raise Busy(busy) from None
                 time.sleep(0.05)
         yield

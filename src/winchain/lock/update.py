@@ -76,7 +76,7 @@ class _Updater:
         toolchains = {}
         for name, wanted in config.toolchains.items():
             try:
-                toolchains[name] = self._complete(wanted, chosen[name], self.workspace.rules(name), self._bump_in(name))
+                toolchains[name] = self._complete(wanted, chosen[name], self.workspace.rules(name))
             except Clash as clash:
                 raise _refusal(wanted, clash, ()) from None
         for name in dict.fromkeys([*toolchains, *self.old.toolchains]):
@@ -105,15 +105,13 @@ class _Updater:
             self.result.held_back += [f"{wanted.name}: {bump} {reason}" for reason in reasons]
         return pins
 
-    def _complete(self, wanted: Toolchain, pins: Pins, rules: Rules, bump: str | None) -> dict[str, Pin]:
+    def _complete(self, wanted: Toolchain, pins: Pins, rules: Rules) -> dict[str, Pin]:
         """Raises Clash, because some facts are known only from the files."""
         requests = toolchain.requests(wanted)
         done = {}
         for name, pin in pins.items():
             request = toolchain.in_context(requests[name], pins)
             done[name] = self.resolver.complete(request, pin, self.bump in (None, name))
-        if bump and bump in done:
-            done[bump] = COMPONENTS[bump].with_extras(done[bump], requests[bump])
         broken = rules.clashes(done)
         if broken:
             raise Clash(done, broken)
@@ -133,7 +131,7 @@ class _Updater:
             rules, before = Rules.of(cell.toolchain, [cell.project]), old.get(cell.label, Cell()).pins
             try:
                 pins = self.resolver.resolve(toolchain.requests(cell.toolchain), rules, [base, before], bump)
-                pins = self._complete(cell.toolchain, pins, rules, self._bump_in(project.toolchain))
+                pins = self._complete(cell.toolchain, pins, rules)
             except Clash as clash:
                 locked[cell.label] = Cell(excluded=str(clash))
                 continue

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Union
+from typing import Any, Literal, get_args
 
 Bundling = Literal["none", "usual", "all"]  # "usual" leaves out the large libraries, such as MKL
 
@@ -93,12 +93,9 @@ class FinishWheels:
     kind: str = "finish-wheels"
 
 
-Action = Union[Run, Configure, Compile, Install, BuildInCopy, CTest, MesonTest]
-Finish = Union[FinishFiles, FinishWheels]
-_BY_KIND: Mapping[str, Any] = {
-    each.kind: each
-    for each in (Run, Configure, Compile, Install, BuildInCopy, CTest, MesonTest, FinishFiles, FinishWheels)
-}
+Action = Run | Configure | Compile | Install | BuildInCopy | CTest | MesonTest
+Finish = FinishFiles | FinishWheels
+_BY_KIND: Mapping[str, Any] = {each.kind: each for each in get_args(Action | Finish)}
 
 
 def from_json(data: Mapping[str, Any]) -> Any:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from winchain.plan import Step
-from winchain.toolchain.description import Machines, Provided
+from winchain.toolchain.description import Machines
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Launcher:
     x86: bool = False
 
     @classmethod
-    def of(cls, machines: Machines, provided: Provided) -> "Launcher":
+    def of(cls, machines: Machines) -> "Launcher":
         if machines.other_processor:
             return cls("arm64 programs cannot run on this machine. Test them on an Arm host.")
         if not machines.cross:
@@ -21,7 +21,7 @@ class Launcher:
         obstacle = "Windows programs cannot run on this machine. Test them on Windows, or with --on HOST."
         if (machines.platform, machines.arch) != ("linux-64", "x64"):  # Wine emulates no processor
             return cls(obstacle)
-        return cls(f"{obstacle} {provided.wine_lacks}".rstrip(), emulated=not provided.wine_lacks)
+        return cls(obstacle, emulated=True)
 
     def variable(self, name: str) -> dict[str, str]:
         """The CMake variable by which a project learns of the emulator."""

@@ -43,7 +43,7 @@ class Build(Generic[Options_co]):
 
     @property
     def launcher(self) -> Launcher:
-        return Launcher.of(self.machines, self.provided)
+        return Launcher.of(self.machines)
 
     @property
     def cannot_run(self) -> str | None:

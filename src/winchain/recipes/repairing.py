@@ -4,6 +4,8 @@ from winchain.config.pins import File
 from winchain.store.tools import Install
 from winchain.toolchain.description import Machines
 
+NAME = "repair-tool"
+
 
 def _wheel(filename: str, sha256: str) -> File:
     name, version, *_ = filename.split("-")
@@ -31,4 +33,4 @@ def tool(machines: Machines, for_wheels: bool) -> Install:
     files: tuple[File, ...] = _DELVEWHEEL if machines.for_windows else (_PATCHELF[machines.platform],)
     if for_wheels:
         files = (*files, _WHEEL)
-    return Install("repair-tool", files[0].version or "", "archives", files, ((r"^[^/]+\.data/", ""),))
+    return Install(NAME, files[0].version or "", "archives", files, ((r"^[^/]+\.data/", ""),))

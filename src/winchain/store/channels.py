@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Coroutine, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
@@ -15,12 +15,12 @@ from typing import Any, TypeVar
 
 import rattler
 import yaml
-from filelock import FileLock, Timeout
 from rattler import exceptions
 
 from winchain.config.pins import File
 from winchain.errors import Failed, Refused, Unreachable
 from winchain.files.disk import remove
+from winchain.files.locks import Busy, exclusive
 from winchain.store import places
 from winchain.terminal import without_secrets
 
@@ -61,14 +61,17 @@ def address(channel: str) -> str:
     return f"{alias.rstrip('/')}/{channel}" if alias else rattler.Channel(name).base_url + rest
 
 
+_HELD = ExitStack()  # until the process ends
+
+
 @cache
 def _gateway() -> rattler.Gateway:
     """With a folder that no other process is using: rattler maps an index, and Windows cannot replace it then."""
     for number in count():
         folder = places.cache() / "repodata" / str(number)
         folder.mkdir(parents=True, exist_ok=True)
-        with suppress(Timeout):
-            atexit.register(FileLock(folder / "in-use.lock").acquire(blocking=False).lock.release)
+        with suppress(Busy):
+            _HELD.enter_context(exclusive(folder / "in-use.lock", ""))
             break
     return rattler.Gateway(cache_dir=folder)
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock
 from rich import progress as bars
 from rich.console import Console
 from rich.markup import escape
@@ -17,6 +16,7 @@ from winchain import store, terminal
 from winchain.config.pins import File, digest
 from winchain.errors import Failed, Unreachable
 from winchain.files.disk import rename
+from winchain.files.locks import FOREVER, exclusive
 from winchain.files.manifests import sha256_of
 from winchain.store import error_pages, network, places, transfers
 
@@ -104,7 +104,7 @@ class _Download:
 
     def fetch(self, offline: bool) -> Path:
         self.partial.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.partial.with_suffix(".lock")):
+        with exclusive(self.partial.with_suffix(".lock"), "", FOREVER):
             if self.wanted and (stored := _stored(self.wanted, self.file)).is_file():  # noqa: SIM102
                 if sha256_of(stored) == self.wanted:
                     return stored

@@ -13,6 +13,7 @@ from winchain.config.pins import File, digest
 from winchain.errors import Refused
 from winchain.files import manifests, traversal
 from winchain.files.disk import read_state, remove, unlimited, update, write_json
+from winchain.files.locks import FOREVER, exclusive
 from winchain.plan import INSTALLED, Probe
 from winchain.store import archives, git, places, trees
 
@@ -94,10 +95,8 @@ def ensure(install: Install, offline: bool) -> Path:
         trees.verify(install.tree, install.name)
     if is_intact(install):
         return folder
-    from filelock import FileLock  # slow to load
-
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with places.using_store(), FileLock(f"{folder}.lock"):
+    with places.using_store(), exclusive(Path(f"{folder}.lock"), "", FOREVER):
         if is_intact(install):
             return folder
         if (folder / INSTALLED).exists():

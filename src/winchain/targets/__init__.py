@@ -30,10 +30,12 @@ def listed(on: str) -> list[str]:
 
 
 def host(name: str, workspace: Workspace) -> Host | None:
-    """None for a built-in target. A host that is named wine takes its place."""
+    """Return the host's settings, or None for a built-in target."""
     choices = [*BUILT_IN, *workspace.config.hosts]
     if name not in choices:
         raise Refused(f'There is no target or host "{name}".', suggest(name, choices))
+    if name in BUILT_IN and name in workspace.config.hosts:
+        raise workspace.config.hosts[name].place.refuse(f"--on {name} already has a meaning.", "Rename the host.")
     return workspace.config.hosts.get(name)
 
 
@@ -42,7 +44,7 @@ def open_target(name: str, workspace: Workspace) -> Target:
     settings = host(name, workspace)
     if name == "local":
         return Local()
-    if name == "wine" and not settings:
+    if name == "wine":
         from winchain.targets.wine import Wine
 
         return Wine()

@@ -20,6 +20,7 @@ from docker.utils.socket import frames_iter
 
 from winchain.agent.runner import environment
 from winchain.components import python
+from winchain.components import runner as runners_python
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin, digest
 from winchain.errors import Failed, Refused
@@ -152,8 +153,8 @@ class _Container:
         self.owner = owner_label(job.workspace.root)
         self.name = f"winchain-{job.selection.name}-{self.owner}"
         self.root = "C:/winchain" if image.context.system == "windows" else "/winchain"
-        (folder,) = (install.folder for install in image.context.installs if install.name == "python")
-        interpreter = python.interpreter(job.machines(image.context.platform))
+        machines = job.machines(image.context.platform)
+        folder, interpreter = runners_python.install(job.selection.pins, machines).folder, python.interpreter(machines)
         self.command = [f"{self.root}/tools/{folder}/{interpreter}", "-I", f"{self.root}/runner.pyz"]
         self.tail = b""
 

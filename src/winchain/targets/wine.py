@@ -1,4 +1,4 @@
-"""This machine as a Windows one: the toolchain's Python for Windows carries out the plan, under its Wine."""
+"""This machine as a Windows one: a Python for Windows carries out the plan, under the toolchain's Wine."""
 
 import glob
 import os
@@ -17,6 +17,7 @@ from winchain.agent.reuse.build_folder import BuildFolder
 from winchain.agent.runner import environment, in_place, machine, processes
 from winchain.agent.runner.environment import Shell
 from winchain.agent.services import wine
+from winchain.components import runner as runners_python
 from winchain.components import wine as component
 from winchain.config.model import Toolchain
 from winchain.config.pins import Pin
@@ -27,6 +28,7 @@ from winchain.store import places
 from winchain.targets import shipping, wine_paths
 from winchain.targets.local import unpack_tools
 from winchain.targets.target import Job, Target
+from winchain.toolchain.description import Machines
 
 PLATFORM = "win-64"
 _SECONDS_TO_CANCEL = 10
@@ -60,15 +62,19 @@ class Runner:
         return answer
 
 
-def locked_wine(plan: Plan, pins: Mapping[str, Pin]) -> wine.Wine:
-    c_runtime = places.tools() / plan.environment.tools["python"] / "ucrtbase.dll"
+def _python_folder(pins: Mapping[str, Pin]) -> Path:
+    return places.tools() / runners_python.install(pins, Machines(PLATFORM)).folder
+
+
+def locked_wine(pins: Mapping[str, Pin]) -> wine.Wine:
+    c_runtime = _python_folder(pins) / "ucrtbase.dll"
     packages = places.tools() / component.packages(pins["wine"]).folder
     return wine.pinned(packages, c_runtime if c_runtime.is_file() else None)
 
 
 @contextmanager
 def started(
-    verb: str, plan: Plan, folders: Folders, locked: wine.Wine, source: SourceFacts | None = None
+    verb: str, plan: Plan, folders: Folders, pins: Mapping[str, Pin], source: SourceFacts | None = None
 ) -> Iterator[Runner]:
     """With Wine's services up. Passed variables may be secrets, so they are in no file and on no command line."""
     request = {
@@ -83,7 +89,7 @@ def started(
     if not program.is_file():
         with replacing(program) as draft:
             draft.write_bytes(code)
-    python = folders.tools / plan.environment.tools["python"] / "python.exe"
+    python, locked = _python_folder(pins) / "python.exe", locked_wine(pins)
     own = {**wine.plain_env(), **locked.env}
     wanted = ["TERM", *environment.NETWORK, *environment.CERTIFICATES, *plan.environment.from_caller]
     passed = environment.in_one_case(environment.matching(os.environ, wanted))
@@ -150,8 +156,8 @@ def _translate(result: Result, job: Job) -> None:
 
 def shell_for_linux(plan: Plan, folders: Folders, pins: Mapping[str, Pin]) -> Shell:
     """The variables with which a person's own `wine cl` finds the toolchain."""
-    locked = locked_wine(plan, pins)
-    with started("environment", plan, folders, locked) as runner:
+    locked = locked_wine(pins)
+    with started("environment", plan, folders, pins) as runner:
         processes.output(runner.argv, runner.env)
         answer = runner.answer()
     added = {name: value for name, value in answer["env"].items() if value != answer["plain_env"].get(name)}
@@ -166,12 +172,10 @@ def check_usable(wanted: Toolchain) -> None:
         raise Refused(
             f"The target wine needs x64 Linux, and this is {machine.platform()}.", "Choose another with --on."
         )
-    for name, version in (("wine", "10.*"), ("python", "3.12.*")):
-        if name not in wanted.wants:
-            raise wanted.place.refuse(
-                f"the target wine needs {name}, which the toolchain lacks.",
-                f'Add {name} = "{version}", and run `winchain lock`.',
-            )
+    if "wine" not in wanted.wants:
+        raise wanted.place.refuse(
+            "the target wine needs wine, which the toolchain lacks.", 'Add wine = "10.*", and run `winchain lock`.'
+        )
     if "vs" in wanted.wants:
         raise wanted.place.refuse(
             "Visual Studio's installer does not run under Wine.", 'Put msvc = "14.44.*" in its place.'
@@ -186,29 +190,29 @@ class Wine(Target):
         check_usable(wanted)
         return PLATFORM
 
-    def _prepare(self, job: Job) -> tuple[Folders, wine.Wine]:
+    def _prepare(self, job: Job) -> Folders:
         assert job.source
         folders = Folders(job.source, job.scratch, job.results.folder, places.tools(), job.attached)
         for folder in folders.named.values():  # before any download
             _on_drive(folder)
         unpack_tools(job.selection.toolchain, job.selection.pins, job.flags, PLATFORM)
-        return folders, locked_wine(job.plan, job.selection.pins)
+        return folders
 
     def run(self, job: Job) -> Result:
-        folders, locked = self._prepare(job)
+        folders, pins = self._prepare(job), job.selection.pins
         job.results.save()
-        with started("execute", job.plan, folders, locked, job.facts) as runner:
+        with started("execute", job.plan, folders, pins, job.facts) as runner:
             try:
                 result = _follow(runner, job.write)
             finally:
                 job.results.reload()
         _translate(result, job)
-        result.emulator = wine.version(locked.program, runner.env)
+        result.emulator = wine.version(runner.argv[0], runner.env)
         return result
 
     def shell(self, job: Job) -> int:
-        folders, locked = self._prepare(job)
-        with started("interact", job.plan, folders, locked) as runner:
+        folders, pins = self._prepare(job), job.selection.pins
+        with started("interact", job.plan, folders, pins) as runner:
             processes.attend(runner.argv, runner.env, folders.source)
             code = int(runner.answer()["exit_code"])
         # Linux keeps only the low byte of a code, which must not turn a failure into 0.

@@ -112,7 +112,6 @@ class Capabilities:
     runtimes: Sequence[Runtime] = ()
     sdk_tools: str = ""  # the folder of the Windows SDK's programs
     sanitizer_lacks: str = ""  # why some code will not compile with AddressSanitizer
-    wine_lacks: str = ""  # why those are not enough to run a cross build's programs
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ class InstallHandler(Handler[Install]):
         if self._kept and ending.passed:
             lines = os.fsdecode((self._tree.folder / _MANIFEST).read_bytes()).splitlines()
             listed = set(ninja.normal_names(self._tree.root, lines))
-            for path, name in zip(self._kept, ninja.normal_names(self._tree.root, map(str, self._kept))):
+            for path, name in zip(self._kept, ninja.normal_names(self._tree.root, map(str, self._kept)), strict=True):
                 if name not in listed:
                     remove(path)
         return ending

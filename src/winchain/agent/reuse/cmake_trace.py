@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from winchain.agent.reuse import git_questions
@@ -77,7 +77,7 @@ def _as_git_question(words: list[str]) -> list[str] | None:
     if words.count("COMMAND") != 1 or "INPUT_FILE" in words:
         return None
     argv = list(takewhile(lambda word: not _PROCESS_KEYWORD.fullmatch(word), words[words.index("COMMAND") + 1 :]))
-    folder = next((value for keyword, value in zip(words, words[1:]) if keyword == "WORKING_DIRECTORY"), "")
+    folder = next((value for keyword, value in pairwise(words) if keyword == "WORKING_DIRECTORY"), "")
     if not folder and argv[1:2] in (["-C"], ["--version"]):
         folder = argv[2] if argv[1] == "-C" and argv[2:] else os.path.abspath(os.sep)  # noqa: PTH100
     return [folder, *argv] if git_questions.is_question(argv) and Path(folder).is_absolute() else None
@@ -100,7 +100,7 @@ class _Trace:
             at = words.index("DESTINATION")
             words = words[:at] + words[at + 2 :]
         if command == "if":
-            words = [word for before, word in zip(words, words[1:]) if before == "EXISTS"]
+            words = [word for before, word in pairwise(words) if before == "EXISTS"]
         if command in _RUNNING and (question := _as_git_question(words)):
             self.reads.questions.append(question)
         elif command in _RUNNING and not below(file, self._tools):

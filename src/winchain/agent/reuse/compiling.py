@@ -38,7 +38,7 @@ def _with_generated(tree: BuildTree, objects: Objects, record: Mapping[str, Any]
     if same_files and needed <= known.keys():
         return dict(record)
     names = sorted({*tree.files(), *ninja.commanded(tree.edges)})
-    return {**record, "generated": walking.scan(zip(needed, needed), known), "names": names}
+    return {**record, "generated": walking.scan(zip(needed, needed, strict=True), known), "names": names}
 
 
 def recover(tree: BuildTree) -> None:

@@ -77,7 +77,7 @@ class Inputs:
 
     @cached_property
     def in_source(self) -> dict[str, str]:
-        return dict(zip(normal_names(self.source, self.names), self.names.values()))
+        return dict(zip(normal_names(self.source, self.names), self.names.values(), strict=True))
 
     @cached_property
     def products(self) -> set[str]:
@@ -141,7 +141,7 @@ class Inputs:
         """As they were when this run first looked."""
         if root not in self._outside:
             paths = [normal(path, "") for path in walking.files_at(root, self._own)]
-            found = walking.scan(zip(paths, paths), self._memo.get("stamps", {}))
+            found = walking.scan(zip(paths, paths, strict=True), self._memo.get("stamps", {}))
             self._stamps |= found
             self._outside[root] = {path: content for path, (_, content) in found.items()}
         return self._outside[root]

@@ -48,7 +48,9 @@ def seconds_by_output(folders: Iterable[Path]) -> dict[str, float]:
 def last_runs(folder: Path) -> dict[str, str]:
     """Return a text for each output that changes whenever Ninja makes it. Outputs are spelt as by `normal`."""
     rows = _log_rows(folder)
-    return dict(zip(normal_names(str(folder), (row[3] for row in rows)), (" ".join(row[:3]) for row in rows)))
+    return dict(
+        zip(normal_names(str(folder), (row[3] for row in rows)), (" ".join(row[:3]) for row in rows), strict=True)
+    )
 
 
 def untouched_outputs(folder: Path, names: Iterable[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from winchain.components import COMPONENTS, in_order, toolchain, windows
+from winchain.components import COMPONENTS, in_order, runner, toolchain, windows
 from winchain.config.model import Toolchain
 from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import Pin, digest
@@ -93,8 +93,6 @@ def platform_of(wanted: Toolchain, pins: Mapping[str, Pin]) -> str:
         )
     if not set(IMAGE_BASES) & set(pins):
         raise wanted.place.refuse("the toolchain names no base image.", 'Add windows = "ltsc2022", and lock.')
-    if "python" not in pins:
-        raise wanted.place.refuse("an image needs a Python for the runner.", 'Add python = "3.12.*", and lock.')
     platform = "win-64" if "windows" in pins else "linux-64"
     if platform not in toolchain.platforms(wanted):
         raise wanted.place.refuse(f"its image is {platform}.", f'Add "{platform}" to its platforms, and lock.')
@@ -120,12 +118,17 @@ def describe(wanted: Toolchain, pins: Mapping[str, Pin]) -> Context:
         described["long-paths"] = descriptions.of_commands("long-paths", [descriptions.LONG_PATHS])
     else:
         base = machines.settings["linux"].image
+    interpreter = runner.install(pins, machines)
+    if interpreter not in installs:
+        described["runner"] = descriptions.of_install(interpreter, pins, machines)
     described |= {install.name: descriptions.of_install(install, pins, machines) for install in installs}
     layers, key = [], base
     for name, description in described.items():
         key = digest(key, description, length=16)
         layers.append(Layer(f"{name} {pins[name].label}" if name in pins else name, f"{name}.json", description, key))
-    return Context(base, platform, layers, pins, installs)
+    return Context(
+        base, platform, layers, pins, list({each.folder: each for each in (interpreter, *installs)}.values())
+    )
 
 
 def folder_of(root: Path, name: str, context: Context) -> Path:

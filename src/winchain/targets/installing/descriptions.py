@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from winchain import store
-from winchain.components import COMPONENTS, python, toolchain
+from winchain.components import COMPONENTS, python, runner, toolchain
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.errors import Refused
@@ -82,7 +82,7 @@ def of_install(install: Install, pins: Mapping[str, Pin], machines: Machines) ->
     """Names only what this component needs, so that images with the same pin share its layer."""
     head: dict[str, object] = {"name": install.name, "version": install.version, "kind": install.kind}
     head["revision"] = REVISIONS[install.kind]
-    needs = []
+    needs, pins = [], {**pins, "python": runner.pin(pins)}  # whose pip downloads the wheels
     if install.kind == "conda":
         head["platform"] = machines.platform
         head |= {"micromamba": _file(MICROMAMBA), "runtime": _file(VC_RUNTIME)} if machines.on_windows else {}

@@ -9,10 +9,11 @@ from typing import Any
 
 from winchain import terminal
 from winchain.agent.runner import environment
-from winchain.components import python, toolchain
+from winchain.components import python, runner, toolchain
 from winchain.components.facts import Facts
 from winchain.config.model import Host, Toolchain
 from winchain.config.pins import Pin, digest
+from winchain.config.versions import within
 from winchain.errors import Refused
 from winchain.files.disk import read_state, write_json
 from winchain.files.ledger import Ledger, listed
@@ -92,7 +93,11 @@ class Remote(Target):
 
     def ask(self, verb: str, **request: object) -> list[Any]:
         """With any Python that the host has. One that winchain has never built on has nothing to say."""
-        folders = [folder for folder in self.facts.tools if folder.startswith("python-")]
+        folders = [
+            folder
+            for folder in self.facts.tools
+            if folder.startswith("python-") and within(folder.split("-")[1], runner.VERSIONS)
+        ]
         if not folders:
             return []
         self._use_python(folders[-1])
@@ -109,10 +114,8 @@ class Remote(Target):
         commands: Sequence[Sequence[str]] = (),
         ignore_restart: bool = False,
     ) -> Result:
-        """The locked Python first, because the runner needs it."""
-        if "python" not in pins:
-            raise Refused("A host needs a Python for the runner.", 'Add python = "3.12.*" to the toolchain, and lock.')
-        (interpreter,) = toolchain.installs({"python": pins["python"]}, machines)
+        """Install the runner's Python first, and with that the others."""
+        interpreter = runner.install(pins, machines)
         others = [install for install in installs if install != interpreter]
         brought = [other for other in others if other.tree or not self._setup.downloads_itself]
         downloaded = [other for other in others if other not in brought]
