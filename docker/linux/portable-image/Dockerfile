@@ -18,30 +18,30 @@ LABEL winchain.layer="9505a43a7202b2ce"
 # wine 10.0+deb13.8
 COPY wine.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "wine.json"]
-LABEL winchain.layer="021beac1f03553f2"
+LABEL winchain.layer="98744d7127172e97"
 
 # python 3.12.14
 COPY python.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
-LABEL winchain.layer="73919c5d77d7d4f3"
+LABEL winchain.layer="da619150ba0e1be0"
 
 # mkl 2026.2.2
 COPY mkl.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
-LABEL winchain.layer="4b74fae4d112e2ef"
+LABEL winchain.layer="dff5b3fd51fb6feb"
 
 # cmake 4.5.1
 COPY cmake.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
-LABEL winchain.layer="589f071ec756d0ad"
+LABEL winchain.layer="bc79ed11d0c82983"
 
 # ninja 1.13.2
 COPY ninja.json ./
 RUN ["pwsh", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
-LABEL winchain.layer="44a03c30e6c2db81"
+LABEL winchain.layer="3316c3dd9bffd9f2"
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="44a03c30e6c2db81" \
+LABEL winchain.pins="3316c3dd9bffd9f2" \
       winchain.pin.linux="mcr.microsoft.com-dotnet-sdk-10.0" \
       winchain.pin.gcc="15.2.0" \
       winchain.pin.wine="10.0+deb13.8" \

@@ -17,30 +17,30 @@ LABEL winchain.layer="f016924c5329c45b"
 # msvc 14.44.35228
 COPY msvc.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "msvc.json"]
-LABEL winchain.layer="60476e8f180abd73"
+LABEL winchain.layer="6bf45d99ca60089b"
 
 # python 3.12.14
 COPY python.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "python.json"]
-LABEL winchain.layer="758cdb7edfffb499"
+LABEL winchain.layer="ca755db41706955c"
 
 # mkl 2026.2.2
 COPY mkl.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "mkl.json"]
-LABEL winchain.layer="3584f58c73f75554"
+LABEL winchain.layer="f241f6cb0f12a5d4"
 
 # cmake 4.5.1
 COPY cmake.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "cmake.json"]
-LABEL winchain.layer="added057dab24887"
+LABEL winchain.layer="d4b731baa6a0014a"
 
 # ninja 1.13.2
 COPY ninja.json ./
 RUN ["powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", "install.ps1", "-Image", "ninja.json"]
-LABEL winchain.layer="d9da454033d76a19"
+LABEL winchain.layer="1b931cb7fade8460"
 
 # Last, so that a changed label rebuilds nothing.
-LABEL winchain.pins="d9da454033d76a19" \
+LABEL winchain.pins="1b931cb7fade8460" \
       winchain.pin.windows="ltsc2022" \
       winchain.pin.msvc="14.44.35228" \
       winchain.pin.wine="10.0+deb13.8" \

@@ -126,6 +126,7 @@ function Get-Checked($File) {
     if ($env:WINCHAIN_MIRROR) { $sources += "$($env:WINCHAIN_MIRROR.TrimEnd('/'))/$($File.mirror)" }
     if ($File.snapshot) {
         if ($env:WINCHAIN_DEBIAN_MIRROR) { $sources += "$env:WINCHAIN_DEBIAN_MIRROR/$($File.channel)/$($File.filename)" }
+        elseif (-not $env:WINCHAIN_OFFLINE) { $sources += $File.debian }
         if (-not $env:WINCHAIN_OFFLINE) { $sources += $File.snapshot }
     }
     elseif ($File.channel) { $sources += 'conda' } elseif (-not $File.url) { $sources += 'pip' }
