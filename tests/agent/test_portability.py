@@ -14,17 +14,17 @@ from winchain.plan import Folders, Plan, Step
 from winchain.targets import shipping
 
 
-def test_the_shipped_runner_needs_only_python_3_9(tmp_path):
+def test_the_shipped_runner_needs_only_python_3_11(tmp_path):
     name, content = shipping.runner()
     (tmp_path / name).write_bytes(content)
-    prefix = tools.conda("python 3.9.*")
+    prefix = tools.conda("python 3.11.*")
     python = next(path for path in (prefix / "python.exe", prefix / "bin/python") if path.exists())
     code = f"""
 import importlib, pkgutil, sys
 sys.path.insert(0, {name!r})
 import pefile, winchain
 for module in pkgutil.walk_packages(winchain.__path__, "winchain."):
-    if not module.name.endswith("guard" if sys.platform == "win32" else "win32"):
+    if not module.name.endswith("guard" if sys.platform == "win32" else ("win32", "dialogs")):
         print(importlib.import_module(module.name).__name__.removeprefix("winchain."))
 """
     loaded = subprocess.check_output([python, "-I", "-S", "-c", code], cwd=tmp_path, text=True)

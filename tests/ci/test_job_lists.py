@@ -126,3 +126,9 @@ def test_the_sbom_is_cyclonedx_and_holds_every_hash(user, name):
     assert JsonStrictValidator(SchemaVersion.from_version(json.loads(text)["specVersion"])).validate_str(text) is None
     pins = Workspace.open(user.root).toolchain_pins(name)[1]
     assert all((file.sha256 or file.url) in text for pin in pins.values() for file in pin.files)
+
+
+def test_a_makefile_is_built_on_linux_where_make_has_a_shell(user):
+    user.write("Makefile", "all:\n\trm -f app\n")
+    user.winchain("init", "--offline", "--workflows")
+    assert "runs-on: ubuntu-latest" in user.read(".github/workflows/windows.yml")

@@ -24,7 +24,7 @@ def released(commit):
 
 
 @pytest.mark.gcc
-@pytest.mark.parametrize(("commit", "toolchain"), [("88a90c2", "cross"), ("f4dec7f", "host")])
+@pytest.mark.parametrize(("commit", "toolchain"), [("88a90c2", "cross"), ("f4dec7f", "host"), ("10cba9e", "host")])
 def test_it_is_current_and_every_project_has_a_plan_and_it_builds(user, commit, toolchain):
     user.configure(released(commit)).write("own_recipe.py", (HERE / "own_recipe.py").read_bytes())
     user.lock()

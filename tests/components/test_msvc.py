@@ -3,6 +3,7 @@
 import csv
 import json
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -288,3 +289,25 @@ def test_an_image_cannot_take_a_folder(user):
     user.like_repository().edit('\nmsvc = "14.44.*"', f"\nmsvc = {FOLDER}")
     user.lock()
     assert "only this machine has" in user.refused("image", "msvc", "--write-only")
+
+
+def test_a_bump_takes_a_preview_only_if_the_version_names_it(newcomer, microsoft, packed):
+    microsoft.packages.append({"id": "Microsoft.VC.Preview.Tools.HostX64.TargetX64", "version": "14.52.36615"})
+    microsoft.publish(packed, "14.51.36000", prefix="14.51")
+    microsoft.publish(packed, "14.52.36615", prefix="14.52")
+    for wanted, version in (('"14.*"', "14.51.36000"), ('"14.52.*"', "14.52.36615")):
+        newcomer.configure(f"[toolchain.t]\nmsvc = {wanted}\n").lock("--refresh")
+        assert newcomer.pins()["msvc"]["version"] == version
+
+
+def test_the_debug_runtime_is_found_wherever_the_sdk_has_it(newcomer, microsoft, packed, unpack):
+    with zipfile.ZipFile(packed["microsoft.windows.sdk.cpp"], "a") as package:
+        package.writestr("c/Redist/ucrt/DLLs/x64/ucrtbased.dll", "")
+    optimiser = {
+        "Premium.Tools.HostX64.TargetX64.base": zipped({f"Contents/{TOOLSET}/bin/Hostx64/x64/pgodb140.dll": ""})
+    }
+    microsoft.publish(packed | optimiser)
+    newcomer.configure('[toolchain.t]\nmsvc = "14.44.*"\n').lock("--refresh")
+    assert {f"Windows Kits/10/bin/{KIT}/x64/ucrt/ucrtbased.dll", f"{TOOLSET}/bin/Hostx64/x64/pgodb140.dll"} < unpack()[
+        0
+    ]

@@ -97,3 +97,12 @@ def test_a_package_that_is_none_leaves_nothing_unpacked(tmp_path):
     with pytest.raises(Refusal, match="it is no Debian package"):
         wine_packages.program(tmp_path / "packages")
     assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == ["packages"]
+
+
+def test_off_debian_the_packages_come_from_its_main_mirror(newcomer, mirror_of_debian, tmp_path):
+    for path, content in list(mirror_of_debian.pages.items()):
+        mirror_of_debian.mirror(debian.MAIN_MIRROR + path.removeprefix("/d"), content)
+    newcomer.winchain("lock", "--bump", "wine")
+    newcomer.env |= {debian.VARIABLE: "", "PATH": tmp_path}  # which has no apt
+    assert newcomer.json("mirror", "copies", "--offline")["missing"] == []
+    assert not [seen for seen in mirror_of_debian.seen if "snapshot" in str(seen)]

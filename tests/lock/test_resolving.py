@@ -38,6 +38,8 @@ def test_a_wide_range_resolves_to_a_set_that_works(user):
     ("text", "rule"),
     [
         ('vs = "18.*"; cuda = "13.0.*"', "nvcc-msvc"),
+        ('arch = "arm64"; vs = { version = "17.14.*", toolset = "14.29", sdk = "10.0.26100" }', "sdk-toolset"),
+        ('platforms = ["win-arm64"]; vs = "16.11.*"', "arch"),
         ('vs = "17.11.*"; cuda = "12.3.*"; waive.nvcc-msvc = "tried"', "stl-cuda"),
         ('vs = "17.*"; cuda = "13.*"; cudnn = "8.*"', "cudnn-cuda"),
         ('vs = "18.*"; oneapi = "2025.1.*"', "oneapi-vs"),
@@ -147,3 +149,11 @@ def test_the_users_own_index_and_channel_are_asked(newcomer, site):
     assert "no known release" in toolchain(newcomer, 'ninja = "1.*"').refused("lock")
     assert "conda channel" in toolchain(newcomer, 'python = "3.*"').refused("lock", code=1)
     assert {"simple", "extra", "conda"} == {path.split("/")[1] for path, _ in site.seen}
+
+
+@pytest.mark.parametrize(
+    "vs", ['{ version = "16.11.*", sdk = "10.0.22621" }', '{ version = "17.14.*", toolset = "14.29" }']
+)
+def test_an_old_toolset_cross_compiles_for_arm_with_an_sdk_that_suits_it(user, vs):
+    toolchain(user, f'arch = "arm64"; platforms = ["win-64"]; vs = {vs}').lock()
+    assert (user.pins()["vs"]["toolset"], user.pins()["vs"]["sdk"]) == ("14.29", "10.0.22621.0")

@@ -13,6 +13,7 @@ from winchain.agent.runner.execute import execute
 from winchain.lock.workspace import Workspace
 from winchain.plan import Folders
 from winchain.recipes import planning
+from winchain.store import tools as store
 
 HEAD = """
 cmake_minimum_required(VERSION 3.21)
@@ -45,6 +46,9 @@ elif words[:2] == ["-m", "build"] or "-e" in words:
     if "--outdir" in words:
         os.makedirs(folder := words[words.index("--outdir") + 1])
         subprocess.run(["cmake", "--install", "build", "--prefix", "build/wheel/torch"], check=True)
+        pathlib.Path("build/wheel/torch/_C.pyd").write_bytes(b"MZ")
+        os.makedirs("build/wheel/torch-1.dist-info", exist_ok=True)
+        pathlib.Path("build/wheel/torch-1.dist-info/WHEEL").write_text("Wheel-Version: 1.0\\nTag: cp312-cp312-win_amd64\\n")
         os.rename(shutil.make_archive("build/torch", "zip", "build/wheel"), folder + "/torch-1-cp312-cp312-win_amd64.whl")
 elif words[:2] == ["-m", "pip"]:
     assert os.environ["PIP_NO_INDEX"] and all(map(os.path.exists, (it for it in words if it.endswith(".whl"))))
@@ -82,7 +86,9 @@ class StandIn:
         for part, inner in (("cmake", "cmake"), ("ninja", "scripts")):
             shutil.rmtree(found[part] / inner)
             (found[part] / inner).symlink_to(tools.locked("host", part) / inner)
-        program(found["python"] / "python", INTERPRETER)
+        for name in ("python", "python.exe"):
+            (found["python"] / name).unlink()
+            program(found["python"] / name, INTERPRETER)
         if "libuv" in found:
             installs = 'file(WRITE ${CMAKE_BINARY_DIR}/uv.dll "")\ninstall(FILES ${CMAKE_BINARY_DIR}/uv.dll TYPE BIN)'
             (found["libuv"] / "CMakeLists.txt").write_text(HEAD + installs)
@@ -96,13 +102,14 @@ class StandIn:
         return self
 
     def run(self, phase="test"):
-        plan, _ = planning.plan(self.selection, self.platform, phase)
+        plan, work = planning.plan(self.selection, self.platform, phase)
         for probe in (probe for probe in plan.environment.probes if probe.component == "nvcc"):
             program(self.tools["cuda"] / "bin/nvcc.exe", f"print('release, V{probe.expect}')")
         if "sccache" in self.tools:
             shutil.copy(next(tools.conda("sccache").glob("bin/sccache")), self.tools["sccache"])
         said = []
-        result = execute(replace(plan, jobs=2, proofs={}), self.folders, said.append)
+        folders = replace(self.folders, attached={helper.name: store.ensure(helper, False) for helper in work.helpers})
+        result = execute(replace(plan, jobs=2, proofs={}), folders, said.append)
         self.log = b"".join(said).decode() + result.reason
         self.steps = {step.name: step.status for step in result.steps}
         return result

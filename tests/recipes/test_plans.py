@@ -44,3 +44,20 @@ def test_cmake_accepts_the_presets_and_the_users_own_are_kept(user):
     subprocess.run([cmake, "--build", "--preset", name], cwd=presets.parent, check=True)
     subprocess.run([cmake, "--preset", f"{name}.debug"], cwd=presets.parent, check=True)
     assert "CMAKE_BUILD_TYPE:STRING=Debug" in next(user.root.parent.glob("**/debug/CMakeCache.txt")).read_text()
+
+
+@pytest.mark.parametrize(
+    ("key", "uses_machine"),
+    [
+        ('options.defines.DATA_DIR = "/usr/share/app"', False),
+        ('options.defines.CMAKE_INSTALL_PREFIX = "/usr/local"', False),
+        ('env.PYTHON = "/usr/bin/python3"', False),
+        ('options.defines.CMAKE_PREFIX_PATH = "/opt;/usr"', True),
+        ('options.defines.ZLIB_ROOT = "/usr"', True),
+        ('options.defines.fmt_DIR = "/usr/lib/x86_64-linux-gnu/cmake/fmt"', True),
+        ('env.CFLAGS = "-O2 -I/usr/include/x"', True),
+        ("uses-machine = true", True),
+    ],
+)
+def test_only_a_search_path_or_the_key_lets_a_build_use_the_machine(user, key, uses_machine):
+    assert user.with_cmake("", key).json("build", "p", "--dry-run")["plan"]["uses_machine"] == uses_machine

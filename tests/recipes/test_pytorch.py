@@ -11,6 +11,10 @@ GTEST = """
 import sys
 open(sys.argv[1].partition("xml:")[2], "w").write('<testsuites><testsuite><testcase name="a"/></testsuite></testsuites>')
 """
+BUILT = """
+add_custom_command(OUTPUT bin/NAME.exe COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_SOURCE_DIR}/programs/NAME bin/NAME.exe)
+add_custom_target(make_NAME DEPENDS bin/NAME.exe)
+"""
 
 
 def tree(stand_in, body="", programs=("c10_Half_test", "c10_cuda_CUDATest", "c10_xpu_XPUDeviceTest"), **expected):
@@ -18,9 +22,8 @@ def tree(stand_in, body="", programs=("c10_Half_test", "c10_cuda_CUDATest", "c10
     stand_in.write("test/test_numpy_interop.py")
     for name in programs:
         program(stand_in.source / "programs" / name, GTEST)
-    stand_in.expect(
-        f"file(COPY programs/ DESTINATION bin)\ninstall(FILES CMakeLists.txt DESTINATION lib)\n{body}", **expected
-    )
+    rules = "".join(BUILT.replace("NAME", name) for name in programs)
+    stand_in.expect(f"{rules}install(FILES CMakeLists.txt DESTINATION lib)\n{body}", **expected)
 
 
 def dlls(stand_in):
@@ -43,7 +46,7 @@ def test_an_xpu_wheel_is_built_once_and_tested_without_the_toolchain(stand_in):
 def test_missing_gpu_tests_are_a_failure(stand_in):
     tree(stand_in, programs=["c10_Half_test"])
     assert stand_in.install("pytorch-cuda").run().status == "failed"
-    assert "matches c10_cuda_*" in stand_in.log
+    assert "cannot build bin/c10_cuda_*.exe" in stand_in.log
 
 
 def test_a_cuda_wheel_gets_nvidias_libraries(stand_in):
@@ -78,16 +81,29 @@ def test_the_other_kinds_of_build_with_any_other_option(stand_in, kind, made):
     assert (stand_in.folders.out / made).is_file()
 
 
+def with_empty_submodule(stand_in, name):
+    stand_in.write(".gitmodules", f'[submodule "x"]\r\n\tpath = third_party/{name}\r\n')
+    (stand_in.source / "third_party" / name).mkdir(parents=True)
+
+
+@pytest.mark.parametrize(("used", "status"), [("false", "passed"), ("true", "refused")])
+def test_an_empty_submodule_is_refused_only_if_the_build_reads_it(stand_in, used, status):
+    stand_in.user.edit("[project.pytorch-cpu]", f"[project.pytorch-cpu]\noptions.defines.USE_FBGEMM = {used}")
+    tree(stand_in)
+    with_empty_submodule(stand_in, "fbgemm")
+    assert stand_in.install("pytorch-cpu").run("configure").status == status, stand_in.log
+
+
 def test_what_can_be_known_at_once_is_refused_at_once(stand_in, monkeypatch):
     stand_in.source /= "a-folder-with-a-name-that-is-much-too-long"
     stand_in.folders = replace(stand_in.folders, source=stand_in.source)
     tree(stand_in)
-    stand_in.write(".gitmodules", '[submodule "x"]\r\n\tpath = third_party/x\r\n')
-    (stand_in.source / "third_party/x").mkdir(parents=True)
+    with_empty_submodule(stand_in, "fmt")
+    stand_in.write("version.txt", "2.3.1a0")
     monkeypatch.setattr("shutil.disk_usage", lambda _: type("Usage", (), {"free": 10**9}))
     assert stand_in.install("pytorch-xpu").run().status == "refused"
     assert not stand_in.steps
-    for cause in ("third_party/x", "allows at most 52", "1.0 GB free"):
+    for cause in ("third_party/fmt", "serves PyTorch 2.4 and later", "allows at most 52", "1.0 GB free"):
         assert cause in stand_in.log
 
 

@@ -156,20 +156,18 @@ def test_a_toolchain_without_wine_takes_the_one_on_path(person):
 
 
 @pytest.mark.long
-def test_a_lock_without_libwinpthread_stays_valid_and_a_bump_adds_it(user):
+def test_lock_adds_libwinpthread_to_a_pin_without_it(user):
     whole = user.like_repository().pins("portable")["gcc"]
     user.file.write_text(re.sub(r'.*name = "libwinpthread".*\n', "", user.text))
-    user.winchain("lock", "--check")
-    step = user.json("test", "demo", "--dry-run", "--locked")["plan"]["steps"][-1]
-    assert "`winchain lock --bump gcc` adds" in step["skip"]
-    user.lock("--bump", "gcc", "--toolchain", "portable")
+    assert "lacks libwinpthread" in user.refused("test", "demo", "--dry-run", "--locked")
+    user.lock()
     assert [file["name"] for file in user.pins("portable")["gcc"]["files"]] == [file["name"] for file in whole["files"]]
 
 
 def test_onednn_gets_the_emulator_in_its_own_variable(user):
     user.like_repository('[project.dn]\nrecipe = "onednn"\ntoolchain = "portable"\nsource = { path = "." }')
     configure, *_, ctest = user.json("test", "dn", "--dry-run")["plan"]["steps"]
-    assert ("-DDNNL_TARGET_EMULATOR=@{wine}" in configure["argv"], ctest["wine"]) == (True, True)
+    assert ("-DDNNL_TARGET_EMULATOR=@{wine}" in configure["argv"], ctest["requires"]) == (True, ["wine"])
 
 
 def test_a_users_own_recipe_sees_nothing_of_wine(user):

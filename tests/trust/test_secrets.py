@@ -65,3 +65,22 @@ def test_masking_does_not_depend_on_how_output_arrives(seed):
         masked.write(text[start:end])
     masked.close()
     assert b"".join(blocks) == f"a *** b ***\n{SECRET[:7]} *** c".encode()
+
+
+@pytest.mark.gcc
+@pytest.mark.parametrize(
+    "lists",
+    [
+        "install(FILES CMakeLists.txt DESTINATION . RENAME key-$ENV{ANY_NAME})",
+        *(
+            'string(REPEAT "$ENV{ANY_NAME} " 50 text)\nfile(WRITE ${CMAKE_BINARY_DIR}/a "${text}")\n'
+            f"add_custom_target(z ALL ${{CMAKE_COMMAND}} -E tar cf packed {flag} a)\n"
+            "install(FILES ${CMAKE_BINARY_DIR}/packed DESTINATION .)"
+            for flag in ("--zstd", "--format=7zip")
+        ),
+    ],
+)
+def test_a_value_in_a_name_or_in_an_archive_of_cmakes_fails_the_run(holder, lists):
+    done = holder.with_cmake(f"project(p NONE)\n{lists}", PASSED).winchain("build", "p", code=1)
+    assert "put a secret into" in done.err and "s3cr3t" not in done.all + holder.read("dist/p/report.json")
+    assert not list(holder.root.glob("dist/p/install/*"))
