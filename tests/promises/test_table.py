@@ -179,12 +179,13 @@ def why_not(promise, recipe, compiler, cache, place):
 
 
 def _cost(cell):
-    _, recipe, compiler, cache, place = cell
-    return (
+    promise, recipe, compiler, cache, place = cell
+    run = (
         (4 if compiler == "msvc" else 1) * (3 if recipe == "wheel" else 1)
         + (place == "host")
         + (cache == "sccache") / 2
     )
+    return run * (16 if promise is a_pass_is_a_clean_builds_pass else 1)
 
 
 def with_every_pair(cells):

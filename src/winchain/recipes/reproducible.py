@@ -45,8 +45,8 @@ endforeach()
 """
 _FOR_MSVC = """\
 string(APPEND CMAKE_STATIC_LINKER_FLAGS " /Brepro")
-# Otherwise CMake warns of these in every project that does not look for Python.
-set(winchain_read "${Python_FIND_REGISTRY}${Python3_FIND_REGISTRY}")
+# Otherwise CMake warns of these in every project that has no use for them.
+set(winchain_read "${Python_FIND_REGISTRY}${Python3_FIND_REGISTRY}${CMAKE_POLICY_DEFAULT_CMP0141}")
 """
 _CL_ONLY = "$<OR:$<COMPILE_LANG_AND_ID:C,MSVC>,$<COMPILE_LANG_AND_ID:CXX,MSVC>>"
 
