@@ -16,7 +16,7 @@ from winchain.files.disk import remove
 from winchain.files.ledger import listed
 from winchain.lock.workspace import Selection
 from winchain.reports.report import Report
-from winchain.sources import snapshots, working_tree
+from winchain.sources import snapshots, uploads, working_tree
 from winchain.store import places
 from winchain.store.results import Results
 
@@ -28,7 +28,8 @@ def elsewhere(selection: Selection, root: Path, first: Report) -> Iterator[Selec
     work = places.work(root, twin.name)
     if selection.project.source.path:
         scope = snapshots.Scope.of(selection.project, root)
-        names = list(snapshots.look(scope, root).files)
+        state = snapshots.look(scope, root)
+        names = [*state.files, *state.empty_folders, *uploads.beside(state, scope, root)]
         for read in (Path(name) for name in first.reads if name != HISTORY):
             if read.is_relative_to(working_tree.surroundings(scope.folder, root).parent):
                 paths = walking.files_at(str(read), places.own_files(root))

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from winchain.config.pins import digest
 from winchain.plan import WRAPPED, WRAPPERS
+from winchain.plan.actions import BuildInCopy
 from winchain.recipes.recipe import Build, Work
 
 FILE = "reproducible.cmake"
@@ -55,17 +56,18 @@ def _family(build: Build[object]) -> str | None:
     return build.provided.cxx.family if build.provided.cxx else None
 
 
-def _folders(build: Build[object], with_work: bool = True) -> list[tuple[str, str]]:
+def _folders(build: Build[object], with_work: bool, in_copy: bool) -> list[tuple[str, str]]:
     """Return each folder with its new name. The outermost comes first."""
     outer = [("@{source-parent}", ".."), ("@{source}", "."), ("@{tools}", "tools")]
     work = [("@{work}/build", "build"), *((f"@{{need-{name}}}", f"needs/{name}") for name in build.needs)]
     # Meson names the sources by their paths from its folder, which lies one level below the build folder.
-    return [*outer, *work, ("../@{source-from-build}", ".")] if with_work else outer
+    inner = [("@{source-copy}", ".")] if in_copy else [("../@{source-from-build}", ".")]
+    return [*outer, *work, *inner] if with_work else outer
 
 
-def _flags(build: Build[object], with_work: bool = True) -> list[str]:
+def _flags(build: Build[object], with_work: bool = True, in_copy: bool = False) -> list[str]:
     """cl takes the first mapping that fits, and GCC the last. C5048 is the warning for __DATE__."""
-    folders = _folders(build, with_work)
+    folders = _folders(build, with_work, in_copy)
     if _family(build) == "gnu":
         return [f"-ffile-prefix-map={old}={new}" for old, new in folders]
     # sccache takes an option that it does not know for a second source file, unless that starts with a dash.
@@ -95,17 +97,18 @@ def applied_to(work: Work, build: Build[object]) -> Work:
     if compiler.family == "msvc":  # link.exe reads these after its command line
         link = " ".join([*_MSVC, "/INCREMENTAL:NO", "/PDBALTPATH:%_PDB%"])
         work = replace(work, env={"_LINK_": link, **work.env})
+    mapping = _flags(build, in_copy=any(isinstance(step.action, BuildInCopy) for step in work.steps))
     if not tells_the_compiler(build):
         is_gcc_on_windows = compiler.family == "gnu" and build.machines.on_windows
-        flags = {"CPPFLAGS": " ".join(f'"{flag}"' for flag in _flags(build))} if is_gcc_on_windows else {}
+        flags = {"CPPFLAGS": " ".join(f'"{flag}"' for flag in mapping)} if is_gcc_on_windows else {}
         return replace(work, env={**flags, **work.env})
     if compiler.family == "msvc":
         # A variable may hold only 1,024 characters for cl. The mark at the start says that the file is UTF-8.
-        lines = "\ufeff" + "".join(f'"{flag}"\n' for flag in _flags(build))
+        lines = "\ufeff" + "".join(f'"{flag}"\n' for flag in mapping)
         return replace(work, files={**work.files, "paths.rsp": lines}, added_env={"_CL_": '"@@{files}/paths.rsp"'})
     script = _WRAPPER.replace("<pin>", digest(build.pins.get("gcc"), length=16))
     wrappers = {f"{WRAPPERS}/{name}": script.replace("<name>", name) for name in (compiler.c, compiler.cxx)}
-    listed = {WRAPPED: "".join(f"{line}\n" for line in (compiler.folder, *reversed(_flags(build))))}
+    listed = {WRAPPED: "".join(f"{line}\n" for line in (compiler.folder, *reversed(mapping)))}
     path = [f"@{{files}}/{WRAPPERS}", *work.paths.get("PATH", ())]
     return replace(work, files={**work.files, **wrappers, **listed}, paths={**work.paths, "PATH": path})
 
@@ -128,7 +131,7 @@ def files(build: Build[object]) -> dict[str, str]:
 
 def setuptools_env(build: Build[object]) -> dict[str, str]:
     """pip keeps a build's requirements in a folder of a random name, which debug information would hold."""
-    flags = [] if tells_the_compiler(build) else [f'"{flag}"' for flag in _flags(build)]
+    flags = [] if tells_the_compiler(build) else [f'"{flag}"' for flag in _flags(build, in_copy=True)]
     if _family(build) == "msvc" and flags and not build.provided.sycl:
         return {"_CL_": " ".join(flags)}
     if _family(build) != "gnu":

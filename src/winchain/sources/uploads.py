@@ -25,7 +25,7 @@ class Upload:
     source_in_copy: str  # the source's own folder, below the top of what is sent
 
 
-def _beside(snapshot: Snapshot, scope: Scope, root: Path) -> dict[str, str]:
+def beside(snapshot: Snapshot, scope: Scope, root: Path) -> dict[str, str]:
     """Return the content of the neighbours that a build description names. Here, a build itself shows what it reads."""
     if scope.with_neighbours:
         return {}
@@ -47,7 +47,7 @@ def _allowed_outside(names: list[str], folder: Path, root: Path) -> set[str]:
 def choose(snapshot: Snapshot, scope: Scope, root: Path) -> Upload:
     """An ignored file may hold a secret, so it travels only if the project's `inputs` names it."""
     folder, allowed = scope.folder, working_tree.not_ignored(scope.folder)
-    files = {**_beside(snapshot, scope, root), **snapshot.files, **snapshot.products}
+    files = {**beside(snapshot, scope, root), **snapshot.files, **snapshot.products}
     outside = _allowed_outside([name for name in files if name.startswith("../")], folder, root)
     declared = tuple(f"{name}/" for name in scope.declared)
     names, linked, sent, left_out = {f"{name}/" for name in snapshot.empty_folders}, {}, {}, []

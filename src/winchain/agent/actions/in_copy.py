@@ -13,13 +13,6 @@ from winchain.plan.actions import BuildInCopy
 
 
 class InCopyHandler(Handler[BuildInCopy]):
-    def prepare(self) -> None:
-        inputs = self.context.inputs
-        copy = source_copy.place(
-            inputs.folders.source, inputs.names, self.context.path(SOURCE_COPY), inputs.folders.work
-        )
-        self.shell.places["source-copy"] = copy.as_posix()
-
     def key(self) -> Mapping[str, object]:
         return {"the source's empty folders": self.context.inputs.facts.empty_folders}
 

@@ -22,9 +22,11 @@ _END = r"(?![\w.+-])"
 
 
 def folders(shell: Shell) -> list[str]:
-    """One such as /src is too common a text to tell anything."""
+    """Return the builder's folders, also as links lead to them. One such as /src is too common a text to tell anything."""
     names = ["source", "work", "out", "tools", *(name for name in shell.places if name.startswith("need-"))]
-    return [shell.places[name] for name in names if len(Path(shell.places[name]).parts) > 2]
+    paths = [shell.places[name] for name in names]
+    paths += [os.path.realpath(path) for path in paths] if os.sep == "/" else []
+    return [path for path in dict.fromkeys(paths) if len(Path(path).parts) > 2]
 
 
 def _spellings(paths: Iterable[str]) -> set[str]:

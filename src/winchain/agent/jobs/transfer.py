@@ -12,6 +12,7 @@ import json
 import os
 import struct
 import sys
+import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -151,7 +152,7 @@ class _Folder:
 
 
 def apply(stream: IO[bytes], head: Mapping[str, Any], folder: Path, arrived: Callable[[str, str], object]) -> None:
-    """`arrived` hears of each new entry. Files get the present time, so Ninja sees them as changed on any clock."""
+    """`arrived` hears of each new entry. Files keep their dates, as make relies on, unless those are in this machine's future."""
     target = _Folder(folder)
     for name in head["removed"]:
         target.remove(name)
@@ -166,6 +167,8 @@ def apply(stream: IO[bytes], head: Mapping[str, Any], folder: Path, arrived: Cal
             if sha256.digest() != _read(stream, sha256.digest_size):
                 target.remove(name)
                 raise Damaged
+            date = min(int(stamp.split()[1]), time.time_ns())
+            os.utime(target.place(name), ns=(date, date))
             arrived(name, sha256.hexdigest() + ("x" if manifests.runs(stamp) else ""))
             continue
         if stamp.startswith(LINK):

@@ -6,11 +6,12 @@ import hashlib
 import json
 import os
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from winchain.agent.actions import source_copy
 from winchain.agent.actions.kinds import handler_of
 from winchain.agent.finishing import finishes, runtimes
 from winchain.agent.reuse import claiming, ninja
@@ -27,7 +28,7 @@ from winchain.errors import Refusal
 from winchain.files.disk import update, write_json
 from winchain.files.ledger import Ledger, Private
 from winchain.files.locks import exclusive
-from winchain.plan import RUN_LOCK, Folders, Plan, Result, SourceFacts, Status, StepResult
+from winchain.plan import RUN_LOCK, SOURCE_COPY, Folders, Plan, Result, SourceFacts, Status, StepResult
 from winchain.plan.actions import Compile
 
 _CHOOSE_COMPILERS = ("PATH", "CC", "CXX", "CUDACXX")
@@ -37,12 +38,14 @@ def _relative(path: Path, start: Path) -> str:
     return Path(os.path.relpath(path, start) if path.anchor == start.anchor else path).as_posix()
 
 
-def open_shell(plan: Plan, folders: Folders) -> Shell:
-    """The plan's environment, activated, without anything of the caller's."""
+def open_shell(plan: Plan, folders: Folders, inputs: Iterable[str] = ()) -> Shell:
+    """Return the plan's environment, activated, without anything of the caller's. `inputs` name the source's files."""
     paths = folders.named | {"build": folders.work / "build", "files": folders.work / "files"}
     places = {name: path.as_posix() for name, path in paths.items()}
     places["jobs"] = str(plan.jobs or machine.jobs(plan.job_memory))
     places |= {"null": os.devnull, "at": "@", "source-from-build": _relative(folders.source, paths["build"])}
+    copy = Path(Shell(places).expand(SOURCE_COPY))
+    places["source-copy"] = source_copy.place(folders.source, inputs, copy, folders.work).as_posix()
     is_at_the_top = folders.source.parent == Path(folders.source.anchor)  # which is the start of every other path too
     places["source-parent"] = (folders.source if is_at_the_top else folders.source.parent).as_posix()
     places |= {f"{name}-url": (folders.tools / folder).as_uri() for name, folder in plan.environment.tools.items()}
@@ -99,7 +102,7 @@ class _Run:
 
     def all_steps(self, stack: ExitStack) -> None:
         plan, result = self.plan, self.result
-        self.shell = shell = open_shell(plan, self.folders)
+        self.shell = shell = open_shell(plan, self.folders, self.source.files or ())
         result.found, result.drift, result.supplied = shell.found, shell.drift, shell.supplied
         toolchain = [shell.places[name] for name in plan.environment.places if name in shell.places]
         self.inputs = Inputs(self.source, self.folders, toolchain, plan.scripts_read)
