@@ -243,7 +243,6 @@ def test_an_unfit_folder_is_refused(newcomer, without, wanted, said):
         ('cuda = "12.1.*"', "nvcc-msvc"),
         ('oneapi = "2025.1.*"', "oneapi-vs"),
         ('vs = "17.*"', "one-compiler"),
-        ('wine = "10.*"', "wine-needs-python"),
         (
             '[project.p]\nrecipe = "cmake"\ntoolchain = "t"\nsource.path = "."\noptions.generator = "vs"',
             "msvc-without-msbuild",

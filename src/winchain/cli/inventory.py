@@ -82,7 +82,8 @@ def _runners(config: Config, toolchains: Sequence[tuple[Toolchain, Mapping[str, 
 def _unpackers(config: Config, toolchains: Sequence[tuple[Toolchain, Mapping[str, Pin]]]) -> Iterator[File]:
     """What images and hosts unpack conda packages with. A toolchain that only runs on this machine needs none."""
     for wanted, pins in toolchains:
-        platforms = {file.platform for pin in (*pins.values(), runner.pin(pins)) for file in pin.files if file.is_conda}
+        used = [*pins.values(), *([runner.pin(pins)] if config.hosts or "windows" in pins else [])]
+        platforms = {file.platform for pin in used for file in pin.files if file.is_conda}
         platforms &= set(toolchain.platforms(wanted))
         if "win-64" in platforms and (config.hosts or toolchain.platforms(wanted) == ("win-64",)):
             yield from (descriptions.MICROMAMBA, descriptions.VC_RUNTIME)

@@ -37,6 +37,7 @@ class Builder:
         unclear = [name for name in new if name not in found]
         if unclear:
             named = set(read_state(self.work / MENTIONED).get("checksums", ()))
+            found.update(name for name in unclear if mentions.include(named, f"{folder.as_posix()}/{name}"))
             wanted = working_tree.not_ignored(folder)
-            found.update(name for name in unclear if mentions.include(named, name) or (wanted and name not in wanted))
+            found.update(name for name in unclear if wanted and name not in wanted)
         return found

@@ -87,6 +87,7 @@ class _Trace:
     def __init__(self, inputs: Inputs, build: str) -> None:
         self._source, self._surroundings, self._build = inputs.source, inputs.surroundings, build
         self._tools = normal(inputs.folders.tools, "")
+        self._files = normal(inputs.folders.work, "files")  # the recipe's, and the compiler's wrappers
         self._seen: set[tuple[str, str, str]] = set()
         self.reads = Reads()
 
@@ -125,7 +126,7 @@ class _Trace:
         if start < 0 and text.endswith(self._surroundings):
             start = len(text) - len(self._surroundings)
         path = re.split(r'[">\n]', text[start:])[0] if start >= 0 else ""
-        return "" if below(os.path.normpath(path), self._build, self._tools) else path
+        return "" if below(os.path.normpath(path), self._build, self._tools, self._files) else path
 
     def _paths_in(self, word: str, command: str, folder: str) -> Iterator[str]:
         inner = self._in_surroundings(word)

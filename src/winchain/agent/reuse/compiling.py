@@ -20,6 +20,7 @@ from winchain.files.disk import remove, write_text
 
 LARGE = 20  # objects. A run says why before it drops this many
 _UNDER_WAY = "under way"
+Say = Callable[[str], object]
 RunNinja = Callable[[list[str]], bool]  # runs it in the folder with these arguments, and says whether it passed
 
 
@@ -50,25 +51,36 @@ def recover(tree: BuildTree) -> None:
 
 def adopt(tree: BuildTree, began: float) -> None:
     """Take over the objects of a build by hand, apart from those whose inputs were saved after it began."""
-    objects = _learn(tree)
-    own = (path for path in objects.all_read() & tree.inputs.contents().keys() if Path(path).is_file())
-    objects.delete_stale({path for path in own if stamps.changed(path, Path(path).stat()) > began * 1e9}, set())
+    objects, contents = _learn(tree), tree.inputs.contents()
+    added = tree.inputs.changes_since(tree.load("compiled").get("contents", contents)).added
+    files = (path for path in (objects.all_read() & contents.keys()) | added if Path(path).is_file())
+    saved = {path for path in files if stamps.changed(path, Path(path).stat()) > began * 1e9}
+    objects.delete_stale(saved, saved & added)
+    by_hand = {"objects": objects.compiled_since(began), "contents": contents}
+    tree.store("compiled", {**tree.load("compiled"), "by_hand": by_hand})
     tree.mark(built=_UNDER_WAY)
 
 
-def delete_stale_objects(tree: BuildTree, say: Callable[[str], object]) -> Objects:
+def _delete_changed(tree: BuildTree, objects: Objects, record: dict[str, Any], changes: Changes, say: Say) -> None:
+    """Objects that were built by hand are newer than the record, so they are held against contents of their own."""
+    by_hand = record.pop("by_hand", None)
+    if by_hand:
+        newer, objects = objects.parted(set(by_hand["objects"]))
+        since = tree.inputs.changes_since(by_hand["contents"])
+        _delete_stale(tree, newer, since.paths, since.added, say)
+    _delete_stale(tree, objects, changes.paths, changes.added, say)
+
+
+def delete_stale_objects(tree: BuildTree, say: Say) -> Objects:
     """Delete the objects that a change of the source reaches, and record that the others are current."""
     recover(tree)
     objects, record = _learn(tree), tree.load("compiled")
-    changes = tree.inputs.changes_since(record.get("contents", {}))
-    _delete_stale(tree, objects, changes.paths, changes.added, say)
+    _delete_changed(tree, objects, record, tree.inputs.changes_since(record.get("contents", {})), say)
     tree.store("compiled", {**record, "contents": tree.inputs.contents()})
     return objects
 
 
-def _delete_stale(
-    tree: BuildTree, objects: Objects, changed: set[str], added: set[str], say: Callable[[str], object]
-) -> None:
+def _delete_stale(tree: BuildTree, objects: Objects, changed: set[str], added: set[str], say: Say) -> None:
     def announce(stale: Sequence[ninja.Edge], causes: set[str]) -> None:
         count = sum(edge.compiles for edge in stale)
         if count >= LARGE:
@@ -91,7 +103,7 @@ def _restore_dates(known: Mapping[str, Sequence[str]]) -> set[str]:
 
 
 class Compilation:
-    def __init__(self, tree: BuildTree, say: Callable[[str], object]) -> None:
+    def __init__(self, tree: BuildTree, say: Say) -> None:
         self._tree, self._inputs, self._say = tree, tree.inputs, say
         self._scripts_run = True
         self._log_before = ninja.last_runs(tree.folder)
@@ -120,7 +132,7 @@ class Compilation:
         ninja.forget(tree.folder, declared)
         self._scripts_run = sweeps or bool(declared) or not states.get("built")
         if tree.edges:
-            _delete_stale(tree, objects, changes.paths, changes.added, self._say)
+            _delete_changed(tree, objects, record, changes, self._say)
         else:
             self._delete_for_msbuild(changes, record.get("time", 0))
         if tree.edges and self._scripts_run:

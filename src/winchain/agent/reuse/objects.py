@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from copy import copy
 from pathlib import Path
 
 from winchain.agent.reuse import ninja
@@ -34,6 +35,17 @@ class Objects:
 
     def _read_by(self, edge: ninja.Edge) -> list[str]:
         return [*edge.inputs, *self._listed.get(edge.outputs[0], ())] if edge.outputs else []
+
+    def compiled_since(self, moment: float) -> list[str]:
+        outputs = (Path(edge.outputs[0]) for edge in self._compiled)
+        return [str(path) for path in outputs if path.is_file() and path.stat().st_mtime >= moment]
+
+    def parted(self, outputs: Collection[str]) -> tuple[Objects, Objects]:
+        """Return these objects, and the others."""
+        named, others = copy(self), copy(self)
+        named._compiled = [edge for edge in self._compiled if edge.outputs[0] in outputs]
+        others._compiled = [edge for edge in self._compiled if edge.outputs[0] not in outputs]
+        return named, others
 
     def all_read(self) -> set[str]:
         others = (edge for edge in self._edges if edge.rule != "phony" and not edge.regenerates)
