@@ -207,10 +207,10 @@ class Inputs:
         trace = self.folders.work / "git-trace.txt"
         remove(trace)
         try:
-            yield {"GIT_TRACE_SETUP": str(trace)}
+            yield {"GIT_TRACE2_EVENT": str(trace)}  # GIT_TRACE_SETUP is silent about rev-parse
         finally:
-            lines = os.fsdecode(trace.read_bytes()).splitlines() if trace.exists() else []
-            opened = [line.partition("setup: worktree: ")[2] for line in lines]
+            events = os.fsdecode(trace.read_bytes()) if trace.exists() else ""
+            opened = map(json.loads, re.findall(r'"worktree":("(?:\\.|[^"\\])*")', events))
             calls = sum(self._is_the_projects(normal(tree, "")) for tree in opened if os.path.isabs(tree))  # noqa: PTH117
             self.git_calls += calls
             if calls:
