@@ -21,7 +21,7 @@ _WORK_STATE = r"(bisect|source)-[0-9a-f]{8}\.(json|lock)|identity\.(json|lock)"
 _IN_WORK = re.compile(
     r"build|files|proofs|pycache|repair|copy|nothing|v[bdp]|venv-\w{8}|on-[\w.-]+|result(on-[\w.-]+)?|[\w-]+-cache|git-trace\.txt"
     r"|src(\.(json|writing|patched|sha256|tmp))?|(built|bundled|inputs)-[0-9a-f]{8}\.(json|writing)|[\w.@-]+\.lock(-\w+)?"
-    r"|(activated|by-hand|fetched|mentioned|products|reads?|record|source|state|(audit|failed)-on-[\w.-]+)\.json|.+\.\d+\.tmp"
+    r"|(activated|by-hand|embedding|fetched|mentioned|probed|products|reads?|record|source|state|(audit|failed)-on-[\w.-]+)\.json|.+\.\d+\.tmp"
 )
 _SIGNS_OF_WORK = ("run.lock", "source.lock", "results*.lock", "on-*/lock", "activated.json", "nothing")
 _TOOL = r"[a-z0-9][a-z0-9_-]*(-[\w.+!-]{1,16})?-[0-9a-f]{8}"

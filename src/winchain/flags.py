@@ -24,6 +24,7 @@ class Flags:
     rerun_failed: bool = False
     allow_no_tests: bool = False
     reproduce: bool = False
+    in_build: bool = False  # for run
 
 
 def tests_required(flags: Flags, by_project: bool) -> bool:

@@ -51,8 +51,8 @@ def test_a_test_loads_the_locked_runtime_on_a_machine_that_has_an_old_one(user, 
     assert user.json("test", "p")["tests"]["passed"] == 1
 
 
-def test_a_c_project_needs_no_python_and_its_steps_open_no_error_dialog(user, tmp_path):
-    quiet = "#include <windows.h>\nint main(void) { return (GetErrorMode() & 3) != 3; }"
+def test_a_c_project_needs_no_python_and_its_steps_have_no_error_dialog_or_terminal(user, tmp_path):
+    quiet = "#include <io.h>\n#include <windows.h>\nint main(void) { return (GetErrorMode() & 3) != 3 || _isatty(0); }"
     project(user, quiet, msvc.toolchain().replace('python = "3.12.*"\n', "")).env["TMPDIR"] = tmp_path
     user.set("p", 'options.test = [["./m.exe"]]')
     assert user.json("test", "p")["tests"]["passed"] == 1

@@ -131,3 +131,8 @@ def test_two_builds_in_different_folders_give_the_same_bytes(person):
         '[project.p]\nrecipe = "cmake"\ntoolchain = "msvc"\nsource.path = "src"\noptions.build-type = "RelWithDebInfo"'
     )
     assert "gave the same" in person.winchain("build", "p", "--reproduce").out
+
+
+def test_a_script_that_is_piped_to_shell_runs_whole(person):
+    project(person, "").winchain("shell", "p", typed="echo 1 > one.txt\necho 2 > two.txt\nexit 3\n", code=3)
+    assert (person.root / "源 src/two.txt").exists()

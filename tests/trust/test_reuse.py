@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from tests.promises.subject import Cell, Subject
 from tests.support.projects import ONE_PROGRAM
 from tests.support.repositories import commit
 
@@ -79,7 +80,8 @@ def test_an_option_for_tests_shares_the_build_and_another_has_its_own(user):
 
 def test_what_ninja_built_by_hand_is_kept(user):
     project(user).winchain("configure", "p")
-    user.winchain("run", "p", "--", "ninja", "-C", "@{build}")
+    user.winchain("run", "p", "--in-build", "--", "ninja")
+    assert "Total Tests: 1" in user.winchain("run", "p", "--in-build", "--", "ctest", "-N").out
     assert "Building C" not in user.winchain("build", "p").out
 
 
@@ -138,3 +140,14 @@ def test_a_package_keeps_empty_folders_and_appended_data(user, tmp_path):
 
 def test_a_list_without_a_target_is_refused(user):
     assert "names no target" in project(user).refused("test", "p", "--on", ",")
+
+
+@pytest.mark.long
+def test_the_cache_does_not_hide_an_edit_to_an_embedded_file(user, tmp_path):
+    subject = Subject(user, Cell("cmake", "gcc", "sccache", "here"), tmp_path)
+    embedded = user.write("src/embedded.txt", "0")
+    assembly = f'__asm__(".data\\nbyte: .incbin \\"{embedded}\\"\\n.text");'
+    user.write("src/m.c", f"{assembly}\nextern char byte;\nint main(void) {{ return byte != '0'; }}")
+    subject.run("test")
+    embedded.write_text("1")
+    subject.run("test", "--clean", code=1)

@@ -184,6 +184,7 @@ def _clean(parser: ArgumentParser) -> None:
 
 def _run(parser: ArgumentParser) -> None:
     parser.add_argument("--project", help=_PROJECT)
+    parser.add_argument("--in-build", action="store_true", help="start in the build folder, and not in the source")
     _add_shared(parser, "on", "source", "offline", "allow-drift", "accept-licenses", "json", "set", "toolchain")
 
 

@@ -121,6 +121,8 @@ def requests(toolchain: Toolchain) -> dict[str, Request]:
         written = {key: value for key, value in table.items() if key != "version" or not component.ranged}
         inputs = digest(written, toolchain.arch, toolchain.target if component.follows_target else "", runs_on)
         found[name] = Request(name, want.place, wanted, settings, inputs, toolchain.arch, toolchain.target, runs_on)
+        if not toolchain.platforms and runs_on == PORTABLE:
+            found[name] = replace(found[name], spare_platforms=tuple(set(PORTABLE) - {machine.platform()}))
     return found
 
 

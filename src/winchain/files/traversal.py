@@ -32,7 +32,7 @@ def children(folder: str | Path, prefix: str = "") -> list[Entry]:
         return []
     entries = []
     for listed in found:
-        is_link = listed.is_symlink() or (listed.is_dir() and stamps.is_link(listed.path))
+        is_link = listed.is_symlink() or (listed.is_dir() and stamps.marks_link(listed.stat(follow_symlinks=False)))
         entries.append(Entry(prefix + listed.name, listed.path, not is_link and listed.is_dir(), is_link, listed))
     return entries
 

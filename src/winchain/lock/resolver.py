@@ -165,7 +165,8 @@ class Resolver:
                         pin = component.fill(pin, request, platform, self.policy)
                     except WinchainError as error:
                         errors.append(error)
-                        self.left_out[f"{request.name} {pin.version} lacks {gap}"] = error
+                        if platform not in request.spare_platforms:
+                            self.left_out[f"{request.name} {pin.version} lacks {gap}"] = error
             # A package without any file is no pin. A lost look-up must not erase a known digest either.
             needs_files = component.ranged or isinstance(component, Packaged)
             if errors and new and not pin.files and (needs_files or any(fits(request, earlier) for earlier in locked)):

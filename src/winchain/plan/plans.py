@@ -42,6 +42,7 @@ class Plan:
     prove_again: bool = False
     pins: str = ""  # a digest of them all: the proofs hold until it changes
     command: Sequence[str] = ()  # the user's, to run in place of the steps
+    command_folder: str = "@{source}"
 
     @property
     def results(self) -> list[str]:

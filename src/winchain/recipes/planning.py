@@ -22,6 +22,7 @@ from winchain.flags import Flags
 from winchain.lock import matrix
 from winchain.lock.workspace import Selection, Workspace
 from winchain.plan import BUILDER_PATH, NEEDS_LICENCES, PHASES, PLACEHOLDERS, Plan
+from winchain.plan.actions import BuildInCopy, Configure
 from winchain.recipes import cmake_toolchain, machine_libraries, plain_names, proving, recipe_of, reproducible, results
 from winchain.recipes.recipe import Build, Work
 from winchain.sources import attaching
@@ -80,6 +81,12 @@ def _paths_checked(work: Work, build: Build[object], project: Project) -> Litera
     if BUILDER_PATH in project.waive or not work.is_reproducible:
         return "none"
     return "all" if reproducible.covers_binaries(work, build) else "texts"
+
+
+def _build_folder(work: Work) -> str:
+    configured = (step.action.folder for step in work.steps if isinstance(step.action, Configure))
+    copies = (step.cwd for step in work.steps if isinstance(step.action, BuildInCopy))
+    return next(configured, None) or next(copies, "@{build}")
 
 
 def plan(
@@ -185,4 +192,5 @@ def plan(
         fold=os.environ.get("GITHUB_ACTIONS") == "true",
         marks_own_lines=terminal.is_quiet(flags.verbose),
         command=command,
+        command_folder=_build_folder(work) if flags.in_build else "@{source}",
     ), work

@@ -142,7 +142,8 @@ class _Packer:
         if self.symbols.exists():
             archives.write_zip(self.symbols, self.stem, self.ready / f"{self.stem}-symbols.zip")
         else:
-            say('The build left no debug symbols. With CMake or Meson, build-type = "RelWithDebInfo" makes them.')
+            has_option = self.selection.project.recipe not in ("wheel", "command")
+            say("The build left no debug symbols." + ' build-type = "RelWithDebInfo" makes them.' * has_option)
 
     def describe(self, tools: Sequence[File]) -> None:
         def sums() -> dict[str, str]:

@@ -34,10 +34,9 @@ def summary(report: Report) -> str:
         hits = report.cache.get("hits", 0)
         rows.append(("sccache", f"{hits} of {total} compilations from the cache ({hits / total:.0%})"))
     if report.audit is not None:
-        rows += [
-            ("audit", f"{finding['severity']} {finding['rule']}: {finding['message']}") for finding in report.audit
-        ]
-        rows += [] if report.audit else [("audit", "no findings")]
+        problems = [finding for finding in report.audit if finding["severity"] != "info"]  # report.json has all
+        rows += [("audit", f"{finding['severity']} {finding['rule']}: {finding['message']}") for finding in problems]
+        rows += [] if problems else [("audit", "no problems")]
     for finding in report.findings[:1]:
         label = "cause" if finding.get("sure", True) else "likely cause"
         rows += [(label, f"{finding['cause']}: {finding['explanation']}"), ("", finding["line"])]

@@ -41,7 +41,7 @@ def offered(shell: Shell, runtimes: Sequence[Runtime], pattern: str = "*.[dD][lL
             if runtime.names and not any(fnmatch.fnmatch(name, wanted) for wanted in runtime.names):
                 continue
             other = found.setdefault(name, Library(path, runtime))
-            if is_visual_cxx(name) and pe.linker_version(path) > pe.linker_version(other.path):
+            if other.path != path and is_visual_cxx(name) and pe.linker_version(path) > pe.linker_version(other.path):
                 found[name] = Library(path, runtime)
     return found
 

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from winchain.agent.runner import archives, import_libraries, msvc
+from winchain.agent.runner import archives, import_libraries, msvc, processes
 from winchain.agent.runner.environment import Shell, agrees, note_drift
 from winchain.agent.services import wine
 from winchain.errors import Refusal
-from winchain.plan import INSTALLED, PADDING, Environment
+from winchain.files import stamps
+from winchain.files.disk import read_state, write_json
+from winchain.plan import INSTALLED, PADDING, Environment, Probe
 
 _ROOM = 200  # bytes for each folder
 
@@ -35,6 +38,26 @@ def _padding(shell: Shell, run_paths: Sequence[str]) -> str:
     """An installed program's search path is overwritten, but the room that it took stays, and moves all after it."""
     used = sum(len(os.fsencode(shell.expand(path))) for path in run_paths)
     return PADDING + ("_/" * _ROOM * len(run_paths))[: max(0, _ROOM * len(run_paths) - used)]
+
+
+def _stored_program(shell: Shell, probe: Probe) -> str | None:
+    """Return what identifies the probe's program, if that is one of the store's, whose answer depends on nothing else."""
+    with suppress(OSError):
+        argv = shell.argv(probe.argv)
+        program = Path(processes.locate(argv[0], shell.env)) if argv else None
+        if program and program.is_relative_to(shell.places["tools"]):
+            return repr([str(program), stamps.stamp(program, program.stat()), argv, probe.pattern, probe.expect])
+    return None
+
+
+def _probed(shell: Shell, probes: Sequence[Probe], memo: Path) -> list[str | None]:
+    """Return the installed versions. Starting a program is slow on Windows, so an unchanged one is asked only once."""
+    known, keys = read_state(memo), [_stored_program(shell, probe) for probe in probes]
+    versions = [known.get(key or "") or shell.probe(probe) for key, probe in zip(keys, probes, strict=True)]
+    learnt = {key: version for key, version in zip(keys, versions, strict=True) if key and version}
+    if learnt != known:
+        write_json(memo, learnt)
+    return versions
 
 
 def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -> None:
@@ -64,8 +87,7 @@ def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -
         wine.activate(shell, pinned_wine, setup.wine)
     shell.places["padding"] = _padding(shell, setup.run_paths)
     shell.env = shell.with_variables(setup.env)
-    for probe in setup.probes:
-        version = shell.probe(probe)
+    for probe, version in zip(setup.probes, _probed(shell, setup.probes, cache / "probed.json"), strict=True):
         if version is None:
             raise Refusal(
                 f"{probe.component} {probe.expect} is not installed on this machine.\n"

@@ -52,8 +52,14 @@ class Child:
             # Otherwise all of a user's builds share one mspdbsrv.exe, which ends with the step that started it.
             env = {**env, "_MSPDBSRV_ENDPOINT_": f"winchain-{os.urandom(8).hex()}"}
             how["creationflags"] = win32.SUSPENDED | (subprocess.CREATE_NEW_PROCESS_GROUP if own_group else 0)
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+        # To the C runtime of Windows the null device is a terminal, so a step gets an empty pipe.
+        streams = {
+            "stdin": subprocess.PIPE if sys.platform == "win32" else subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+        }
         self.process = subprocess.Popen(argv, cwd=cwd, env=env, start_new_session=own_group, **{**streams, **how})
+        if self.process.stdin:
+            self.process.stdin.close()
         if sys.platform == "win32":
             self._job = win32.Job(self.process.pid)
         else:

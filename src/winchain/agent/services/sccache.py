@@ -15,6 +15,7 @@ from pathlib import Path
 
 from winchain.agent.runner import environment, masking, processes
 from winchain.agent.runner.context import Context
+from winchain.agent.services import embedding
 from winchain.errors import Refusal
 
 _FOR_CLIENTS = ("SCCACHE_RECACHE", "SCCACHE_C_CUSTOM_CACHE_BUSTER", "SCCACHE_EXTRAFILES")
@@ -40,6 +41,8 @@ def server(context: Context, compiler_variables: Mapping[str, str], counts: dict
     settings = environment.matching(os.environ, setup.cache_env)
     shell.env |= environment.matching(settings, _FOR_CLIENTS)
     flags = environment.matching(compiler_variables, _FLAGS)
+    if embedding.any_source_embeds(context.inputs):  # any input may be that file, or what it is made from
+        flags["the inputs"] = context.inputs.state()
     shell.env["SCCACHE_C_CUSTOM_CACHE_BUSTER"] = _digest(flags, shell.get("SCCACHE_C_CUSTOM_CACHE_BUSTER"))
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]

@@ -1,0 +1,20 @@
+"""Finds the sources that embed a file through the assembler's .incbin, which a compiler cache does not see."""
+
+from pathlib import Path
+
+from winchain.agent.reuse.inputs import Inputs
+from winchain.files.disk import holds, read_state, write_json
+
+_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".in", ".s")
+
+
+def any_source_embeds(inputs: Inputs) -> bool:
+    """A source is read only once, as long as its content stays the same."""
+    memo = inputs.folders.work / "embedding.json"
+    known, found = read_state(memo), {}
+    for path, content in inputs.contents().items():
+        if path.lower().endswith(_SOURCES):
+            found[content] = known[content] if content in known else holds(Path(path), [b".incbin"])
+    if found != known:
+        write_json(memo, found)
+    return any(found.values())
