@@ -1,8 +1,10 @@
 """What a real Windows machine has or does, and a new Wine prefix does not."""
 
 import json
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -33,27 +35,24 @@ def project(user, program, toolchain=None, lists=""):
     return user
 
 
+@pytest.mark.slow
 def test_a_test_loads_the_locked_runtime_on_a_machine_that_has_an_old_one(user, tmp_path):
     project(user, WHERE_IT_IS_FROM).winchain("build", "p")
     tools = tmp_path / "store/tools"
     tools.mkdir(parents=True)
-    prefix = json.loads(user.winchain("env", "t", "--shell", "json").out)["WINEPREFIX"]
     for folder in places.tools().iterdir():  # a store of its own, so that no other test gets this prefix
-        if folder.is_dir() and not folder.name.startswith("wine-"):
+        if folder.is_dir() and not re.fullmatch(r"wine(root)?-\w{8}", folder.name):
             (tools / folder.name).symlink_to(folder)
-    for folder in places.tools().glob("wine-10*"):
-        (tools / folder.name).symlink_to(folder)
-    own = tools / prefix.rpartition("/")[2]
-    subprocess.run(["cp", "-a", "--reflink=auto", prefix, own], check=True)
-    shutil.copy(own / "drive_c/wine-visual-cxx/vcruntime140.dll", own / "drive_c/windows/system32")
     user.env["WINCHAIN_CACHE"] = tools.parent
+    drive = Path(user.json("env", "t")["WINEPREFIX"], "drive_c")
+    shutil.copy(next(tools.glob("msvc-*/VC/Tools/MSVC/*/bin/Hostx64/x64/vcruntime140.dll")), drive / "windows/system32")
     assert "system32" in user.winchain("run", "p", "--", "@{build}/m.exe", code=1).out.lower()
     assert user.json("test", "p")["tests"]["passed"] == 1
 
 
-def test_a_c_project_needs_no_python_and_its_steps_have_no_error_dialog_or_terminal(user, tmp_path):
-    quiet = "#include <io.h>\n#include <windows.h>\nint main(void) { return (GetErrorMode() & 3) != 3 || _isatty(0); }"
-    project(user, quiet, msvc.toolchain().replace('python = "3.12.*"\n', "")).env["TMPDIR"] = tmp_path
+def test_a_c_project_needs_no_python_and_its_steps_have_no_terminal(user, tmp_path):
+    program = "#include <io.h>\nint main(void) { return _isatty(0); }"
+    project(user, program, msvc.toolchain().replace('python = "3.12.*"\n', "")).env["TMPDIR"] = tmp_path
     user.set("p", 'options.test = [["./m.exe"]]')
     assert user.json("test", "p")["tests"]["passed"] == 1
 

@@ -28,7 +28,7 @@ def test_a_release_is_tested_bundled_and_audited(person, left_running):
     assert left_running() == []
     report = person.report("demo-msvc")
     assert (report["on"], report["tests"], report["found"]["cl"][:6]) == ("wine", PASSED, "19.44.")
-    assert {"install/bin/vcruntime140.dll", "install/bin/vcomp140.dll"} < set(report["sha256"])
+    assert {f"install/bin/{name}.dll" for name in ("vcruntime140", "vcomp140", "libiomp5md")} < set(report["sha256"])
     assert {finding["severity"] for finding in report["audit"]} == {"info"}
     commands = json.loads(person.read("dist/demo-msvc/compile_commands.json"))
     assert {Path(it["file"]) for it in commands} == set(REPOSITORY.glob("examples/demo/*/*.cpp"))
@@ -42,7 +42,7 @@ def test_a_debug_build_uses_the_debug_runtime_and_does_not_ship_it(person):
     assert report["tests"] == PASSED
     library = pefile.PE(Path(report["folder"], "install/bin/ridge.dll"))
     assert b"ucrtbased.dll" in [entry.dll for entry in library.DIRECTORY_ENTRY_IMPORT]
-    assert [name for name in report["sha256"] if name.endswith("d.dll")] == []
+    assert [name for name in report["sha256"] if name.endswith(("140d.dll", "ucrtbased.dll"))] == []
 
 
 def test_wine_gets_the_plan_that_windows_gets(person):

@@ -79,9 +79,11 @@ def test_phases_share_their_state_and_only_changes_travel(user, engine):
     done = user.winchain("build", "app")
     assert "Sending 1 of 2 files" in done.out
     assert "has ['.gitignore', 'a'] two" in done.out
-    assert "configure  current" in done.out
+    assert "Running configure again: a changed" in done.out
     shutil.rmtree(user.root / ".winchain")
-    assert "Sending 0 of 2 files" in user.winchain("test", "app").out
+    done = user.winchain("test", "app")
+    assert "Sending 0 of 2 files" in done.out
+    assert "configure  current" in done.out
     wanted = {"Isolation": "hyperv", "Memory": 12 * 2**30, "CpuCount": 2, "StorageOpt": {"size": "200GB"}}
     assert only(engine).config["HostConfig"] == wanted
 

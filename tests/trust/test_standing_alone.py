@@ -55,9 +55,8 @@ def test_gccs_runtime_comes_with_the_gpl_and_its_exception(moved):
 
 @pytest.mark.long
 def test_a_path_that_stays_fails_the_run_unless_it_is_waived(user):
-    with_libraries(
-        user, more="configure_file(p.pc.in paths.h @ONLY)\ninstall(FILES ${CMAKE_BINARY_DIR}/paths.h TYPE INCLUDE)"
-    )
+    written = 'file(WRITE ${CMAKE_BINARY_DIR}/paths.h "${CMAKE_SOURCE_DIR}/data")'
+    with_libraries(user, more=written + "\ninstall(FILES ${CMAKE_BINARY_DIR}/paths.h TYPE INCLUDE)")
     assert "in install/include/paths.h" in user.winchain("build", "p", code=1).err
     user.edit('source.path = "src"', 'source.path = "src"\nwaive.builder-path = "only for us"')
     user.winchain("build", "p")

@@ -15,6 +15,7 @@ from tests.agent.test_steps import FAMILY, assert_gone, pids_in
 from tests.support.web import zipped
 from tests.support.windows import not_in_wine
 from winchain.agent.jobs import transfer
+from winchain.agent.runner import processes
 from winchain.files import disk, manifests, walking
 from winchain.store import archives
 
@@ -104,3 +105,17 @@ def test_a_junction_is_a_link(tmp_path):
     assert ([name for name, _ in walk.files()], list(walk.links)) == (["up/a.c"], ["up"])
     disk.remove(tmp_path / "source/up")
     assert (tmp_path / "a.c").exists()
+
+
+ERROR_MODE = "import ctypes; print(ctypes.windll.kernel32.GetErrorMode() & 3)"
+
+
+def test_a_run_turns_the_dialogs_for_crashes_off(capsys):
+    with processes.unattended():
+        exec(ERROR_MODE)
+    assert capsys.readouterr().out == "3\n"
+
+
+@not_in_wine("a child does not inherit the error mode")
+def test_a_step_opens_no_dialog_for_a_crash(user):
+    assert "\n3" in user.scripted(build=ERROR_MODE).winchain("build", "app").out
