@@ -5,7 +5,7 @@ PHASES = ("configure", "build", "test")
 PLACEHOLDERS = (
     *("source", "work", "build", "out", "files", "tools", "program-files-x86"),
     *("jobs", "null", "exe", "scripts", "glob", "wine", "at", "build-type", "source-copy", "padding"),
-    *("source-from-build", "source-parent", "native-slashes"),
+    *("source-from-build", "source-parent", "tools-resolved", "native-slashes"),
 )
 INSTALLED = ".winchain-installed"
 SYMBOLS = "symbols"  # below @{out}

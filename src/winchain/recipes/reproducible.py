@@ -58,7 +58,7 @@ def _family(build: Build[object]) -> str | None:
 
 def _folders(build: Build[object], with_work: bool, in_copy: bool) -> list[tuple[str, str]]:
     """Return each folder with its new name. The outermost comes first."""
-    outer = [("@{source-parent}", ".."), ("@{source}", "."), ("@{tools}", "tools")]
+    outer = [("@{source-parent}", ".."), ("@{source}", "."), ("@{tools}", "tools"), ("@{tools-resolved}", "tools")]
     work = [("@{work}/build", "build"), *((f"@{{need-{name}}}", f"needs/{name}") for name in build.needs)]
     # Meson names the sources by their paths from its folder, which lies one level below the build folder.
     inner = [("@{source-copy}", ".")] if in_copy else [("../@{source-from-build}", ".")]

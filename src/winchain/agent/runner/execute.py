@@ -46,6 +46,7 @@ def open_shell(plan: Plan, folders: Folders, inputs: Iterable[str] = ()) -> Shel
     places |= {"null": os.devnull, "at": "@", "source-from-build": _relative(folders.source, paths["build"])}
     copy = Path(Shell(places).expand(SOURCE_COPY))
     places["source-copy"] = source_copy.place(folders.source, inputs, copy, folders.work).as_posix()
+    places["tools-resolved"] = folders.tools.resolve().as_posix()
     is_at_the_top = folders.source.parent == Path(folders.source.anchor)  # which is the start of every other path too
     places["source-parent"] = (folders.source if is_at_the_top else folders.source.parent).as_posix()
     places |= {f"{name}-url": (folders.tools / folder).as_uri() for name, folder in plan.environment.tools.items()}

@@ -36,6 +36,14 @@ _WITHOUT_TESTS = """\
     endforeach()
   endwhile()
 """
+# These define _USE_MATH_DEFINES before their first header, which is too late after a precompiled one.
+_WITH_MATH_CONSTANTS = """\
+  if(USE_PRECOMPILED_HEADERS AND TARGET torch_cpu)
+    get_property(sources TARGET torch_cpu PROPERTY SOURCES)
+    list(FILTER sources INCLUDE REGEX "cpu/Activation|QuantizedOpKernels|lowerings|FunctionsManual|generated/(Functions|VariableType_)")
+    set_source_files_properties(${sources} TARGET_DIRECTORY torch_cpu PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  endif()
+"""
 
 
 def runtime(build: Build[Options]) -> list[str]:
@@ -73,4 +81,5 @@ def files(build: Build[Options], env: dict[str, str]) -> dict[str, str]:
     features = {name: f"USE_{name}" for name in ("CUDA", "CUDNN", "MAGMA", "XPU") if is_on(env.get(f"USE_{name}", ""))}
     features |= {name: condition for name, condition in _BLAS.items() if env.get("BLAS") == name}
     patterns = " ".join(f"[==[{pattern}]==]" for pattern in _dlls(build))
-    return required_features.files(features, _WITHOUT_TESTS + (_INSTALL.format(patterns) if patterns else ""))
+    installing = _INSTALL.format(patterns) if patterns else ""
+    return required_features.files(features, _WITHOUT_TESTS + _WITH_MATH_CONSTANTS + installing)
