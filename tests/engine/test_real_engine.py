@@ -34,7 +34,7 @@ def test_the_demo_is_the_same_from_a_container_and_a_bump_rebuilds_one_layer(use
     dockerd.serve([File(**file) for file in bumped.pins("portable-image")["ninja"]["files"]])
     assert "Installing gcc" in join(user).nox("-s", "build-demo-container").out
     inside = user.json("test", "demo-container")
-    assert (inside["on"], inside["status"], inside["sha256"]) == ("docker", "skipped", local["sha256"])
+    assert (inside["on"], inside["status"], inside["sha256"]) == ("docker", "passed", local["sha256"])
     assert "no work to do" in user.nox("-s", "build-demo-container").out
     shown = join(bumped).invoke("image", "portable-image").out
     assert [line.split()[1] for line in shown.splitlines() if line.startswith("Installing")] == ["ninja"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import hashlib
 import io
 import posixpath
@@ -74,6 +75,14 @@ def _script(path: Path, command: list[object], *lines: str, **variables: object)
     path.chmod(0o755)
 
 
+def _machine_has(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
 def _fit(root: Path) -> None:
     libraries, programs = root / _LIBRARIES, root / "usr/lib/wine"
     loader = libraries / "ld-linux-x86-64.so.2"
@@ -94,6 +103,9 @@ def _fit(root: Path) -> None:
     (root / "usr/share/wine/wine").symlink_to(".")  # where Debian's build looks, from a folder other than /usr
     for name in _MACHINE_LIBRARIES:  # the loader stops at an empty file, and looks no further
         (libraries / "wine/x86_64-unix" / name).touch()
+    if not _machine_has("libfontconfig.so.1"):
+        # With FreeType and without Fontconfig, Wine 10 cannot make its desktop, and starts explorer.exe without end.
+        (libraries / "libfreetype.so.6").unlink()
     locales = root / "usr/lib/locale"  # without C.UTF-8, Wine would garble file names
     _script(programs / "wineserver", [programs / "wineserver64", "-p0"], LOCPATH=locales)
     _script(root / "bin/wineserver", [programs / "wineserver"])
