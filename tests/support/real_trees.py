@@ -136,7 +136,7 @@ recipe = "pytorch"
 toolchain = "t"
 source.path = "pytorch"
 version = "2.6.0"
-env._CL_ = "/Od /Ob0"
+env._CL_ = "/Od /Ob0 /GF"  # c10's tests compare the addresses of equal strings
 
 [project.torch.options.defines]
 USE_FBGEMM = false

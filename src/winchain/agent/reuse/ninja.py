@@ -19,6 +19,7 @@ _LIST_OF_INPUTS = 0x80000000  # in the size of a record. The others are paths
 _COMPILING_RULE = re.compile(r"_(COMPILER|SCAN)__|^[a-z]+_(COMPILER|PCH)(_FOR_BUILD)?(_RSP)?$")
 _LINKING_RULE = re.compile(r"_LINKER__|^([a-z]+|STATIC)_LINKER(_FOR_BUILD)?(_RSP)?$")
 _HARMLESS_RULE = re.compile(r"^(phony|CLEAN|CLEAN_ADDITIONAL|HELP|VERIFY_GLOBS|SHSYM|CMAKE_SYMLINK_\w+)$|_DYNDEP__")
+_ROOTED = re.compile(r"[A-Za-z]:|[\\/]" if os.sep == "\\" else "/")
 _WORD = re.compile(r"(?:\$.|[^$ :])+|:")
 
 
@@ -29,7 +30,8 @@ def normal(folder: object, name: str) -> str:
 
 def normal_names(folder: str, names: Iterable[str]) -> list[str]:
     """Return `normal` for each of many names below a normal folder. On Windows, normcase takes long for each call."""
-    plain = [os.path.normpath(os.path.join(folder, name)) for name in names]  # noqa: PTH118
+    prefix = folder.rstrip(os.sep) + os.sep if folder else ""  # os.path.join would take longer than all the rest
+    plain = [os.path.normpath(name if _ROOTED.match(name) else prefix + name) for name in names]
     return os.path.normcase("\0".join(plain)).split("\0") if plain else []
 
 
