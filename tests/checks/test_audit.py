@@ -159,7 +159,7 @@ def test_a_dll_from_an_archive_of_the_toolchain_is_expected(user, link, tmp_path
     user.scripted(f'archives.sdk = {{ version = "1", url = "{archive.as_uri()}" }}', build=copy).lock()
     user.write("scripted.py", user.read("scripted.py").replace("*.bin", "*.exe"))
     (finding,) = user.json("build", "app")["audit"]
-    assert (finding["severity"], "from the toolchain's sdk" in finding["message"]) == ("info", True)
+    assert (finding["severity"], "from the toolchain's sdk" in finding["message"]) == ("warning", True)
 
 
 def test_a_finding_fails_the_build_until_it_is_waived(user, link):

@@ -50,7 +50,8 @@ def _dll_missing(graph: Graph, expected: Expected) -> Iterator[Finding]:
             message = f"{who} imports {name} from the toolchain's {parts[0]}. Put it in the wheel, or in a requirement."
             yield Finding("dll-missing", "warning" if delayed else "error", message)
         elif parts:
-            yield Finding("dll-missing", "info", f"{who} imports {name} from the toolchain's {parts[0]}. Ship it too.")
+            message = f"{who} imports {name} from the toolchain's {parts[0]}. Ship it too."
+            yield Finding("dll-missing", "warning", message)
         else:
             message = f"{who} imports {name}, which is neither here nor part of Windows. {excuse}".rstrip()
             yield Finding("dll-missing", "warning" if excuse else "error", message)
