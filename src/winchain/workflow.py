@@ -61,7 +61,9 @@ def run_selection(phase: str, workspace: Workspace, selection: Selection, flags:
     first = _run(phase, workspace, selection, flags, subfolder, needed)
     if first.exit_code:
         return first
-    with reproducing.elsewhere(selection, workspace.root, first) as twin:
+    with _open_target(workspace, selection, flags) as target:
+        is_here = target.is_here
+    with reproducing.elsewhere(selection, workspace.root, first, is_here) as twin:
         return reproducing.compared(first, _run(phase, workspace, twin, flags, subfolder, needed))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support import msvc
 from tests.support.projects import LIBRARIES
 
 pytestmark = [pytest.mark.msvc, pytest.mark.linux]
@@ -136,3 +137,19 @@ def test_two_builds_in_different_folders_give_the_same_bytes(person):
 def test_a_script_that_is_piped_to_shell_runs_whole(person):
     project(person, "").winchain("shell", "p", typed="echo 1 > one.txt\necho 2 > two.txt\nexit 3\n", code=3)
     assert (person.root / "源 src/two.txt").exists()
+
+
+def test_a_program_that_is_linked_again_has_the_bytes_of_a_new_one(user):
+    user.env["WINCHAIN_ACCEPT_LICENSES"] = "msvc"
+    table = (
+        '[project.p]\nrecipe = "cmake"\ntoolchain = "t"\nsource.path = "src"\noptions.build-type = "RelWithDebInfo"\n'
+    )
+    user.configure(msvc.toolchain() + table).lock()
+    user.cmake_lists(
+        "project(p C)\nadd_library(a a.c)\nadd_executable(m m.c)\ntarget_link_libraries(m a)\ninstall(TARGETS m)"
+    )
+    user.write("src/m.c", "int a(void);\nint main(void) { return a(); }\n")
+    for value in (0, 1):
+        user.write("src/a.c", f"int a(void) {{ return {value}; }}\n")
+        reused = user.json("build", "p")["sha256"]
+    assert user.json("build", "p", "--clean")["sha256"] == reused

@@ -181,7 +181,10 @@ class Subject:
         out, err = self.user.start("winchain", "test", "p", "--json", *self.flags, *words).communicate()
         report = json.loads(out)
         assert report.get("tests"), err
-        return report["status"], report["tests"], report["sha256"]
+        hashes = {
+            name: value for name, value in report["sha256"].items() if not name.endswith(".pdb")
+        }  # never the same
+        return report["status"], report["tests"], hashes
 
     def compile_in(self, text):
         """`text` is for CMake to expand."""

@@ -76,7 +76,10 @@ def a_result_brings_its_libraries(subject):
 
 
 def the_same_inputs_give_the_same_bytes(subject):
+    subject.user.write(".gitignore", "dist\n.winchain\n*.key\n")
+    subject.user.write("src/private.key", "stays here")
     assert "the same" in subject.run("build", "--reproduce").all
+    assert not list(subject.user.root.parent.glob("sshd/**/private.key"))
 
 
 def a_secret_reaches_no_log_or_result(subject):

@@ -22,7 +22,7 @@ from winchain.store.results import Results
 
 
 @contextmanager
-def elsewhere(selection: Selection, root: Path, first: Report) -> Iterator[Selection]:
+def elsewhere(selection: Selection, root: Path, first: Report, is_here: bool) -> Iterator[Selection]:
     """The same project with another source folder, build folder and folder for results."""
     twin = replace(selection, name=f"{selection.name}.again")
     work = places.work(root, twin.name)
@@ -30,7 +30,10 @@ def elsewhere(selection: Selection, root: Path, first: Report) -> Iterator[Selec
         scope = snapshots.Scope.of(selection.project, root)
         state = snapshots.look(scope, root)
         names = [*state.files, *state.empty_folders, *uploads.beside(state, scope, root)]
-        for read in (Path(name) for name in first.reads if name != HISTORY):
+        if not is_here:  # in the copy, git may no longer know what it ignores
+            sent = uploads.choose(state, scope, root)
+            names = [*sent.names, *sent.linked]
+        for read in (Path(name) for name in first.reads if name != HISTORY and is_here):
             if read.is_relative_to(working_tree.surroundings(scope.folder, root).parent):
                 paths = walking.files_at(str(read), places.own_files(root))
                 names += [Path(os.path.relpath(path, scope.folder)).as_posix() for path in paths]

@@ -46,6 +46,14 @@ endforeach()
 """
 _FOR_MSVC = """\
 string(APPEND CMAKE_STATIC_LINKER_FLAGS " /Brepro")
+# With /INCREMENTAL, CMake links a new program twice and a known one once, and the program records how often.
+if("$ENV{_LINK_}" MATCHES "/INCREMENTAL:NO")
+  foreach(kind EXE SHARED MODULE)
+    foreach(flags CMAKE_${kind}_LINKER_FLAGS_DEBUG CMAKE_${kind}_LINKER_FLAGS_RELWITHDEBINFO)
+      string(REGEX REPLACE "/INCREMENTAL(:YES)?( |$)" "/INCREMENTAL:NO " ${flags} "${${flags}}")
+    endforeach()
+  endforeach()
+endif()
 # Otherwise CMake warns of these in every project that has no use for them.
 set(winchain_read "${Python_FIND_REGISTRY}${Python3_FIND_REGISTRY}${CMAKE_POLICY_DEFAULT_CMP0141}")
 """

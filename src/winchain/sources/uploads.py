@@ -37,11 +37,14 @@ def beside(snapshot: Snapshot, scope: Scope, root: Path) -> dict[str, str]:
 
 def _allowed_outside(names: list[str], folder: Path, root: Path) -> set[str]:
     """Return those that lie among the user's own folders, and that git does not ignore."""
-    top = working_tree.surroundings(folder, root)
-    wanted = working_tree.not_ignored(top) if names else None
-    paths = {name: Path(os.path.normpath(folder / name)) for name in names}
-    inside = {name: path.relative_to(top).as_posix() for name, path in paths.items() if path.is_relative_to(top)}
-    return {name for name in inside if wanted is None or inside[name] in wanted}
+    paths, allowed = {name: Path(os.path.normpath(folder / name)) for name in names}, set()
+    for top in (working_tree.repository_of(folder), working_tree.surroundings(folder, root)):  # the nearest decides
+        inside = {
+            name: paths.pop(name).relative_to(top).as_posix() for name in [*paths] if paths[name].is_relative_to(top)
+        }
+        wanted = working_tree.not_ignored(top) if inside else None
+        allowed |= {name for name in inside if wanted is None or inside[name] in wanted}
+    return allowed
 
 
 def choose(snapshot: Snapshot, scope: Scope, root: Path) -> Upload:

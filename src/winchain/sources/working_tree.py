@@ -42,9 +42,14 @@ def not_ignored(folder: Path) -> set[str] | None:
     return names
 
 
+def repository_of(folder: Path) -> Path:
+    """Return the top of the nearest repository around a folder, or the folder itself if there is none."""
+    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+
+
 def surroundings(folder: Path, root: Path) -> Path:
     """The top of the user's own folders around it: its repository, or the folder of toolchains.toml."""
-    repository = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+    repository = repository_of(folder)
     return root if repository.is_relative_to(root) else repository
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from pathlib import Path
 
+from winchain.agent.finishing import pe
 from winchain.agent.reuse import ninja
 from winchain.agent.reuse.inputs import Inputs, below
 from winchain.files.disk import holds, remove
@@ -79,9 +80,27 @@ class Objects:
         stale += [edge for edge in self._edges if edge.links and self._links_any(edge, changed)]
         if announce:
             announce(stale, changed & self._used)
+        for link, pdb in self._links_with_pdb_after(stale):  # link.exe would add to it, and the program would show that
+            remove(pdb)
+            stale.append(link)
         ninja.forget(self._folder, {edge.outputs[0] for edge in stale})
         for edge in stale:
             remove(Path(edge.outputs[0]))
+
+    def _links_with_pdb_after(self, stale: Sequence[ninja.Edge]) -> list[tuple[ninja.Edge, Path]]:
+        """Return the links that follow from these edges and have left a PDB file, each with that file."""
+        others = [edge for edge in self._edges if not edge.compiles and edge.outputs]
+        reached = {path for edge in stale for path in edge.outputs}
+        while later := [e for e in others if e.outputs[0] not in reached and not reached.isdisjoint(e.inputs)]:
+            reached.update(path for edge in later for path in edge.outputs)
+        links = [edge for edge in others if edge.links and edge.outputs[0] in reached]
+        pdbs = ((link, self._pdb_of(link)) for link in links if link.outputs[0].endswith(pe.SUFFIXES))
+        return [(link, Path(pdb)) for link, pdb in pdbs if below(pdb, self._root) and Path(pdb).is_file()]
+
+    def _pdb_of(self, link: ninja.Edge) -> str:
+        """CMake names it, and Meson puts it beside the program."""
+        named = re.sub(r"\$(.)", r"\1", link.variables.get("TARGET_PDB", "")).strip('"')
+        return ninja.normal(self._folder, named or str(Path(link.outputs[0]).with_suffix(".pdb")))
 
     def _links_any(self, edge: ninja.Edge, changed: set[str]) -> bool:
         """A linker script or a library may be named only in the flags."""
