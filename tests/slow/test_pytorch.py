@@ -33,5 +33,5 @@ def test_the_wheel_is_built_tested_and_packaged(short_folder):
 
 def test_the_recipe_lists_all_that_its_scripts_read(short_folder):
     user = real_trees.pytorch_with_msvc(User(short_folder))
-    source = user.root / "pytorch"
-    assert reading.unlisted(user, "torch", source, source / "build", pytorch_tree.SCRIPTS_READ) == []
+    names = reading.unlisted(user, "torch", user.root / "pytorch", pytorch_tree.SCRIPTS_READ)
+    assert not names, names

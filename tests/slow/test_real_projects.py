@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.support import real_trees
+from tests.support import reading, real_trees
 from tests.support.real_trees import adopted
+from winchain.recipes.upstream import onednn
 
 pytestmark = [pytest.mark.slow, pytest.mark.msvc, pytest.mark.linux]
 GGML_TESTS = ["test-barrier", "test-quantize-fns", "test-rope", "test-gguf", "test-alloc"]
@@ -25,6 +26,12 @@ INIH_TESTS = """
 def test_onednn(user):
     real_trees.onednn_with_msvc(user)
     assert user.json("test", "onednn")["tests"] == {"passed": 3, "failed": 0, "skipped": 0}
+
+
+def test_the_recipe_of_onednn_lists_all_that_its_scripts_read(user):
+    real_trees.onednn_with_msvc(user)
+    names = reading.unlisted(user, "onednn", user.root / "onednn", onednn.SCRIPTS_READ)
+    assert not names, names
 
 
 def test_sentencepiece(user):

@@ -43,14 +43,16 @@ def _name(windows_path, source):
     return os.path.relpath(windows_path.replace("\\", "/").lower().partition("z:")[2] or "/", str(source).lower())
 
 
-def unlisted(user, project, source, build, listed):
-    """Configure a project under Wine and generate its sources. Return what that read without winchain's knowledge."""
-    user.winchain("run", project, "--", "cmake", "--version")  # winchain reads the whole source once itself
-    with reads_below(source) as by_configuring:
-        user.winchain("configure", project)
+def unlisted(user, project, source, listed):
+    """Configure a project under Wine and generate its sources. Name what that read without winchain's knowledge."""
+    user.winchain("configure", project)
+    records = user.root.glob(f"**/{RECORDS}/configured.json")
+    build = max(records, key=os.path.getmtime).parents[1]  # what the project needs was configured earlier
+    with reads_below(source) as by_configuring:  # CMake alone, because winchain looks at the source too
+        user.winchain("run", project, "--", "cmake", f"Z:{build}")
     known = read_state(build / RECORDS / "configured.json")["read"]
     tails = tuple(tail.replace("\\", "/").rstrip("/") for tail in known)
-    by_configuring = {name for name in by_configuring if not f"{source}/{name}".lower().endswith(tails)}
+    by_configuring = {name for name in by_configuring if not f"/z:{source}/{name}".lower().endswith(tails)}
     edges = ninja.edges(build)
     scripts = [edge for edge in edges if edge.runs_script and not any(path.endswith(_LINKED) for path in edge.inputs)]
     goals = [edge.name.replace("$:", ":") for edge in scripts if Path(edge.outputs[0]).suffix not in ("", ".util")]
@@ -61,4 +63,4 @@ def unlisted(user, project, source, build, listed):
     read = by_configuring | {name for name in by_scripts if name.lower() not in declared}
     assert read or declared
     is_listed = patterns.matcher(listed)
-    return sorted(name for name in read if not is_listed(name))
+    return " ".join(sorted(name for name in read if not is_listed(name)))

@@ -88,6 +88,7 @@ class _Trace:
         self._source, self._surroundings, self._build = inputs.source, inputs.surroundings, build
         self._tools = normal(inputs.folders.tools, "")
         self._files = normal(inputs.folders.work, "files")  # the recipe's, and the compiler's wrappers
+        self._known = inputs.in_source
         self._seen: set[tuple[str, str, str]] = set()
         self.reads = Reads()
 
@@ -138,7 +139,9 @@ class _Trace:
             return
         for candidate in candidates:
             path = re.sub(r"[\\/][^\\/]*[*?].*", "", candidate)  # the folder of a pattern
-            if os.path.isdir(path):  # noqa: PTH112
+            if path in self._known:
+                yield path
+            elif os.path.isdir(path):  # noqa: PTH112
                 is_near = below(path, self._surroundings) or (".." in word and not below(self._source, path))
                 if is_near and command != "if":
                     yield path
