@@ -33,5 +33,6 @@ def test_the_wheel_is_built_tested_and_packaged(short_folder):
 
 def test_the_recipe_lists_all_that_its_scripts_read(short_folder):
     user = real_trees.pytorch_with_msvc(User(short_folder))
-    names = reading.unlisted(user, "torch", user.root / "pytorch", pytorch_tree.SCRIPTS_READ)
+    listed = [*pytorch_tree.SCRIPTS_READ, *pytorch_tree.WRITES, "build"]  # what the build wrote itself is no input
+    names = reading.unlisted(user, "torch", user.root / "pytorch", listed)
     assert not names, names

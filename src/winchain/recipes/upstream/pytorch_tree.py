@@ -13,7 +13,7 @@ SCRIPTS_READ = (
     *("aten/src/ATen/templates", "aten/**/*.yaml", "aten/**/*.py", "aten/src/ATen/native/ts_native_functions.yaml"),
     *("torch/**/*.in", "torch/_utils_internal.py", "torch/utils/data", "torch/csrc/lazy/core/shape_inference.h"),
     *("torch/csrc/lazy/ts_backend/ts_native_functions.cpp", "torch/csrc/inductor/aoti_torch/generated"),
-    *("torch/csrc/jit/runtime/static", "caffe2/**/*.py"),
+    *("torch/csrc/jit/runtime/static", "caffe2/**/*.py", "torch/_*_docs.py", "test/edge"),
 )
 # A wheel is made from the package's folder, into which CMake installs these.
 INSTALLED = (
