@@ -62,7 +62,7 @@ class StepRun:
             kept = self._remove_old_results()
             (context.out / step.log).parent.mkdir(parents=True, exist_ok=True)
             with (context.out / step.log).open("wb", buffering=0) as file:
-                log = Masked(context.secrets, context.write, file.write)
+                log = Masked(context.secrets, file.write, context.write)  # a kill loses nothing that was shown
                 try:
                     ending = self._carry_out(log, kept)
                 except Unfit as unfit:
