@@ -29,14 +29,12 @@ def elsewhere(selection: Selection, root: Path, first: Report, is_here: bool) ->
     if selection.project.source.path:
         scope = snapshots.Scope.of(selection.project, root)
         state = snapshots.look(scope, root)
-        names = [*state.files, *state.empty_folders, *uploads.beside(state, scope, root)]
-        if not is_here:  # in the copy, git may no longer know what it ignores
+        if is_here:
+            names = [*state.files, *state.empty_folders, *uploads.beside(state, scope, root)]
+            names += _read_nearby(first, scope.folder, root)
+        else:  # in the copy, git may no longer know what it ignores
             sent = uploads.choose(state, scope, root)
             names = [*sent.names, *sent.linked]
-        for read in (Path(name) for name in first.reads if name != HISTORY and is_here):
-            if read.is_relative_to(working_tree.surroundings(scope.folder, root).parent):
-                paths = walking.files_at(str(read), places.own_files(root))
-                names += [Path(os.path.relpath(path, scope.folder)).as_posix() for path in paths]
         copy = source_copy.make(scope.folder, names, work / "copy", work, os.environ)
         source = Source(selection.project.source.place, path=str(copy))
         twin = replace(twin, project=replace(selection.project, source=source))
@@ -45,6 +43,15 @@ def elsewhere(selection: Selection, root: Path, first: Report, is_here: bool) ->
     finally:
         remove(work / "copy")
         list(cleaning.work_folder(work))
+
+
+def _read_nearby(report: Report, source: Path, root: Path) -> list[str]:
+    """Return the files near the source that a build read, named from the source."""
+    top = working_tree.surroundings(source, root).parent
+    reads = (Path(name) for name in report.reads if name != HISTORY)
+    near = (read for read in reads if read.is_relative_to(top))
+    paths = (path for read in near for path in walking.files_at(str(read), places.own_files(root)))
+    return [Path(os.path.relpath(path, source)).as_posix() for path in paths]
 
 
 def _members_that_differ(one: Path, other: Path) -> list[str]:

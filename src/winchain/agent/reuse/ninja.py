@@ -177,8 +177,13 @@ def edges(folder: Path) -> list[Edge]:
     return found
 
 
+def unescaped(text: str) -> str:
+    """Return text from build.ninja without the dollar signs that protect its spaces and colons."""
+    return re.sub(r"\$(.)", r"\1", text) if "$" in text else text
+
+
 def _paths(folder: Path, words: list[str]) -> list[str]:
-    plain = (re.sub(r"\$(.)", r"\1", word) if "$" in word else word for word in words if word != "|")
+    plain = (unescaped(word) for word in words if word != "|")
     return normal_names(str(folder), plain)
 
 

@@ -99,7 +99,7 @@ class Objects:
 
     def _pdb_of(self, link: ninja.Edge) -> str:
         """CMake names it, and Meson puts it beside the program."""
-        named = re.sub(r"\$(.)", r"\1", link.variables.get("TARGET_PDB", "")).strip('"')
+        named = ninja.unescaped(link.variables.get("TARGET_PDB", "")).strip('"')
         return ninja.normal(self._folder, named or str(Path(link.outputs[0]).with_suffix(".pdb")))
 
     def _links_any(self, edge: ninja.Edge, changed: set[str]) -> bool:
