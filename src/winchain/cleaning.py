@@ -7,6 +7,7 @@ from pathlib import Path
 
 from winchain import terminal
 from winchain.agent.reuse.build_folder import BuildFolder
+from winchain.agent.services import wine_server
 from winchain.files.disk import remove
 from winchain.files.ledger import KEPT, listed
 from winchain.files.locks import exclusive
@@ -111,6 +112,7 @@ def _in_store(store: Path) -> dict[Path, list[Path]]:
     ]
     return {
         store / "trees": _named(store / "trees", r"[0-9a-f]{16}\.json"),
+        store / "runners": _named(store / "runners", r"runner-[0-9a-f]{8}\.pyz(\.cpython-[\w.]+)?"),
         store / "files": _named(store / "files", "[0-9a-f]{32}"),
         store / "partial": _named(store / "partial", r"([0-9a-f]{32}){1,2}\.(lock|part(\.\d+\.tmp)?)"),
         store / "repodata": [lock.parent for lock in store.glob("repodata/*/in-use.lock")],
@@ -121,6 +123,8 @@ def _in_store(store: Path) -> dict[Path, list[Path]]:
 
 
 def store() -> Iterator[Path]:
+    for prefix in _named(places.tools(), "wine-[0-9a-f]{8}"):
+        wine_server.stop_waiting(prefix)
     for folder, entries in _in_store(places.cache()).items():
         for entry in entries:
             if entry.is_dir():

@@ -12,7 +12,7 @@ from tests.support.sshd import Sshd
 from tests.support.sshd import program as openssh
 from tests.support.user import REPOSITORY
 from tests.support.windows import program
-from winchain.agent.services import wine
+from winchain.agent.services import wine, wine_server
 from winchain.store import downloads, indexes
 from winchain.targets.images.engine import Engine
 
@@ -68,7 +68,7 @@ def test_a_stopped_engine_on_windows_is_named_as_that(tmp_path):
     locked = wine.pinned(tools.locked("portable", "wine"))
     python = tools.for_windows("msvc", "python") / "python.exe"
     argv = [locked.program, python, "-B", "-c", STOPPED, wine.on_drive(tmp_path), wine.on_drive(REPOSITORY / "src")]
-    with wine.services(locked.program, locked.env):
+    with wine_server.services(locked.program, locked.env):
         said = subprocess.check_output(argv, env=locked.env, stdin=subprocess.PIPE, text=True)
     assert "No Docker engine answers" in said
     assert "Start Docker" in said

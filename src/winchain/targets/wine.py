@@ -16,7 +16,7 @@ from typing import Any
 from winchain.agent.reuse.build_folder import BuildFolder
 from winchain.agent.runner import environment, in_place, machine, processes
 from winchain.agent.runner.environment import Shell
-from winchain.agent.services import wine
+from winchain.agent.services import wine, wine_server
 from winchain.components import runner as runners_python
 from winchain.components import wine as component
 from winchain.config.model import Toolchain
@@ -52,6 +52,7 @@ class Runner:
     argv: list[str]
     env: dict[str, str]
     exchange: Path
+    keep_wine_up: Callable[[], None]  # for the next run
 
     def answer(self) -> dict[str, Any]:
         answer = read_state(self.exchange / in_place.ANSWER)
@@ -85,7 +86,7 @@ def started(
         "attached": {name: _on_drive(path) for name, path in folders.attached.items()},
     }
     name, code = shipping.runner()
-    program = folders.work / "on-wine" / name
+    program = places.cache() / "runners" / name
     if not program.is_file():
         with replacing(program) as draft:
             draft.write_bytes(code)
@@ -93,10 +94,14 @@ def started(
     own = {**wine.plain_env(), **locked.env}
     wanted = ["TERM", *environment.NETWORK, *environment.CERTIFICATES, *plan.environment.from_caller]
     passed = environment.in_one_case(environment.matching(os.environ, wanted))
-    with tempfile.TemporaryDirectory(dir=program.parent) as exchange, wine.services(locked.program, own):
+    (folders.work / "on-wine").mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(dir=folders.work / "on-wine") as exchange,
+        wine_server.services(locked.program, own) as keep_up,
+    ):
         write_json(Path(exchange, in_place.REQUEST), request)
-        argv = [wine.on_drive(python), "-I", "-X", "utf8", wine.on_drive(program), "in-place", wine.on_drive(exchange)]
-        yield Runner([str(locked.program), *argv], passed | own, Path(exchange))
+        argv = [wine.on_drive(python), "-IS", "-X", "utf8", wine.on_drive(program), "in-place", wine.on_drive(exchange)]
+        yield Runner([str(locked.program), *argv], passed | own, Path(exchange), keep_up)
 
 
 @contextmanager
@@ -133,6 +138,8 @@ def _follow(runner: Runner, write: Callable[[bytes], object]) -> Result:
     result = Result.from_json(runner.answer()["result"])
     if asked:
         result.status, result.reason = "cancelled", "The run was cancelled."
+    if result.status != "cancelled":
+        runner.keep_wine_up()
     return result
 
 
@@ -215,6 +222,7 @@ class Wine(Target):
         with started("interact", job.plan, folders, pins) as runner:
             processes.attend(runner.argv, runner.env, folders.source)
             code = int(runner.answer()["exit_code"])
+            runner.keep_wine_up()
         # Linux keeps only the low byte of a code, which must not turn a failure into 0.
         return code % 256 or int(bool(code))
 

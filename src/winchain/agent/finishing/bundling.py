@@ -20,7 +20,11 @@ _LINUX_FOLDER = "lib"
 
 
 def _stamp(path: Path) -> str:
-    return f"{path.stat().st_size} {path.stat().st_mtime_ns}" if path.is_file() else ""
+    try:
+        facts = path.stat()
+    except OSError:
+        return ""
+    return f"{facts.st_size} {facts.st_mtime_ns}"
 
 
 def _use_locked_runtime(path: Path, libraries: Mapping[str, Library]) -> None:

@@ -36,9 +36,11 @@ def offered(shell: Shell, runtimes: Sequence[Runtime], pattern: str = "*.[dD][lL
     found: dict[str, Library] = {}
     for runtime in runtimes:
         paths = (Path(name) for folder in runtime.folders for name in shell.glob(f"{folder}/{pattern}"))
-        for path in filter(Path.is_file, paths):
+        for path in paths:
             name = path.name.lower() if path.suffix.lower() == ".dll" else path.name
             if runtime.names and not any(fnmatch.fnmatch(name, wanted) for wanted in runtime.names):
+                continue
+            if not (name.endswith(".dll") or path.is_file()):  # a folder or a broken link may have .so in its name
                 continue
             other = found.setdefault(name, Library(path, runtime))
             if other.path != path and is_visual_cxx(name) and pe.linker_version(path) > pe.linker_version(other.path):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,10 +14,10 @@ from pathlib import Path
 
 from winchain.agent.runner import processes
 from winchain.agent.runner.environment import UNDER_WINE, Shell, matching
-from winchain.agent.services import wine_packages
+from winchain.agent.services import wine_packages, wine_server
 from winchain.errors import Refusal
 from winchain.files.disk import replacing
-from winchain.files.locks import exclusive, shared
+from winchain.files.locks import exclusive
 from winchain.plan import INSTALLED
 
 # Visual C++'s runtime is no part of Windows. Wine has imitations of it, which would hide the locked DLLs.
@@ -49,7 +48,6 @@ _REGISTRY = """REGEDIT4
 [HKEY_CURRENT_USER\\Software\\Wine\\Drivers]
 "Graphics"="null"
 """
-_WITHOUT_NAME_SERVER = {"RES_OPTIONS": "attempts:0"}  # Wine looks up the machine's own name as it starts
 _CANNOT = "Windows programs cannot run on this machine{}. Test them on Windows, or with --on HOST{}."
 
 
@@ -99,7 +97,7 @@ def _make_prefix(wine: Wine, c_runtime: Path | None) -> None:
         settings = wine.prefix / "winchain.reg"
         settings.write_text(_REGISTRY, "utf-8")
         argv = [str(wine.program), "reg", "import", on_drive(settings)]
-        code, text = processes.output(argv, {**plain_env(), **_WITHOUT_NAME_SERVER, **wine.env})
+        code, text = processes.output(argv, {**plain_env(), **wine_server.WITHOUT_NAME_SERVER, **wine.env})
     except OSError as error:
         raise Broken(f"{wine.program} does not work: {error}") from None
     if code != 0:
@@ -182,59 +180,8 @@ def version(program: Path | str, env: Mapping[str, str]) -> str:
 
 
 @contextmanager
-def services(program: Path, env: Mapping[str, str]) -> Iterator[None]:
-    """Keeps up Wine's services, and the desktop that rundll32 starts, by means of an idle prompt.
-
-    Otherwise a step would start them, they would hold its output open, and its reader would wait for them. They end
-    with their last user, which may be another run.
-    """
-    in_use = Path(env["WINEPREFIX"], "in-use.lock")
-    try:
-        with shared(in_use), _idle_prompt(program, env):
-            yield
-    finally:
-        server = program.with_name("wineserver")
-        with suppress(Refusal, FileNotFoundError), exclusive(in_use, "Another run is using them."):
-            if not _runs_a_persons_program(env["WINEPREFIX"]):
-                processes.output([str(server), "--kill"], env)  # by itself, it would stay for two more seconds
-
-
-def _runs_a_persons_program(prefix: str) -> bool:
-    """One that was started by hand, with the variables of `winchain env`. Wine's own are in its Windows folder."""
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            program = (process / "cmdline").read_bytes().partition(b"\0")[0].lower()
-            is_a_persons = program.endswith(b".exe") and not program.startswith(b"c:\\windows\\system32\\")
-            if is_a_persons or program.endswith(b"\\cmd.exe"):
-                variables = (process / "environ").read_bytes().split(b"\0")
-                if os.fsencode(f"WINEPREFIX={prefix}") in variables:
-                    return True
-    return False
-
-
-@contextmanager
-def _idle_prompt(program: Path, env: Mapping[str, str]) -> Iterator[None]:
-    """It reads a pipe from this process, so it also ends if this process is killed."""
-    with subprocess.Popen(
-        [str(program), "cmd", "/d", "/k", "start /wait rundll32 & echo up"],
-        env={**env, **_WITHOUT_NAME_SERVER},
-        cwd="/",
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as idle:
-        assert idle.stdout
-        try:
-            idle.stdout.readline()
-            yield
-        finally:
-            idle.kill()
-
-
-@contextmanager
 def running(shell: Shell, env: Mapping[str, str]) -> Iterator[dict[str, str]]:
     """The environment for a cross build's step that starts programs, which also finds the DLLs that the build made."""
     made = dict.fromkeys(Path(library).parent for library in shell.glob("@{build}/**/*.dll"))
-    with services(Path(shell.places["wine"]), env):
+    with wine_server.services(Path(shell.places["wine"]), env):
         yield {**env, "WINEPATH": ";".join(filter(None, (_search_path(made), env["WINEPATH"])))}
