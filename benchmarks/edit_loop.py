@@ -25,10 +25,20 @@ install(TARGETS check1)
 SCRIPT = "execute_process(COMMAND ${CMAKE_COMMAND} -E cat ${CMAKE_SOURCE_DIR}/VERSION OUTPUT_VARIABLE version)\n"
 HEADERS = "install(DIRECTORY include DESTINATION .)\n"
 PART = "#include <map>\n#include <string>\nint part{0}() {{ std::map<std::string, int> m; return m[std::to_string({0})]; }}\n"
-AGAIN = ['wine cmake --build by-hand --parallel "$(nproc)"', 'wine ctest --test-dir by-hand --parallel "$(nproc)"']
+CHECK = """
+#include <windows.h>
+int part7();
+int main() { Sleep(MILLISECONDS); return part7(); }
+"""
+AGAIN = [
+    'wine cmake --build by-hand --parallel "$(nproc)"',
+    "wine cmake --install by-hand --prefix installed",
+    'wine ctest --test-dir by-hand --parallel "$(nproc)"',
+]
 
 
-def project(folder: Path, more_lists: str, keys: str = "") -> User:
+def project(folder: Path, more_lists: str, keys: str = "", milliseconds: int = 1000) -> User:
+    """Each of its four tests takes these milliseconds."""
     user = User(folder)
     user.env["WINCHAIN_ACCEPT_LICENSES"] = "msvc"
     user.configure(
@@ -36,7 +46,7 @@ def project(folder: Path, more_lists: str, keys: str = "") -> User:
     ).lock()
     user.cmake_lists(LISTS + more_lists)
     user.write("src/VERSION", "1")
-    user.write("src/check.cpp", "int part7();\nint main() { return part7(); }\n")
+    user.write("src/check.cpp", CHECK.replace("MILLISECONDS", str(milliseconds)))
     for number in range(40):
         user.write(f"src/parts/{number}.cpp", PART.format(number))
     user.winchain("prove", "t")  # installs the tools
@@ -53,12 +63,12 @@ def after_an_edit(user: User) -> float:
     return tested(user)
 
 
-def against_by_hand(what: str, user: User) -> None:
+def against_by_hand(what: str, user: User, goal: float = 1.3) -> None:
     tested(user)
     variables = json.loads(subprocess.check_output([BIN / "winchain", "env", "t", "--shell", "json"], cwd=user.root))
     run_with_wine_up(["wine cmake -S src -B by-hand -G Ninja -DCMAKE_BUILD_TYPE=Release", *AGAIN], user.root, variables)
     times = in_turns(partial(after_an_edit, user), partial(run_with_wine_up, AGAIN, user.root, variables), rounds=5)
-    report_ratio(f"{what}: winchain / by hand", *times, 1.3)
+    report_ratio(f"{what}: winchain / by hand", *times, goal)
 
 
 with tempfile.TemporaryDirectory() as top:

@@ -2,11 +2,14 @@
 
 import os
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+from winchain.agent.services import wine_server
 
 BIN = Path(sys.executable).parent
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -24,14 +27,11 @@ def run(argv: list[object], cwd: Path, env: dict[str, object] | None = None) -> 
 
 
 def run_with_wine_up(commands: list[str], cwd: Path, env: dict[str, object]) -> float:
-    """Seconds for shell commands as a person would have them: Wine's server is up, and their output is not a pipe.
-
-    The time leaves out starting and stopping the server, which winchain's includes.
-    """
-    run(["sh", "-c", "(wineserver -p; wine cmd /c rundll32) >/dev/null 2>&1"], cwd, env)
+    """Seconds for shell commands as a person would have them: Wine is up already, and their output is not a pipe."""
     script = f"sh -ec {shlex.quote('; '.join(commands))} >by-hand.log 2>&1 || (tail -n 40 by-hand.log; false)"
-    seconds = run(["sh", "-c", script], cwd, env)
-    run(["wineserver", "--kill"], cwd, env)
+    with wine_server.services(Path(shutil.which("wine", path=env["PATH"])), env) as keep_up:
+        seconds = run(["sh", "-c", script], cwd, env)
+        keep_up()
     return seconds
 
 

@@ -8,6 +8,7 @@ import importlib
 import marshal
 import os
 import sys
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from zipimport import zipimporter
@@ -33,7 +34,7 @@ class KeptModules:
         if key == self._key:
             self._modules = modules
 
-    def find_spec(self, name: str, path: list[str] | None, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if name not in self._modules:
             found = PathFinder.find_spec(name, path)
             if not (found and found.origin and isinstance(found.loader, SourceFileLoader | zipimporter)):

@@ -20,6 +20,7 @@ from winchain.files.stamps import is_link
 # Virus scanners and readers hold files. One that scans a freshly unpacked folder can take most of a minute.
 _BRIEF_WAITS = (0.05, 0.2, 0.5, 2)
 _LONG_WAITS = (*_BRIEF_WAITS, 4, 8, 15, 30) if sys.platform == "win32" else _BRIEF_WAITS
+_BLOCK_BYTES = 2**16
 
 
 def _retrying(action: Callable[[], object], waits: Iterable[float] = _BRIEF_WAITS) -> None:
@@ -99,6 +100,16 @@ def read_state(path: Path) -> dict[str, Any]:
     except (OSError, ValueError, RecursionError):
         return {}
     return state if isinstance(state, dict) else {}
+
+
+def blocks(path: Path) -> Iterator[bytes]:
+    """Yield a file's content. Under Wine, `open` takes several times as long as this does for a whole small file."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        while block := os.read(descriptor, _BLOCK_BYTES):
+            yield block
+    finally:
+        os.close(descriptor)
 
 
 def holds(path: Path, texts: Iterable[bytes], starts: tuple[bytes, ...] = (b"",)) -> bool:

@@ -23,6 +23,7 @@ from winchain.errors import Refusal
 from winchain.files import stamps, traversal
 from winchain.files.disk import read_state, remove, unlimited, write_json, write_text
 from winchain.files.manifests import LINK, sha256_of
+from winchain.files.stamps import Facts
 
 NAME = ".winchain-files.json"
 KEPT = "kept"  # the folder for files that were in the way, and may be somebody's
@@ -30,7 +31,7 @@ EVERYTHING = ("",)
 LITTER = frozenset((".DS_Store", "Thumbs.db", "desktop.ini"))  # what file managers leave in folders that they show
 _BEAT_SECONDS = 0.1
 
-Found = dict[str, os.stat_result]
+Found = dict[str, Facts]
 
 
 def listed(folder: Path, names: Sequence[str]) -> str:
@@ -38,9 +39,9 @@ def listed(folder: Path, names: Sequence[str]) -> str:
     return "".join(f"\n  {folder / name}" for name in names[:10]) + more
 
 
-def last_change(facts: os.stat_result) -> int:
+def last_change(facts: Facts) -> int:
     """Also for a copy that bears the date of its original."""
-    return max(facts.st_mtime_ns, facts.st_ctime_ns)
+    return max(facts.stat.st_mtime_ns, facts.stat.st_ctime_ns)
 
 
 def _warn(text: str) -> None:
@@ -56,6 +57,7 @@ class Ledger:
         self._base = str(unlimited(folder))
         self._journal = self.file.with_suffix(".writing")
         self._is_writing = False
+        self._hashed: dict[str, str] = {}  # the entries of files that were read, whether or not they are recorded
         self.reload()
 
     def reload(self) -> None:
@@ -85,9 +87,10 @@ class Ledger:
                 continue
             if self._is_folder(name):
                 below = traversal.walk(self._path(name), lambda entry: self.leaves_out(entry.name), name and f"{name}/")
-                found |= {entry.name: stamps.facts_of(entry.listed) for entry in below if not entry.is_folder}
+                files = {entry.name: entry.listed for entry in below if not entry.is_folder}
+                found.update(zip(files, stamps.facts_of(list(files.values())), strict=True))
             else:
-                found[name] = os.lstat(self._path(name))
+                found[name] = self._facts(name)
         return found
 
     def _is_folder(self, name: str) -> bool:
@@ -104,25 +107,30 @@ class Ledger:
         """As text, because pathlib would triple the time for a large tree."""
         return f"{self._base}{os.sep}{name.replace('/', os.sep)}"
 
-    def _entry(self, name: str, facts: os.stat_result) -> str:
+    def _facts(self, name: str) -> Facts:
+        return Facts(os.lstat(self._path(name)))
+
+    def _entry(self, name: str, facts: Facts) -> str:
         """A link's target, or a hash. The size and dates before it spare reading an untouched file again."""
-        if stamps.marks_link(facts):
+        if stamps.marks_link(facts.stat):
             return f"|{LINK}{os.readlink(self._path(name))}"  # noqa: PTH115
-        if not stat.S_ISREG(facts.st_mode):
+        if not stat.S_ISREG(facts.stat.st_mode):
             return "|special"
-        stamp, known = f"{stamps.stamp(self._path(name), facts)}|", self.entries.get(name, "")
+        stamp, known = f"{stamps.stamp(self._path(name), *facts)}|", self.entries.get(name, "")
         if f" {stamp}" in f" {known}":
             return stamp + known[-64:]
-        return stamp + sha256_of(Path(self._path(name)))
+        if not self._hashed.get(name, "").startswith(stamp):
+            self._hashed[name] = stamp + sha256_of(Path(self._path(name)))
+        return self._hashed[name]
 
-    def content(self, name: str, facts: os.stat_result | None = None) -> str:
-        return self._entry(name, facts or os.lstat(self._path(name))).partition("|")[2]
+    def content(self, name: str, facts: Facts | None = None) -> str:
+        return self._entry(name, facts or self._facts(name)).partition("|")[2]
 
     def contents(self, patterns: Iterable[str] = EVERYTHING) -> dict[str, str]:
         found = self.scan(patterns)
         return {name: self.content(name, found[name]) for name in sorted(found)}
 
-    def is_ours(self, name: str, facts: os.stat_result | None = None) -> bool:
+    def is_ours(self, name: str, facts: Facts | None = None) -> bool:
         return name in self.entries and self.content(name, facts) == self.entries[name].partition("|")[2]
 
     def present(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
@@ -145,7 +153,7 @@ class Ledger:
             )
 
     def record(self, names: Iterable[str]) -> None:
-        self.entries.update({name: self._entry(name, os.lstat(self._path(name))) for name in names})
+        self.entries.update({name: self._entry(name, self._facts(name)) for name in names})
 
     @contextmanager
     def journalled(self, patterns: Sequence[str]) -> Iterator[None]:
@@ -218,15 +226,15 @@ class Ledger:
                     finish([self.folder / name for name in self.others(watched) if name not in theirs])
                 finally:
                     after = self.scan(watched)
-                    self.record(after.keys() - theirs)
+                    self.entries |= {name: self._entry(name, after[name]) for name in after.keys() - theirs}
                     for name in before.keys() - after.keys():
                         self.entries.pop(name, None)
 
     def remove(self, patterns: Iterable[str] = EVERYTHING, but: Container[Path] = ()) -> None:
         """Our files, and the folders that are empty without them."""
         for pattern in patterns:
-            for name in self.ours([pattern]):
-                if self.folder / name not in but:
+            for name, facts in self.scan([pattern]).items():
+                if self.folder / name not in but and self.is_ours(name, facts):
                     remove(Path(self._path(name)))
                     self.entries.pop(name, None)
             for top in filter(self._is_folder, self._matches(pattern)):
@@ -242,8 +250,8 @@ class Private(Ledger):
     def check(self, patterns: Iterable[str]) -> None:
         pass
 
-    def ours(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
-        return self.present(patterns)
+    def is_ours(self, name: str, facts: Facts | None = None) -> bool:
+        return True
 
     @contextmanager
     def writing(
@@ -261,7 +269,7 @@ class Committed(Ledger):
     def _write(self) -> None:
         write_json(self.file, {"files": dict(sorted(self.entries.items()))})
 
-    def _entry(self, name: str, facts: os.stat_result) -> str:
-        if stamps.marks_link(facts):
+    def _entry(self, name: str, facts: Facts) -> str:
+        if stamps.marks_link(facts.stat):
             return super()._entry(name, facts)
         return "|" + hashlib.sha256((self.folder / name).read_bytes().replace(b"\r\n", b"\n")).hexdigest()

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from winchain.files import stamps, traversal
-from winchain.files.disk import read_state, unlimited, write_text
+from winchain.files.disk import blocks, read_state, unlimited, write_text
 
 Manifest = dict[str, str]
 LINK = "->"
@@ -23,9 +23,8 @@ ATTACHED = ".winchain"  # in a target's copy of a source: the folders that were 
 
 def sha256_of(path: Path) -> str:
     hasher = hashlib.sha256()
-    with path.open("rb") as stream:
-        while block := stream.read(2**20):
-            hasher.update(block)
+    for block in blocks(path):
+        hasher.update(block)
     return hasher.hexdigest()
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from winchain.agent.reuse import ninja
 from winchain.files.disk import remove
 from winchain.files.ledger import EVERYTHING, Found, Ledger
+from winchain.files.stamps import Facts
 
 TEST_TIMES = "Testing/Temporary/CTestCostData.txt"  # with it, CTest starts the longest tests first
 TEST_LOGS = ("Testing/Temporary/", "meson-logs/", "meson/meson-logs/")
@@ -29,9 +30,9 @@ class BuildFolder(Ledger):
     def leaves_out(self, name: str) -> bool:
         return name.rpartition("/")[2] in ninja.LOGS or name == TEST_TIMES or super().leaves_out(name)
 
-    def _entry(self, name: str, facts: os.stat_result) -> str:
+    def _entry(self, name: str, facts: Facts) -> str:
         """Gigabytes are too many to read. Microseconds are what Linux and Wine agree on."""
-        return f"|{facts.st_size} {facts.st_mtime_ns // 1000}"
+        return f"|{facts.stat.st_size} {facts.stat.st_mtime_ns // 1000}"
 
     def ninja_folders(self) -> list[Path]:
         """Return the folders in which Ninja is known to build, apart from those inside another."""
@@ -70,13 +71,13 @@ class BuildFolder(Ledger):
             self._record_all({name: entry[1:] for name, entry in built.items() if name != _TESTING})
         # After a loss of power, a file can be empty although Ninja had finished it.
         for name in self._outputs_of_ninja([name for name in found if name.endswith((".o", ".obj"))]):
-            if not found[name].st_size:
+            if not found[name].stat.st_size:
                 remove(self.folder / name)
                 del self.entries[name]
         self.save()
 
     def _adopt(self, found: Found, periods: Sequence[Sequence[float]]) -> bool:
-        names = [name for name in found if any(start <= found[name].st_mtime <= end for start, end in periods)]
+        names = [name for name in found if any(start <= found[name].stat.st_mtime <= end for start, end in periods)]
         self.record(names)
         return bool(names)
 

@@ -83,19 +83,22 @@ def _end_timers(prefix: str) -> bool:
 
 def _take_over(prefix: str) -> int | None:
     """Return the pipe of a prompt that an earlier run left. Its timer ends, so that a kill of this run leaves nothing."""
-    assert sys.platform != "win32"
-    try:
-        for pid in _timers(prefix):
-            with suppress(OSError):
-                pipe = os.open(f"/proc/{pid}/fd/1", os.O_WRONLY | os.O_NONBLOCK)
-                errors = select.poll()
-                errors.register(pipe, select.POLLERR)  # which says that nobody reads it any more
-                if not errors.poll(0):
-                    return pipe
-                os.close(pipe)
-        return None
-    finally:
-        _end_timers(prefix)
+    pipe = next(filter(None, map(_pipe_of, _timers(prefix))), None)
+    _end_timers(prefix)
+    return pipe
+
+
+def _pipe_of(timer: int) -> int | None:
+    """Open the pipe that a timer holds, unless its prompt has ended."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            pipe = os.open(f"/proc/{timer}/fd/1", os.O_WRONLY | os.O_NONBLOCK)
+            errors = select.poll()
+            errors.register(pipe, select.POLLERR)  # which says that nobody reads it
+            if not errors.poll(0):
+                return pipe
+            os.close(pipe)
+    return None
 
 
 def _start_prompt(program: Path, env: Mapping[str, str]) -> int:
