@@ -15,7 +15,7 @@ from winchain.errors import Refused, WinchainError
 from winchain.flags import Flags
 from winchain.lock import gaps
 from winchain.lock.workspace import Selection, Workspace
-from winchain.plan import Plan
+from winchain.plan import Debugged, Plan
 from winchain.recipes import planning
 from winchain.recipes.recipe import Work
 from winchain.reports import failures
@@ -92,9 +92,14 @@ def _settled(workspace: Workspace, selection: Selection, target: Target, flags: 
 
 
 def plan(
-    phase: str, workspace: Workspace, selection: Selection, target: Target, flags: Flags, command: Sequence[str] = ()
+    phase: str,
+    workspace: Workspace,
+    selection: Selection,
+    target: Target,
+    flags: Flags,
+    command: Sequence[str] | Debugged = (),
 ) -> Planned:
-    """`command` is the user's, to run in place of the steps."""
+    """Return the plan up to `phase`. `command` is the user's command or test, to start in place of the steps."""
     after_run.check_waivers(selection)
     failed = failures.recall(places.work(workspace.root, selection.name), target.name) if flags.rerun_failed else []
     if flags.rerun_failed and not failed:

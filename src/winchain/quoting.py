@@ -1,6 +1,9 @@
-"""Any text as one value for PowerShell or cmd.exe."""
+"""Any text as one value for a shell."""
 
 import re
+import shlex
+import subprocess
+import sys
 
 
 def powershell_text(value: str) -> str:
@@ -16,3 +19,8 @@ def powershell_text(value: str) -> str:
 def cmd_text(value: str) -> str:
     """For a command line, where a caret also breaks up a %variable%. A batch file needs %% for that."""
     return re.sub(r'[\^&|<>()"%]', r"^\g<0>", value)
+
+
+def for_this_shell(words: list[str]) -> str:
+    """Return a command as a person would type it on this system."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -15,7 +15,7 @@ from winchain.errors import Refused, WinchainError, suggest
 from winchain.files.ledger import listed
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
-from winchain.plan import PHASES, Result
+from winchain.plan import PHASES, Debugged, Result
 from winchain.preparing import Planned
 from winchain.recipes import variants
 from winchain.reports import compile_commands, display, failures
@@ -228,8 +228,8 @@ def record_refusal(
                 Report(project, phase, flags.on or "", status, reason, folder=str(kept.folder)).save(kept)
 
 
-def shell(workspace: Workspace, selection: Selection, flags: Flags, command: Sequence[str] = ()) -> int:
-    """A prompt, or the command. It builds nothing. Standard output is the command's alone."""
+def shell(workspace: Workspace, selection: Selection, flags: Flags, command: Sequence[str] | Debugged = ()) -> int:
+    """Open a prompt, run the command, or debug the test. It builds nothing. Standard output is the command's alone."""
     root, screen = workspace.root, sys.stdout.buffer
     selection = preparing.with_source(variants.of(workspace, selection, flags), flags.source)
 
@@ -238,7 +238,8 @@ def shell(workspace: Workspace, selection: Selection, flags: Flags, command: Seq
         screen.flush()
 
     with redirect_stdout(sys.stderr), _open_target(workspace, selection, flags) as target:
-        planned = preparing.plan("configure", workspace, selection, target, flags, command)
+        phase = "test" if isinstance(command, Debugged) else "configure"
+        planned = preparing.plan(phase, workspace, selection, target, flags, command)
         with (
             places.using_work(root),
             places.using_store(),

@@ -54,6 +54,10 @@ class KeptModules:
     def exec_module(self, module: ModuleType) -> None:
         exec(marshal.loads(self._modules[module.__name__][2]), vars(module))
 
+    def get_data(self, path: str) -> bytes:
+        """Return a file of the zip file, for `pkgutil`."""
+        return zipimporter(self._key[0]).get_data(path)
+
     def save(self) -> None:
         if not self._has_grown:
             return

@@ -126,7 +126,9 @@ def concluded(
     built = [step for step in report.steps if step.phase == "build"]
     if built and all(step.status != "failed" for step in built) and report.status in ("passed", "skipped", "failed"):
         report = replace(report, artifacts=find_artifacts(kept.folder, patterns), sha256=hash_artifacts(kept, patterns))
-    failed = [(step, kept.folder / step.log) for step in report.steps if step.status == "failed" and step.log]
+    # A stack says more than any guess from the log could.
+    unexplained = [step for step in report.steps if not any(crash.threads for crash in step.crashes)]
+    failed = [(step, kept.folder / step.log) for step in unexplained if step.status == "failed" and step.log]
     if not failed:
         return report
     from winchain.checks.diagnose import own_run

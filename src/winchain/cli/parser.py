@@ -24,11 +24,13 @@ class Command:
     add_flags: Callable[[ArgumentParser], None]
     word: str = ""  # the flag that may be given without its name
     needs_word: bool = False
+    second_word: str = ""
 
     @property
     def usage(self) -> str:
         word = self.word.upper() if self.needs_word else f"[{self.word.upper()}]"
-        parts = [self.name, word if self.word else "", "[FLAGS]", "-- COMMAND..." if self.name == "run" else ""]
+        second = f"[{self.second_word.upper()}]" if self.second_word else ""
+        parts = [self.name, word if self.word else "", second, "[FLAGS]", "-- COMMAND..." if self.name == "run" else ""]
         return " ".join(filter(None, parts))
 
     def parser(self, program: str, usage: str | None = None) -> ArgumentParser:
@@ -45,8 +47,9 @@ class Command:
         known, plain = parser.parse_known_args(words)
         given = vars(known)
         unknown = [word for word in plain if word.startswith("-") and word != "-"]
-        if self.word and plain and not unknown and given[self.word] is None:
-            given[self.word] = plain.pop(0)
+        for name in (self.word, self.second_word):
+            if name and plain and not unknown and given[name] is None:
+                given[name] = plain.pop(0)
         if plain and not unknown and "also" in given:
             given["also"] = [*plain, *(given["also"] or ())]
         elif plain:
@@ -185,6 +188,17 @@ def _clean(parser: ArgumentParser) -> None:
 def _run(parser: ArgumentParser) -> None:
     parser.add_argument("--project", help=_PROJECT)
     parser.add_argument("--in-build", action="store_true", help="start in the build folder, and not in the source")
+    _add_shared(parser, "on", "source", "offline", "allow-drift", "accept-licenses", "json", "set", "toolchain")
+
+
+def _debug(parser: ArgumentParser) -> None:
+    parser.add_argument("--project", help=_PROJECT)
+    parser.add_argument("--test", help="a test's name, as a run shows it. For pytest, an expression for its -k")
+    parser.add_argument(
+        "--settings",
+        action="store_true",
+        help="start nothing, and print the test as an entry for VS Code's launch.json",
+    )
     _add_shared(parser, "on", "source", "offline", "allow-drift", "accept-licenses", "json", "set", "toolchain")
 
 
@@ -334,6 +348,15 @@ PURPOSES = {
             _run,
             word="project",
             needs_word=True,
+        ),
+        Command(
+            "debug",
+            "debug",
+            "Build a project, and start one of its tests under a debugger.",
+            _debug,
+            word="project",
+            needs_word=True,
+            second_word="test",
         ),
         Command("env", "environment", "Print the activated environment.", _env, word="name"),
         Command(

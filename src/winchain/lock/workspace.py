@@ -30,6 +30,7 @@ class Selection:
     source: SourcePin | None
     versions: Mapping[str, str]  # a cell's axes
     transient: bool = False  # what is learnt about its pins is not written to the file
+    variant_of: str = ""  # the name that was asked for, if --set or --toolchain has changed it
     needed: Mapping[str, "Selection"] = field(
         default_factory=dict
     )  # at least those that it needs, as the file has them

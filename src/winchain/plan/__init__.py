@@ -26,8 +26,8 @@ from winchain.plan.names import (
     WRAPPED,
     WRAPPERS,
 )
-from winchain.plan.plans import Folders, Plan, SourceFacts
-from winchain.plan.results import Lookup, Result, Status, StepResult
+from winchain.plan.plans import Debugged, Folders, Plan, SourceFacts
+from winchain.plan.results import Crash, Frame, Lookup, Result, Status, StepResult
 from winchain.plan.steps import Step
 
 __all__ = [
@@ -49,8 +49,11 @@ __all__ = [
     "WRAPPED",
     "WRAPPERS",
     "Check",
+    "Crash",
+    "Debugged",
     "Environment",
     "Folders",
+    "Frame",
     "Lookup",
     "Msvc",
     "Plan",

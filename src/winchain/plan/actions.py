@@ -90,6 +90,7 @@ class FinishWheels:
     bundling: Bundling
     system: str  # linux, windows, or the ABI tag of a cross build
     library_folder: str = ""  # in the wheel, if the package loads its DLLs itself. Otherwise delvewheel adds them
+    splits_symbols: bool = False  # GCC's debug information goes to the symbols, as PDB files always do
     kind: str = "finish-wheels"
 
 

@@ -10,6 +10,31 @@ Status = Literal["passed", "failed", "skipped", "current", "refused", "cancelled
 
 
 @dataclass(frozen=True)
+class Frame:
+    """One call on a stack. Without debug information it has no file and no line, and perhaps no function."""
+
+    module: str
+    offset: int
+    function: str = ""
+    file: str = ""
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class Crash:
+    """A test that crashed or hung."""
+
+    test: str
+    fault: str  # in words
+    threads: Sequence[Sequence[Frame]] = ()  # each one's innermost frame is first
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Crash:
+        return cls(**{**data, "threads": [[Frame(**frame) for frame in thread] for thread in data["threads"]]})
+
+
+@dataclass(frozen=True)
 class StepResult:
     name: str
     phase: str
@@ -20,6 +45,11 @@ class StepResult:
     log: str | None = None  # below @{out}
     junit: str | None = None
     is_test: bool = False  # the step writes no JUnit file, and counts as one test itself
+    crashes: Sequence[Crash] = ()
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> StepResult:
+        return cls(**{**data, "crashes": list(map(Crash.from_json, data.get("crashes", ())))})
 
 
 @dataclass(frozen=True)
@@ -52,5 +82,5 @@ class Result:
     def from_json(cls, data: dict[str, Any]) -> Result:
         steps, lookups = data["steps"], data.get("lookups", ())
         return cls(
-            **{**data, "steps": [StepResult(**step) for step in steps], "lookups": [Lookup(**each) for each in lookups]}
+            **{**data, "steps": list(map(StepResult.from_json, steps)), "lookups": [Lookup(**each) for each in lookups]}
         )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from winchain.plan import actions
-from winchain.plan.actions import Action, Finish, Run
+from winchain.plan.actions import Action, CTest, Finish, MesonTest, Run
 from winchain.plan.names import SYMBOLS
 
 
@@ -44,6 +44,12 @@ class Step:
 
     def requiring(self, *needs: Literal["wine", "x86", "asan"]) -> Step:
         return replace(self, requires=(*self.requires, *needs))
+
+    @property
+    def runs_tests(self) -> bool:
+        """Whether it runs tests, and does not only compile them or prepare for them."""
+        is_command = isinstance(self.action, Run) and not self.action.is_set_up and bool(self.argv)
+        return self.phase == "test" and (is_command or isinstance(self.action, CTest | MesonTest))
 
     @property
     def log(self) -> str:

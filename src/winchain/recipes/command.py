@@ -30,6 +30,7 @@ class Options:
     timeout: Count | None = None
     test_timeout: Count | None = 1500
     bundle: results.Bundle = "all"
+    symbols: bool = False
 
 
 def _check(build: Build[Options]) -> None:

@@ -21,9 +21,18 @@ from winchain.files.manifests import ATTACHED
 from winchain.flags import Flags
 from winchain.lock import matrix
 from winchain.lock.workspace import Selection, Workspace
-from winchain.plan import BUILDER_PATH, NEEDS_LICENCES, PHASES, PLACEHOLDERS, Plan
+from winchain.plan import BUILDER_PATH, NEEDS_LICENCES, PHASES, PLACEHOLDERS, Debugged, Plan
 from winchain.plan.actions import BuildInCopy, Configure
-from winchain.recipes import cmake_toolchain, machine_libraries, plain_names, proving, recipe_of, reproducible, results
+from winchain.recipes import (
+    cmake_toolchain,
+    debug_info,
+    machine_libraries,
+    plain_names,
+    proving,
+    recipe_of,
+    reproducible,
+    results,
+)
 from winchain.recipes.recipe import Build, Work
 from winchain.sources import attaching
 
@@ -69,7 +78,7 @@ def _with_promises(work: Work, build: Build[object]) -> Work:
     """Add what holds for every recipe, so that none can forget it."""
     if build.machines.on_windows:
         work = plain_names.added_to(work, build)
-    return results.finished(reproducible.applied_to(work, build), build)
+    return results.finished(debug_info.applied_to(reproducible.applied_to(work, build), build), build)
 
 
 def _variables(toolchains: Mapping[str, str], work: Work, project: Project) -> dict[str, str]:
@@ -95,7 +104,7 @@ def plan(
     phase: str,
     flags: Flags | None = None,
     failed_tests: Sequence[str] = (),
-    command: Sequence[str] = (),
+    command: Sequence[str] | Debugged = (),
 ) -> tuple[Plan, Work]:
     """The steps up to `phase`."""
     project, pins, flags = selection.project, selection.pins, flags or Flags()
@@ -191,6 +200,8 @@ def plan(
         waived=list(project.waive),
         fold=os.environ.get("GITHUB_ACTIONS") == "true",
         marks_own_lines=terminal.is_quiet(flags.verbose),
-        command=command,
+        command=() if isinstance(command, Debugged) else command,
         command_folder=_build_folder(work) if flags.in_build else "@{source}",
+        debugged=command if isinstance(command, Debugged) else None,
+        way_to_lines=debug_info.way_to_lines(build, selection.variant_of or selection.name, flags),
     ), work

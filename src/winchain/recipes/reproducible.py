@@ -9,6 +9,7 @@ from dataclasses import replace
 from winchain.config.pins import digest
 from winchain.plan import WRAPPED, WRAPPERS
 from winchain.plan.actions import BuildInCopy
+from winchain.recipes import debug_info
 from winchain.recipes.recipe import Build, Work
 
 FILE = "reproducible.cmake"
@@ -73,11 +74,15 @@ def _folders(build: Build[object], with_work: bool, in_copy: bool) -> list[tuple
     return [*outer, *work, *inner] if with_work else outer
 
 
+def _debug_flags(build: Build[object]) -> list[str]:
+    return ["-g"] if debug_info.is_wanted(build) else []
+
+
 def _flags(build: Build[object], with_work: bool = True, in_copy: bool = False) -> list[str]:
     """cl takes the first mapping that fits, and GCC the last. C5048 is the warning for __DATE__."""
     folders = _folders(build, with_work, in_copy)
     if _family(build) == "gnu":
-        return [f"-ffile-prefix-map={old}={new}" for old, new in folders]
+        return [*(f"-ffile-prefix-map={old}={new}" for old, new in folders), *_debug_flags(build)]
     # sccache takes an option that it does not know for a second source file, unless that starts with a dash.
     return [*_MSVC, "/wd5048", *(f"-pathmap:@{{native-slashes}}{old}={new}" for old, new in reversed(folders))]
 
@@ -114,9 +119,11 @@ def applied_to(work: Work, build: Build[object]) -> Work:
         # A variable may hold only 1,024 characters for cl. The mark at the start says that the file is UTF-8.
         lines = "\ufeff" + "".join(f'"{flag}"\n' for flag in mapping)
         return replace(work, files={**work.files, "paths.rsp": lines}, added_env={"_CL_": '"@@{files}/paths.rsp"'})
-    script = _WRAPPER.replace("<pin>", digest(build.pins.get("gcc"), length=16))
+    # Wine's debugger reads no DWARF 5. With -g0 after it, the first flag does not itself ask for debug information.
+    dwarf = ["-gdwarf-4", "-g0"] if build.machines.for_windows else []
+    script = _WRAPPER.replace("<pin>", digest(build.pins.get("gcc"), *dwarf, *_debug_flags(build), length=16))
     wrappers = {f"{WRAPPERS}/{name}": script.replace("<name>", name) for name in (compiler.c, compiler.cxx)}
-    listed = {WRAPPED: "".join(f"{line}\n" for line in (compiler.folder, *reversed(mapping)))}
+    listed = {WRAPPED: "".join(f"{line}\n" for line in (compiler.folder, *reversed([*dwarf, *mapping])))}
     path = [f"@{{files}}/{WRAPPERS}", *work.paths.get("PATH", ())]
     return replace(work, files={**work.files, **wrappers, **listed}, paths={**work.paths, "PATH": path})
 
@@ -141,10 +148,11 @@ def setuptools_env(build: Build[object]) -> dict[str, str]:
     """pip keeps a build's requirements in a folder of a random name, which debug information would hold."""
     flags = [] if tells_the_compiler(build) else [f'"{flag}"' for flag in _flags(build, in_copy=True)]
     if _family(build) == "msvc" and flags and not build.provided.sycl:
-        return {"_CL_": " ".join(flags)}
+        return {"_CL_": " ".join([*flags, *(["/Z7"] if debug_info.is_wanted(build) else [])])}
     if _family(build) != "gnu":
         return {}
-    return {"CPPFLAGS": " ".join(flags if {"CFLAGS", "CXXFLAGS"} & set(build.env) else [*flags, "-g0"])}
+    keeps_symbols = debug_info.is_wanted(build) or {"CFLAGS", "CXXFLAGS"} & set(build.env)
+    return {"CPPFLAGS": " ".join(flags if keeps_symbols else [*flags, "-g0"])}
 
 
 def covers_binaries(work: Work, build: Build[object]) -> bool:

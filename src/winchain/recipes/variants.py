@@ -103,4 +103,5 @@ def of(workspace: Workspace, selection: Selection, flags: Flags) -> Selection:
         suffix.insert(0, wanted.name)
     for rule in Rules.of(wanted, [project]).clashes(pins):
         raise Refused(f"That variant of {selection.name} cannot build. {explain(rule, pins)}", rule.fix)
-    return replace(selection, name=".".join([selection.name, *suffix]), project=project, toolchain=wanted, pins=pins)
+    name = ".".join([selection.name, *suffix])
+    return replace(selection, name=name, variant_of=selection.name, project=project, toolchain=wanted, pins=pins)

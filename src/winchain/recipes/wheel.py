@@ -27,6 +27,7 @@ class Options:
     test_filter: str | None = None
     test_timeout: Count | None = None
     bundle: results.Bundle = True
+    symbols: bool = False
 
 
 def _compiler_env(build: Build[Options]) -> dict[str, str]:
@@ -99,6 +100,7 @@ def _wheel(build: Build[Options]) -> Step:
         for value in ([values] if isinstance(values, str) else values)
     ]
     system = cross_wheel.abi(build) if machines.cross else "windows" if machines.on_windows else "linux"
+    splits = options.symbols and "gcc" in build.versions and build.provided.abi != "msvc"
     return Step(
         "wheel",
         [venv.python("build-env"), "-m", "pip", "wheel", "-v", "--no-deps", "-w", _AS_BUILT, *settings, source],
@@ -108,7 +110,7 @@ def _wheel(build: Build[Options]) -> Step:
         makes=[f"{venv.WHEELS}/*.whl"],
         timeout=options.timeout,
         action=BuildInCopy(),
-        after=[FinishWheels(_AS_BUILT, results.bundling(options.bundle), system)],
+        after=[FinishWheels(_AS_BUILT, results.bundling(options.bundle), system, splits_symbols=splits)],
     )
 
 

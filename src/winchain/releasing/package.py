@@ -89,7 +89,7 @@ class _Packer:
         """Stripping would break a signature, so it comes first."""
         _refuse_debug_runtime(folder, self.selection.name)
         collected = [self.kept.folder / name for name in self.kept.present([SYMBOLS])]
-        symbols.take_pdbs(folder, collected, self.symbols)
+        symbols.take_files(folder, collected, self.symbols)
         symbols.split_off(folder, self.selection, self.symbols, self.flags.offline)
         if self.selection.project.sign:
             say(f"Signed {', '.join(signing.sign(folder, self.selection, self.root)) or 'nothing'}.")

@@ -24,14 +24,17 @@ def _place(path: Path, folder: Path, into: Path, name: str) -> Path:
     return target
 
 
-def take_pdbs(folder: Path, collected: list[Path], into: Path) -> None:
-    """Those that were installed, and those that the build kept beside its results."""
+def take_files(folder: Path, collected: list[Path], into: Path) -> None:
+    """Take the files of symbols that were installed, and those that the build kept beside its results."""
     for path in files_in(folder):
         if path.suffix.lower() == ".pdb":
             shutil.move(path, _place(path, folder, into, path.name))
         elif path.suffix.lower() in pe.SUFFIXES and (link := pe.pdb_link(path)):
             for pdb in (pdb for pdb in collected if symbols.belongs_to(pdb, link)):
                 shutil.copyfile(pdb, _place(path, folder, into, pdb.name))
+        for debug in collected:
+            if debug.as_posix().endswith(f"/{path.relative_to(folder).as_posix()}.debug"):
+                shutil.copyfile(debug, _place(path, folder, into, debug.name))
 
 
 def _has_symbols_from(path: Path, gcc: str) -> bool:
@@ -65,7 +68,7 @@ def _run(objcopy: Path, *words: str | Path) -> None:
 
 
 def split_off(folder: Path, selection: Selection, into: Path, offline: bool) -> None:
-    """GCC leaves them in the binary. https://sourceware.org/gdb/current/onlinedocs/gdb.html/Separate-Debug-Files.html"""
+    """Move the symbols that GCC has left in the folder's binaries."""
     if "gcc" not in selection.pins:
         return
     binaries = [path for path in files_in(folder) if _has_symbols_from(path, selection.pins["gcc"].version)]
@@ -77,5 +80,5 @@ def split_off(folder: Path, selection: Selection, into: Path, offline: bool) -> 
         return
     for path in binaries:
         debug = _place(path, folder, into, f"{path.name}.debug")
-        _run(objcopy, "--only-keep-debug", path, debug)
-        _run(objcopy, "--strip-all", f"--add-gnu-debuglink={debug}", path)
+        for words in symbols.splitting(path, debug):
+            _run(objcopy, *words)

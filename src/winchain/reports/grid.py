@@ -92,7 +92,7 @@ def standing(selection: Selection, root: Path, seen: dict[Scope, Snapshot]) -> O
 def _is_whole(report: Mapping[str, Any]) -> bool:
     kinds = {"phase": str, "reason": str, "seconds": int | float, "steps": list, "findings": list, "slowest": list}
     try:
-        steps = [StepResult(**step) for step in report["steps"]]
+        steps = list(map(StepResult.from_json, report["steps"]))
         explained = all({"cause", "line", "explanation", "fix"} <= set(finding) for finding in report["findings"])
         typed = all(isinstance(report[key], kind) for key, kind in kinds.items())
     except (KeyError, TypeError):

@@ -4,9 +4,12 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from winchain.agent.crashes import text
 from winchain.plan import Plan
 from winchain.reports.report import Report
 from winchain.terminal import duration, table
+
+_MOST_FRAMES = 12
 
 
 def _near(path: Path) -> str:
@@ -37,6 +40,8 @@ def summary(report: Report) -> str:
         problems = [finding for finding in report.audit if finding["severity"] != "info"]  # report.json has all
         rows += [("audit", f"{finding['severity']} {finding['rule']}: {finding['message']}") for finding in problems]
         rows += [] if problems else [("audit", "no problems")]
+    for crash in (crash for step in report.steps for crash in step.crashes):
+        rows += [("" if number else "crash", line) for number, line in enumerate(text.lines(crash, _MOST_FRAMES))]
     for finding in report.findings[:1]:
         label = "cause" if finding.get("sure", True) else "likely cause"
         rows += [(label, f"{finding['cause']}: {finding['explanation']}"), ("", finding["line"])]

@@ -23,7 +23,13 @@ from winchain.sources import working_tree
 from winchain.targets.target import Job
 
 _SHIPPED = {
-    "winchain": ("winchain/errors.py", "winchain/files/*.py", "winchain/plan/*.py", "winchain/agent/**/*.py"),
+    "winchain": (
+        "winchain/errors.py",
+        "winchain/files/*.py",
+        "winchain/plan/*.py",
+        "winchain/agent/**/*.py",
+        "winchain/agent/**/*.c",
+    ),
     "pefile": ("pefile.py", "ordlookup/*.py"),
 }
 # These name files or ports on this machine, and mean nothing on another.

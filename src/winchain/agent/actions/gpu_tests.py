@@ -6,14 +6,13 @@ build. The label `cpu` says that it does not.
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from winchain.agent.runner import processes
+from winchain.agent.runner import single_tests
 from winchain.files import traversal
 from winchain.files.disk import holds
 
@@ -43,17 +42,13 @@ def _signs(build: Path) -> list[str]:
 
 def split(argv: Sequence[str], env: Mapping[str, str], build: Path) -> Split:
     """`argv` is CTest's command. Fixtures are left out of the list, because `-I` does not count them."""
-    listing = [*argv, "--test-dir", str(build), "--show-only=json-v1", "--fixture-exclude-any", ".*"]
-    code, text = processes.output(listing, env)
-    if code != 0 or "{" not in text:  # the real run will say why
-        return Split([], [])
-    tests = json.JSONDecoder().raw_decode(text, text.index("{"))[0]["tests"]
+    tests = single_tests.ctest_listing(argv, env, build, "--fixture-exclude-any", ".*")
     signs = _signs(build)
     files = {Path(word) for test in tests for word in test.get("command", ()) if Path(word).is_relative_to(build)}
     using = {file for file in files if _mentions(file, signs)}
 
     def needs_gpu(test: Mapping[str, Any]) -> bool:
-        labels = next((entry["value"] for entry in test.get("properties", ()) if entry["name"] == "LABELS"), ())
+        labels = test.get("LABELS", ())
         return "gpu" in labels or ("cpu" not in labels and not using.isdisjoint(map(Path, test.get("command", ()))))
 
     return Split(

@@ -70,6 +70,12 @@ def pdb_link(path: Path) -> PdbLink | None:
     return None
 
 
+def image_base(path: Path) -> int:
+    """Return the address at which the binary asks to be loaded, from which its debug information counts."""
+    with _opened(path) as binary:
+        return int(binary.OPTIONAL_HEADER.ImageBase) if binary else 0
+
+
 def has_symbol_table(path: Path) -> bool:
     with _opened(path) as binary:
         return bool(binary and binary.FILE_HEADER.NumberOfSymbols)

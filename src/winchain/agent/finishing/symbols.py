@@ -1,4 +1,4 @@
-"""Finds the PDB files that belong to some binaries, wherever the linker left them."""
+"""Debug symbols: finds the PDB files that belong to some binaries, and takes GCC's out of a binary."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from winchain.agent.finishing import pe
 from winchain.files import traversal
+from winchain.files.disk import holds
 
 
 def belongs_to(pdb: Path, link: pe.PdbLink) -> bool:
@@ -29,3 +30,18 @@ def collect(binaries: Iterable[Path], build_folders: Iterable[Path], into: Path)
         if pdb:
             (into / link.guid.hex()).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(pdb, into / link.guid.hex() / pdb.name)
+
+
+def has_dwarf(path: Path) -> bool:
+    return holds(path, [b"\0.debug_info\0"], starts=(b"MZ", b"\x7fELF"))
+
+
+def splitting(binary: Path, debug: Path) -> list[list[str]]:
+    """Return the arguments of the calls of objcopy that move a binary's symbols into another file.
+
+    https://sourceware.org/gdb/current/onlinedocs/gdb.html/Separate-Debug-Files.html
+    """
+    return [
+        ["--only-keep-debug", str(binary), str(debug)],
+        ["--strip-all", f"--add-gnu-debuglink={debug}", str(binary)],
+    ]

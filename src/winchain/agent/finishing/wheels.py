@@ -59,12 +59,23 @@ class Repair:
         symbols.collect(own, self.context.tree_folders(), symbols_folder)
         if system not in ("linux", "windows"):
             _rename_for_windows(wheel, system)
+        if self.settings.splits_symbols:
+            self._split_symbols(wheel, symbols_folder)
         if self.settings.library_folder:
             self._add_beside(wheel, wheel.folder / self.settings.library_folder)
         elif system != "linux":
             wheel = self._delvewheel(wheel)
         wheel.pack(self.context.out / "wheels", self.shell)
         remove(self.scratch)
+
+    def _split_symbols(self, wheel: Wheel, folder: Path) -> None:
+        """Move GCC's debug information out of the wheel's binaries. delvewheel would otherwise drop it."""
+        for path in wheel.files():
+            if symbols.has_dwarf(path):
+                debug = folder / f"{path.relative_to(wheel.folder)}.debug"
+                debug.parent.mkdir(parents=True, exist_ok=True)
+                for words in symbols.splitting(path, debug):
+                    self._run("@{binutils}/objcopy@{exe}", *words)
 
     def _lacking(self, binaries: list[Path]) -> dict[str, runtimes.Library]:
         """Return the toolchain's DLLs that the wheel needs and does not have."""

@@ -55,6 +55,8 @@ class Context:
     write: Callable[[bytes], object]
     cancelled: Callable[[], bool]
     secrets: Secrets
+    # Is called before a time-out ends a step, with the number of its first process and its environment.
+    at_time_out: Callable[[int, Mapping[str, str]], object] = lambda leader, env: None
     _trees: dict[Path, BuildTree] = field(default_factory=dict)
 
     @property
@@ -94,7 +96,7 @@ class Context:
         log.write(f"$ {_show(argv)}\n".encode(errors="replace"))
         self.inputs.note_commands(argv)
         try:
-            with self._environment(step) as env, self.inputs.watching_git() as watching:
+            with self.environment(step) as env, self.inputs.watching_git() as watching:
                 code = processes.run(
                     [*argv, *extras.arguments],
                     {**env, **watching, **extras.variables},
@@ -102,6 +104,7 @@ class Context:
                     lambda block: log.write(extras.output_filter(block)),
                     step.timeout,
                     self.cancelled,
+                    processes.Hooks(lambda leader: self.at_time_out(leader, env)),
                 )
         except FileNotFoundError as error:
             log.write(f"error: {error}\n".encode(errors="replace"))
@@ -122,9 +125,14 @@ class Context:
             for folder in self.tree_folders():
                 cached_headers.correct(folder, self.inputs)
 
-    def _environment(self, step: Step) -> AbstractContextManager[dict[str, str]]:
-        is_bare = isinstance(step.action, Run) and step.action.without_toolchain
-        env = (self.shell.bare(self.plan.variables) if is_bare else self.shell).with_variables(step.env)
-        if step.phase == "configure" and "wine" in self.shell.places:
-            env = wine.silenced(env)
-        return wine.running(self.shell, env) if "wine" in step.requires else nullcontext(env)
+    def environment(self, step: Step) -> AbstractContextManager[dict[str, str]]:
+        return step_environment(self.plan, self.shell, step)
+
+
+def step_environment(plan: Plan, shell: Shell, step: Step) -> AbstractContextManager[dict[str, str]]:
+    """Give the variables that the step's program gets, with Wine up if the step needs it."""
+    is_bare = isinstance(step.action, Run) and step.action.without_toolchain
+    env = (shell.bare(plan.variables) if is_bare else shell).with_variables(step.env)
+    if step.phase == "configure" and "wine" in shell.places:
+        env = wine.silenced(env)
+    return wine.running(shell, env) if "wine" in step.requires else nullcontext(env)

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import ctypes
 import sys
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from winchain.agent.runner import win32
+from winchain.agent.runner import exit_codes, win32
 
 assert sys.platform == "win32"
 from ctypes import wintypes  # noqa: E402
@@ -19,7 +20,6 @@ from ctypes import wintypes  # noqa: E402
 _DIALOG_CLASS = "#32770"
 _TITLE = "Microsoft Visual C++"  # "Runtime Library" or "Debug Library" follows
 _GET_TEXT, _ABORT_IF_HUNG, _MILLISECONDS = 0x000D, 0x2, 1000
-_AS_ABORT = 3  # the exit code that the dialog's own button gives
 
 
 @cache
@@ -45,7 +45,7 @@ def _text(window: int) -> str:
     return text.value
 
 
-def end_programs_at_dialogs(job: win32.Job) -> str:
+def end_programs_at_dialogs(job: win32.Job, before: Callable[[], object]) -> str:
     """Return the texts of the dialogs, as lines for the log."""
     said = ""
     for dialog in _windows(None, _DIALOG_CLASS):
@@ -54,5 +54,6 @@ def end_programs_at_dialogs(job: win32.Job) -> str:
         if job.has(pid.value) and _text(dialog).startswith(_TITLE):
             lines = (line for label in _windows(dialog, "Static") for line in _text(label).splitlines() if line.strip())
             said += "".join(f"{line}\n" for line in ("error: a program was ended at this dialog:", *lines))
-            win32.terminate(pid.value, _AS_ABORT)
+            before()
+            win32.terminate(pid.value, exit_codes.AT_A_DIALOG)
     return said

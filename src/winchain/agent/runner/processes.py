@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -85,10 +86,10 @@ class Tree(Child):
             )
         super().__init__([program, *argv[1:]], env, cwd, own_group=True, stderr=subprocess.STDOUT, bufsize=0)
 
-    def end_failed_assertions(self) -> str:
+    def end_failed_assertions(self, before: Callable[[int], object]) -> str:
         """End each program that waits at a dialog of Visual C++'s runtime, and return what those said."""
         if sys.platform == "win32":
-            return dialogs.end_programs_at_dialogs(self._job)
+            return dialogs.end_programs_at_dialogs(self._job, lambda: before(self.process.pid))
         return ""
 
     def end(self) -> None:
@@ -102,6 +103,14 @@ class Tree(Child):
         self.process.wait()
 
 
+@dataclass(frozen=True)
+class Hooks:
+    """What to do just before a program is ended. Each function gets the number of the step's first process."""
+
+    at_time_out: Callable[[int], object] = int
+    at_dialog: Callable[[int], object] = int
+
+
 def run(
     argv: Sequence[str],
     env: Mapping[str, str],
@@ -109,6 +118,7 @@ def run(
     write: Callable[[bytes], object],
     timeout: float | None = None,
     cancelled: Callable[[], bool] = bool,
+    hooks: Hooks = Hooks(),
 ) -> int | None:
     """The exit code, or None after the time-out."""
     tree = Tree(argv, env, cwd)
@@ -141,10 +151,12 @@ def run(
                 raise KeyboardInterrupt
             if time.monotonic() > next_look:
                 next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
-                said = tree.end_failed_assertions()
+                said = tree.end_failed_assertions(hooks.at_dialog)
                 if said:
                     write_in_turn(said.encode(errors="replace"))
         code = tree.process.poll()
+        if code is None and not failures:
+            hooks.at_time_out(tree.process.pid)
     finally:
         tree.end()
         reader.join(5)

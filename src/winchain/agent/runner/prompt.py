@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from winchain.agent.reuse import by_hand
-from winchain.agent.runner import environment, processes
+from winchain.agent.runner import debugger, environment, processes
 from winchain.agent.runner.environment import Shell
 from winchain.agent.runner.execute import open_shell
 from winchain.agent.runner.masking import Masked, Secrets
@@ -92,6 +92,9 @@ def interact(plan: Plan, folders: Folders) -> int:
     """Run the command or a prompt on this terminal, and return its exit code."""
     before = signal.getsignal(signal.SIGINT)
     try:
+        if plan.debugged:
+            signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the debugger
+            return _as_a_shell_says(debugger.start(plan, open_shell(plan, folders), plan.debugged))
         with _prepared(plan, folders) as (argv, env, cwd), by_hand.noted(plan, folders.work):
             signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the program
             secrets = environment.secrets(plan.environment)

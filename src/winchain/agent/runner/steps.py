@@ -12,6 +12,7 @@ from typing import Any
 
 from winchain.agent import Unfit
 from winchain.agent.actions.handler import Handler
+from winchain.agent.crashes.inquiry import Inquiry
 from winchain.agent.finishing import finishes, leaks
 from winchain.agent.runner import machine_runtime
 from winchain.agent.runner.context import Context, Ending
@@ -19,8 +20,7 @@ from winchain.agent.runner.environment import is_under_wine
 from winchain.agent.runner.masking import Masked
 from winchain.files import traversal
 from winchain.files.disk import last_line, remove
-from winchain.plan import Step, StepResult
-from winchain.plan.actions import Run
+from winchain.plan import Crash, Step, StepResult
 
 _GPUS = {"cuda": "NVIDIA", "xpu": "Intel"}
 
@@ -52,6 +52,7 @@ class StepRun:
         self._handler, self._same_settings = handler, same_settings
         self._context, self._step = handler.context, handler.step
         self._leaked: list[Path] = []
+        self._crashes: list[Crash] = []
 
     def run(self) -> StepResult:
         context, step, started = self._context, self._step, time.monotonic()
@@ -77,8 +78,7 @@ class StepRun:
             self._handler.commit()
         seconds, reason = time.monotonic() - started, context.secrets.mask(ending.reason)
         outcome = StepResult(step.name, step.phase, ending.status, seconds, ending.code, reason, step.log, junit)
-        is_command = isinstance(step.action, Run) and not step.action.is_set_up and bool(step.argv)
-        return replace(outcome, is_test=step.phase == "test" and is_command and not step.junit)
+        return replace(outcome, is_test=step.runs_tests and not step.junit, crashes=self._crashes)
 
     def _judged(self, ending: Ending, junit: str | None) -> Ending:
         step = self._step
@@ -106,7 +106,7 @@ class StepRun:
     def _carry_out(self, log: Masked, kept: Collection[Path]) -> Ending:
         context, step = self._context, self._step
         with machine_runtime.hidden(context, step):
-            ending = self._handler.carry_out(log, self._same_settings)
+            ending = self._test(log) if step.runs_tests else self._handler.carry_out(log, self._same_settings)
         if not ending.passed:
             return ending
         self._check_what_was_read()
@@ -118,6 +118,18 @@ class StepRun:
         for pattern in step.makes:
             if not context.shell.glob(pattern):
                 raise Unfit(f"did not make {context.shell.expand(pattern)}")
+        return ending
+
+    def _test(self, log: Masked) -> Ending:
+        """Carry out a step that runs tests, and find out where those stopped that crashed or hung."""
+        context, inquiry, started = self._context, Inquiry(self._context, self._step), time.monotonic()
+        before, context.at_time_out = context.at_time_out, inquiry.at_time_out
+        try:
+            ending = self._handler.carry_out(log, self._same_settings)
+        finally:
+            context.at_time_out = before
+        if ending.status == "failed" and (ending.code is None or ending.code != self._step.skip_code):
+            self._crashes = inquiry.crashes(ending, time.monotonic() - started, log)
         return ending
 
     def _check_what_was_read(self) -> None:

@@ -27,8 +27,8 @@ _VISUAL_CXX = (
 )
 _IMITATIONS = "drive_c/wine-visual-cxx"
 _OVERRIDES = (
-    # No download of Mono or Gecko, no entries in the user's menus, and no debugger that waits after a crash.
-    "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d",
+    # No download of Mono or Gecko, and no entries in the user's menus.
+    "mscoree,mshtml,winemenubuilder.exe=d",
     # Microsoft's, where a program brings them. Wine's ucrtbase lacks the complex functions that NumPy calls.
     f"ucrtbase,{','.join(_VISUAL_CXX)}=n,b",
 )
@@ -39,7 +39,8 @@ _SETTINGS = {
     "WINEDLLOVERRIDES": ";".join(_OVERRIDES),
 }
 # Wine 8.0 plays Windows 7. With the null driver a window opens as it does on Windows, though nobody sees it. Without any
-# driver, a message box would return at once, and a program would go on past a failed assertion.
+# driver, a message box would return at once, and a program would go on past a failed assertion. No debugger starts
+# after a crash, because it would wait at a dialog.
 _REGISTRY = """REGEDIT4
 
 [HKEY_CURRENT_USER\\Software\\Wine]
@@ -47,6 +48,9 @@ _REGISTRY = """REGEDIT4
 
 [HKEY_CURRENT_USER\\Software\\Wine\\Drivers]
 "Graphics"="null"
+
+[HKEY_LOCAL_MACHINE\\Software\\Microsoft\\Windows NT\\CurrentVersion\\AeDebug]
+"Debugger"="none"
 """
 _CANNOT = "Windows programs cannot run on this machine{}. Test them on Windows, or with --on HOST{}."
 
@@ -75,7 +79,7 @@ def _search_path(folders: Iterable[Path | str]) -> str:
 
 
 def _with_prefix(program: Path, tools: Path, variables: Mapping[str, str], c_runtime: Path | None = None) -> Wine:
-    identity = bytes(program.resolve()) + (c_runtime.read_bytes() if c_runtime else b"")
+    identity = bytes(program.resolve()) + _REGISTRY.encode() + (c_runtime.read_bytes() if c_runtime else b"")
     prefix = tools / f"wine-{hashlib.sha256(identity).hexdigest()[:8]}"
     wine = Wine(program, {**_SETTINGS, **variables, "WINEPREFIX": str(prefix)})
     if not (prefix / INSTALLED).exists():

@@ -1,0 +1,1 @@
+"""Finds out where a test crashed or hung. Nothing here runs unless a test has failed."""
