@@ -11,6 +11,8 @@ from tests.support.web import zipped
 from winchain.checks.diagnose.causes import causes
 from winchain.checks.diagnose.logs import of_file
 from winchain.checks.diagnose.scan import scan
+from winchain.components import releases
+from winchain.config.versions import within
 
 # Model-labelled, like every log in this file.
 LOG = """\
@@ -119,6 +121,49 @@ def test_a_fix_fits_what_else_the_log_shows(shared, name, cause, is_sure, fix):
     (finding,) = of_file(shared / f"failures/third/{name}.log", None).findings
     assert (finding.cause, finding.sure, fix in finding.fix) == (cause, is_sure, True)
     assert "CXXFLAGS" not in finding.fix
+
+
+def test_the_logs_that_were_once_answered_badly(shared):
+    folder = shared / "failures/fourth"
+    for case in tomllib.loads((folder / "cases.toml").read_text("utf-8"))["case"]:
+        (finding,) = of_file(folder / case["file"], None).findings
+        answer = f"{finding.explanation} {finding.fix}".lower()
+        assert any(word in answer for word in case["words"]), case["file"]
+        assert "with delvewheel" not in answer
+        assert "14.39" not in answer
+
+
+def test_each_library_of_windows_that_is_missing_is_named():
+    log = "".join(
+        f"a.obj : error LNK2019: unresolved external symbol {name} referenced in function f\n"
+        for name in ("__imp_RegCloseKey", "__imp_CertOpenStore", "GetAdaptersAddresses")
+    )
+    assert scan([log.encode()]).findings[0].fix == "Link crypt32. Link advapi32. Link iphlpapi."
+
+
+def test_no_fix_advises_the_tool_that_has_just_failed():
+    missing = "a.c(2): fatal error C1083: Cannot open include file: 'lz4.h': No such file or directory\n"
+    after = "fatal: clone of 'lz4' into submodule path 'lz4' failed\n"
+    assert ["git submodule" in scan([log.encode()]).findings[0].fix for log in (missing, missing + after)] == [
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize("cuda", sorted({pin.version.rpartition(".")[0] for pin in releases.indexed("cuda")}))
+def test_the_toolset_that_a_fix_names_passes_the_rules(cuda):
+    log = f"C:/CUDA/v{cuda}/include/crt/host_config.h(9): fatal error C1189: #error: unsupported Microsoft Visual Studio version!"
+    (finding,) = scan([log.encode()]).findings
+    rules = tomllib.loads((REPOSITORY / "src/winchain/lock/rules.toml").read_text("utf-8"))["rule"]
+    allowed = [
+        rule["needs"]["toolset"]
+        for rule in rules
+        if rule["id"] == "nvcc-msvc" and within(f"{cuda}.0", rule["when"]["cuda"])
+    ]
+    named = re.findall(r"\b14\.\d\d", finding.fix)
+    assert allowed
+    assert all(within(toolset, limits) for toolset in named for limits in allowed)
+    assert named or within(cuda, ">=13.2")
 
 
 REPORTED = tomllib.loads(Path(__file__).with_name("reported.toml").read_text("utf-8"))

@@ -16,12 +16,12 @@ NO_CL = "'cl' is not recognized as an internal or external command,\noperable pr
 NO_HEADER = "a.c(1): fatal error C1083: Cannot open include file: 'unistd.h': No such file or directory\n"
 
 
-def found(log):
-    return [finding.cause for finding in scan([log.encode()]).findings]
+def found(log, is_own_run=False):
+    return [finding.cause for finding in scan([log.encode()], is_own_run).findings]
 
 
 def test_each_row_has_a_source_and_gives_its_example_its_cause():
-    assert [row.example for row in rows() if found(row.example) != [row.cause]] == []
+    assert [row.example for row in rows() if found(row.example, row.own_runs_only) != [row.cause]] == []
     assert [row.cause for row in rows() if not row.source.startswith("http")] == []
 
 
@@ -120,6 +120,8 @@ def test_an_error_of_windows_is_known_in_each_spelling(spelling):
     "log",
     [
         "error: Broken pipe (os error 32)",
+        "a.o:a.c:(.text+0xe): undefined reference to `f'",
+        "CMake Error at a.cmake:1 (message):\n  Could NOT find Threads (missing: Threads_FOUND)",
         "thread 'main' panicked at 'Os { code: 32, kind: BrokenPipe, message: \"Broken pipe\" }'",
         "error: Input/output error (os error 5)",
         "Access is denied.\nmake: *** [a.o] Error 1",

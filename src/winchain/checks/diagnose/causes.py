@@ -15,7 +15,7 @@ class Advice:
     seen: str
     say: str
     anywhere: bool = False  # `seen` may also be above the error
-    sure: bool = False  # and then the error has one explanation
+    sure: bool | None = None  # whether the error then has one explanation, if the row's own answer does not hold
 
     def given(self, seen: re.Match[str]) -> str:
         """$1 is the pattern's first group, and $l the same in lower case."""
@@ -34,17 +34,21 @@ class Cause:
     fix: str = ""
     either: Sequence[str] = ()  # in place of `fix`: several explanations, each with how to tell it and its fix
     advice: Sequence[Advice] = ()
+    adds_up: bool = False  # each advice that is seen near the error applies, and not only the first
 
     @property
     def general_fix(self) -> str:
         return self.fix or "\n".join(["One of these:", *(f"- {line}" for line in self.either)])
 
     def advice_for(self, message: str, around: str) -> tuple[Advice, str] | None:
-        for advice in self.advice:
-            seen = re.search(advice.seen, around if advice.anywhere else message)
-            if seen:
-                return advice, advice.given(seen)
-        return None
+        """Return the first advice that applies, and the fix."""
+        searches = (
+            (each, re.search(each.seen, around if each.anywhere or self.adds_up else message)) for each in self.advice
+        )
+        fitting = [(advice, advice.given(seen)) for advice, seen in searches if seen]
+        if fitting and self.adds_up:
+            return fitting[0][0], " ".join(fix for _, fix in fitting)
+        return next(iter(fitting), None)
 
 
 @cache

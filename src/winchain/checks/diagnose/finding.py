@@ -1,6 +1,7 @@
 """From a log's first error to its cause, and the fix that applies to it."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 from winchain.checks.diagnose.causes import causes
 from winchain.checks.diagnose.first_error import Spot
@@ -9,6 +10,13 @@ from winchain.checks.diagnose.table import Hit, first_in_table
 
 FOLLOWING = 8  # lines after an error that may still tell its cause
 ABOVE, BELOW = 6000, 3000  # characters around an error that a row's `around` may look at
+# The tools that fixes advise, and how a log without white space shows that the tool itself has just failed.
+_ADVISED_TOOLS = {
+    "with delvewheel": r"delvewheel(repair|[\\/])",
+    "git submodule update": r"intosubmodulepath|insubmodulepath|submoduleupdate.{0,80}(failed|non-zero)",
+    "run its vcvarsall.bat": r"vcvarsall\.bat.{0,80}(failed|returned)",
+    "nuget restore": r"(?i)nuget(\.exe)?.?restore.{0,200}exitedwithcode",
+}
 
 
 @dataclass(frozen=True)
@@ -50,13 +58,21 @@ def deciding(spot: Spot) -> tuple[Hit, bool] | None:
     return (hit, False) if hit else None
 
 
-def finding_at(spot: Spot) -> Finding | None:
+def _advises_what_failed(fix: str, around: str) -> bool:
+    return any(words in fix and re.search(failure, around) for words, failure in _ADVISED_TOOLS.items())
+
+
+def finding_at(spot: Spot, is_own_run: bool = False) -> Finding | None:
     decided = deciding(spot)
-    if not decided:
+    if not decided or (decided[0].row.own_runs_only and not is_own_run):
         return None
     hit, is_sure = decided
-    cause, end = causes()[hit.row.cause], max(_end_of_message(spot), hit.index + 2)
-    found = cause.advice_for(spot.passage.between(spot.index, end)[:BELOW], _around(spot))
-    is_sure = (is_sure or found[0].sure) if found else (is_sure and not cause.either)
+    cause, end, around = causes()[hit.row.cause], max(_end_of_message(spot), hit.index + 2), _around(spot)
+    cause = replace(cause, either=[way for way in cause.either if not _advises_what_failed(way, around)])
+    advice, fix = cause.advice_for(spot.passage.between(spot.index, end)[:BELOW], around) or (None, cause.general_fix)
+    if _advises_what_failed(fix, around) or not (advice or cause.fix or cause.either):
+        return None
+    if advice and advice.sure is not None:
+        is_sure = advice.sure
     number = spot.error.line_number + hit.index - spot.index
-    return Finding(cause.id, hit.line, number, cause.explanation, found[1] if found else cause.general_fix, is_sure)
+    return Finding(cause.id, hit.line, number, cause.explanation, fix, is_sure)

@@ -129,7 +129,7 @@ def _windows(blocks: Iterable[bytes]) -> Iterator[_Window]:
         data, start, offset, lines = data[cut:], end - cut, offset + cut, lines + data.count(b"\n", 0, cut)
 
 
-def scan(blocks: Iterable[bytes]) -> Diagnosis:
+def scan(blocks: Iterable[bytes], is_own_run: bool = False) -> Diagnosis:
     """`blocks` are UTF-8, or any encoding that agrees with ASCII."""
     state = _Scan()
     for window in _windows(blocks):
@@ -139,11 +139,11 @@ def scan(blocks: Iterable[bytes]) -> Diagnosis:
     if not state.candidates.marked:  # a log's end is worth a look even without an anchor
         state.candidates.look(state.excerpt(window, end - REACH, end, end))
     spot = state.candidates.best(state.excerpt(window, end - CONTEXT, end, end))
-    finding = spot and finding_at(spot)
+    finding = spot and finding_at(spot, is_own_run)
     return Diagnosis([finding] if finding else [], spot.error if spot else None)
 
 
 def scan_file(log: Path, ending: str = "") -> Diagnosis:
-    """`ending` is one more line, for what the program itself did not say."""
+    """Diagnose the log of one of winchain's own steps. `ending` is one more line, for what the program itself did not say."""
     with log.open("rb") as stream:
-        return scan(chain(iter(lambda: stream.read(2**20), b""), [f"\n{ending}".encode()]))
+        return scan(chain(iter(lambda: stream.read(2**20), b""), [f"\n{ending}".encode()]), is_own_run=True)

@@ -27,6 +27,7 @@ class Row:
     before: str = ""
     unless: str = ""
     common: bool = False  # its text is everywhere, and counts only in an error
+    own_runs_only: bool = False  # it is too often wrong, unless the toolchain is known to be sound
     line: Sequence[str] = ()
     codes: Sequence[int] = ()
     around: str = ""
