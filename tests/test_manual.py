@@ -66,6 +66,22 @@ def test_every_key_is_in_the_manual():
     assert set(keys(schema)) - set(re.findall(r"[\w-]+", " ".join(code))) == set()
 
 
+def as_shown(user, block):
+    """Run a failing test and find the lines that the block shows, or type into a debugger what follows its prompt."""
+    command, *lines = block.splitlines()
+    words = [*shlex.split(command)[2:], "--offline"]
+    if words[0] != "debug":
+        said = user.winchain(*words, code=1).out
+        assert [line for line in lines if " ".join(line.split()) not in " ".join(said.split())] == [], said
+        return
+    terminal = user.on_a_terminal(*words)
+    for line in lines:
+        prompt, mark, typed = line.partition(">")
+        terminal.expect_exact(prompt + mark)
+        terminal.send(f"{typed}\r" if mark else "")
+    terminal.read()
+
+
 def follow(user, guide):
     """Does what a guide says. Of the commands for Windows, builds are dry runs, and the others get their flags checked."""
     text = (REPOSITORY / "docs/guides" / guide).read_text("utf-8")
@@ -74,6 +90,8 @@ def follow(user, guide):
             user.write(saved[1], block)
         elif language == "toml":
             user.write("toolchains.toml", user.text.replace("# ----", f"{block}\n# ----", 1))
+        elif language == "console":
+            as_shown(user, block)
         elif language == "diff":
             lines = [line[1:] for line in block.splitlines()]
             user.write("toolchains.toml", user.text.replace(lines[0], "\n".join(lines)))
@@ -100,9 +118,10 @@ def test_a_guide_leads_to_its_result(user, guide):
 
 @pytest.mark.long
 @pytest.mark.linux
-def test_the_guide_to_a_release(user):
+@pytest.mark.parametrize("guide", ["release.md", "crash.md"])
+def test_a_guide_that_runs_windows_programs(user, guide):
     user.env["WINCHAIN_WINE"] = ""
-    (result,) = follow(user, "release.md")
+    (result,) = follow(user, guide)
     assert (user.root / result).is_file()
 
 

@@ -77,6 +77,16 @@ app = executable('app', 'app.cpp')
 test('crashes', app, args: 'crashes', suite: 'some')
 test('hangs', app, args: 'hangs', timeout: 2)
 """
+MODULE = """\
+#include <Python.h>
+static PyObject *store(PyObject *self, PyObject *place) {
+    *(volatile int *)PyLong_AsVoidPtr(place) = 1;
+    Py_RETURN_NONE;
+}
+static PyMethodDef functions[] = {{"store", store, METH_O}, {0}};
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "m", 0, 0, functions};
+PyMODINIT_FUNC PyInit_m(void) { return PyModule_Create(&definition); }
+"""
 _TOOLS = 'meson = "1.*"\nrequirements = ["setuptools", "pytest"]\n'
 _GCC = f'[toolchain.t]\ngcc = "15.2.*"\npython = "3.12.*"\ncmake = "4.*"\nninja = "1.*"\n{_TOOLS}'
 _LOCKS = {}
@@ -103,6 +113,20 @@ def with_project(user, compiler, recipe, keys=""):
     user.write("src/app.cpp", PROGRAM)
     user.write("src/meson.build", MESON)
     user.cmake_lists(LISTS)
+    return user
+
+
+def with_wheel(user, compiler, keys=""):
+    """Give the user a project `p` whose extension crashes in one of its two tests."""
+    with_project(user, compiler, "wheel", keys)
+    user.write("src/pyproject.toml", '[build-system]\nrequires = ["setuptools"]\n')
+    user.write(
+        "src/setup.py", 'from setuptools import *\nsetup(name="m", version="1", ext_modules=[Extension("m", ["m.c"])])'
+    )
+    user.write("src/m.c", MODULE)
+    user.write(
+        "src/tests/test_m.py", "import m\n\ndef test_fine():\n    assert m\n\ndef test_stores():\n    m.store(0)\n"
+    )
     return user
 
 

@@ -1,33 +1,21 @@
 """`winchain debug`, through a real terminal."""
 
 import json
-import os
 import shutil
-import sys
 
 import pytest
 
-from tests.crashes.conftest import line_of, with_project
+from tests.crashes.conftest import line_of, with_project, with_wheel
 
 pytestmark = [pytest.mark.linux, pytest.mark.long]
 PROMPT = r"Wine-dbg>|\(gdb\) "
-
-
-def on_a_terminal(user, *words):
-    import pexpect
-
-    env = {name: str(value) for name, value in (os.environ | user.env | {"TERM": "dumb"}).items()}
-    argv = ["-m", "winchain", *words]
-    return pexpect.spawn(
-        sys.executable, argv, cwd=user.root, env=env, encoding="utf-8", timeout=240, dimensions=(50, 200)
-    )
 
 
 def test_a_person_breaks_on_a_line_and_prints_a_variable(user, compiler):
     """The project builds for Release. The test needs its fixture, its folder and its variables to get to that line."""
     if compiler == "gcc" and not shutil.which("gdb"):
         pytest.skip("needs gdb")
-    terminal = on_a_terminal(with_project(user, compiler, "cmake", "options.install = false"), "debug", "p", "fussy")
+    terminal = with_project(user, compiler, "cmake", "options.install = false").on_a_terminal("debug", "p", "fussy")
     terminal.expect("--set build-type=Debug")
     for command in (
         f"break app.cpp:{line_of('crashes')}",
@@ -55,3 +43,14 @@ def test_the_settings_for_an_ide_hold_no_secret(user, compiler):
     assert "Name one of: fine, crashes" in user.refused("debug", "p", "no-such")
     assert "Which test?" in user.refused("debug", "p")
     assert "needs this machine's terminal" in user.refused("debug", "p", "fine", "--on", "docker")
+
+
+@pytest.mark.parametrize("compiler", ["gcc"])
+def test_native_code_below_pytest(user, compiler):
+    if not shutil.which("gdb"):
+        pytest.skip("needs gdb")
+    terminal = with_wheel(user, compiler).on_a_terminal("debug", "p", "test_stores")
+    terminal.expect(PROMPT)
+    terminal.send("run\r")
+    terminal.expect(r"store \(.*m\.c:3")
+    terminal.close(force=True)

@@ -7,20 +7,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.crashes.conftest import line_of, with_project
+from tests.crashes.conftest import line_of, with_project, with_wheel
 
 pytestmark = [pytest.mark.linux, pytest.mark.long]
-
-MODULE = """\
-#include <Python.h>
-static PyObject *store(PyObject *self, PyObject *place) {
-    *(volatile int *)PyLong_AsVoidPtr(place) = 1;
-    Py_RETURN_NONE;
-}
-static PyMethodDef functions[] = {{"store", store, METH_O}, {0}};
-static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "m", 0, 0, functions};
-PyMODINIT_FUNC PyInit_m(void) { return PyModule_Create(&definition); }
-"""
 
 
 def crashes_in(report):
@@ -110,15 +99,7 @@ def test_listed_commands_and_the_way_to_lines(user, compiler):
 
 
 def test_native_code_below_pytest_and_a_package_with_the_symbols_apart(user, compiler):
-    with_project(user, compiler, "wheel", "options.symbols = true")
-    user.write("src/pyproject.toml", '[build-system]\nrequires = ["setuptools"]\n')
-    user.write(
-        "src/setup.py", 'from setuptools import *\nsetup(name="m", version="1", ext_modules=[Extension("m", ["m.c"])])'
-    )
-    user.write("src/m.c", MODULE)
-    user.write(
-        "src/tests/test_m.py", "import m\n\ndef test_fine():\n    assert m\n\ndef test_stores():\n    m.store(0)\n"
-    )
+    with_wheel(user, compiler, "options.symbols = true")
     crash = crashes_in(user.json("test", "p", code=1))["test_stores"]
     assert places(crash) == [("store", 3)]
     assert "store at m.c:3" in user.read("dist/p/tests/pytest.xml")

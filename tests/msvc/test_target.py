@@ -1,6 +1,7 @@
 """The target wine in daily use."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -11,6 +12,8 @@ import pytest
 
 from tests.support import msvc
 from tests.support.projects import LIBRARIES
+from tests.support.user import WAIT
+from winchain.store import places
 
 pytestmark = [pytest.mark.msvc, pytest.mark.linux]
 LISTS = """
@@ -153,3 +156,23 @@ def test_a_program_that_is_linked_again_has_the_bytes_of_a_new_one(user):
         user.write("src/a.c", f"int a(void) {{ return {value}; }}\n")
         reused = user.json("build", "p")["sha256"]
     assert user.json("build", "p", "--clean")["sha256"] == reused
+
+
+def test_wine_stays_up_for_the_next_run_until_that_is_killed(person, tmp_path):
+    """In a store of its own, because other tests use the usual one at the same time."""
+    store = tmp_path / "store"
+    shutil.copytree(places.cache() / "files", store / "files", copy_function=os.link)
+    person.env["WINCHAIN_CACHE"] = store
+
+    def servers():
+        found = psutil.process_iter(["exe", "status"])
+        return [
+            it for it in found if (it.info["exe"] or "").startswith(str(store)) and it.name().startswith("wineserver")
+        ]
+
+    person.winchain("run", "demo-msvc", "--", "cmd", "/c", "exit")
+    (first,) = servers()
+    run = person.start("winchain", "run", "demo-msvc", "--", "python", "-c", WAIT.format(60))
+    assert (run.stdout.readline().strip(), servers()) == ("under way", [first])
+    run.kill()
+    assert not psutil.wait_procs([first], timeout=30)[1]

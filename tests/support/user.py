@@ -180,6 +180,16 @@ class User:
             **defaults | options,
         )
 
+    def on_a_terminal(self, *words):
+        """Start winchain on a real terminal, and return the pexpect child."""
+        import pexpect  # Windows has none
+
+        env = {name: str(value) for name, value in (os.environ | self.env | {"TERM": "dumb"}).items()}
+        argv = ["-m", "winchain", *words]
+        return pexpect.spawn(
+            sys.executable, argv, cwd=self.root, env=env, encoding="utf-8", timeout=120, dimensions=(50, 200)
+        )
+
     def run(self, module, *words, code=0, typed=""):
         process = self.start(module, *words, stdin=subprocess.PIPE)
         process.out, process.err = process.communicate(typed)

@@ -84,6 +84,14 @@ def _symbol_folders(shell: Shell) -> list[str]:
     return sorted({str(path.parent) for path in traversal.files(Path(shell.places["out"], SYMBOLS))})
 
 
+def _put_symbols_beside_binaries(shell: Shell) -> None:
+    """Debuggers look for GCC's file of symbols beside its binary, which a wheel has installed without it."""
+    apart = {path.stem: path for path in traversal.files(Path(shell.places["out"], SYMBOLS), ".debug")}
+    for binary in traversal.files(shell.places["build"]) if apart else ():
+        if binary.name in apart:
+            shutil.copyfile(apart[binary.name], binary.with_name(apart[binary.name].name))
+
+
 def _for_vs_code(test: SingleTest, shell: Shell) -> str:
     """https://code.visualstudio.com/docs/cpp/launch-json-reference"""
     ordinary = Shell({}).env
@@ -125,6 +133,7 @@ def start(plan: Plan, shell: Shell, debugged: Debugged) -> int:
     passed = environment.passed(plan.environment)
     shell.env |= passed
     with _ready(plan, shell, debugged.test) as test:
+        _put_symbols_beside_binaries(shell)
         argv = None if debugged.only_prints else _debugger(test, shell)
         if argv:
             symbols = {"_NT_SYMBOL_PATH": ";".join(_symbol_folders(shell))}
