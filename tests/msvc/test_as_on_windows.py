@@ -82,3 +82,22 @@ def test_cmake_finds_the_locked_redistributables(user, tmp_path):
         "14.44.35112/x64/Microsoft.VC143.CRT/vcruntime140.dll"
         in user.winchain("configure", "p").out.rpartition("found ")[2]
     )
+
+
+def test_the_linux_machines_libraries_are_not_on_the_drive(user):
+    """PyTorch's module for MKL puts Debian's folder on the search path, and its copy of SLEEF then looks for libm."""
+    header = Path("/usr/include/sysexits.h")
+    if not (header.exists() and Path("/usr/lib/x86_64-linux-gnu/libm.a").exists()):
+        pytest.skip("needs the C library's development files")
+    user.env["WINCHAIN_ACCEPT_LICENSES"] = "msvc"
+    user.configure(f'{msvc.toolchain()}[project.p]\nrecipe = "cmake"\ntoolchain = "t"\nsource.path = "src"').lock()
+    user.cmake_lists("""
+        project(p C)
+        find_library(LIBM libm.a PATHS /usr/lib/x86_64-linux-gnu)
+        message(STATUS "libm is ${LIBM}")
+        add_executable(app app.c)
+    """)
+    user.write("src/app.c", f'#include "{header}"\nint main(void) {{ return EX_OK; }}\n')
+    said = user.winchain("build", "p", code=1).all
+    assert "libm is LIBM-NOTFOUND" in said
+    assert f"read {header}, which belongs to this machine" in said

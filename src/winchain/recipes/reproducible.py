@@ -56,7 +56,7 @@ if("$ENV{_LINK_}" MATCHES "/INCREMENTAL:NO")
   endforeach()
 endif()
 # Otherwise CMake warns of these in every project that has no use for them.
-set(winchain_read "${Python_FIND_REGISTRY}${Python3_FIND_REGISTRY}${CMAKE_POLICY_DEFAULT_CMP0141}")
+set(winchain_read "${Python_FIND_REGISTRY}${Python3_FIND_REGISTRY}${CMAKE_POLICY_DEFAULT_CMP0141}${CMAKE_SYSTEM_IGNORE_PATH}")
 """
 _CL_ONLY = "$<OR:$<COMPILE_LANG_AND_ID:C,MSVC>,$<COMPILE_LANG_AND_ID:CXX,MSVC>>"
 

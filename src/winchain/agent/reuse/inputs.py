@@ -197,9 +197,10 @@ class Inputs:
         write_json(self._file, self._memo | {"stamps": self._stamps})
 
     def system_files_read(self) -> list[str]:
-        """The headers and libraries of the operating system's own packages that were read."""
-        found = [root for root in self.roots() if root.startswith(_MACHINES) and not below(root, self.surroundings)]
-        return [root for root in found if _HEADER_OR_LIBRARY.search(root)]
+        """Return the headers and libraries of Linux's own packages that were read. Wine reaches those as drive Z."""
+        outside = (root for root in self.roots() if not below(root, self.surroundings))
+        paths = (root.removeprefix("z:").replace("\\", "/") if "WINELOADER" in os.environ else root for root in outside)
+        return [path for path in paths if path.startswith(_MACHINES) and _HEADER_OR_LIBRARY.search(path)]
 
     @contextmanager
     def watching_git(self) -> Iterator[dict[str, str]]:
