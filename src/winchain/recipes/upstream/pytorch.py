@@ -118,9 +118,10 @@ def _path(build: Build[Options]) -> list[str]:
 
 
 def _cache(build: Build[Options], env: Mapping[str, str]) -> dict[str, str]:
-    """Return CMake's variables: those that PyTorch's back ends would take from the environment, and then the user's."""
+    """Return CMake's variables: the toolchain's, those that PyTorch's back ends would take from the environment, and then the user's."""
     options = build.options
     return {
+        **build.defines,
         "CMAKE_BUILD_TYPE": options.build_type,
         "CMAKE_INSTALL_PREFIX": "@{out}/libtorch" if options.kind == "libtorch" else "@{source}/torch",
         "Python_EXECUTABLE": venv.python("build-env"),
