@@ -15,7 +15,7 @@ from tests.support import tools
 from tests.support.sshd import Sshd
 from tests.support.user import User
 from winchain.components.component import Machines
-from winchain.files.ledger import Private
+from winchain.files.ledger import PrivateLedger
 from winchain.files.manifests import Listing
 from winchain.lock.workspace import Workspace
 from winchain.sources import working_tree
@@ -36,7 +36,7 @@ def send() -> float:
     """All that a build does to get its source there: it connects, lists, hashes, sends, and has the host check."""
     started = time.perf_counter()
     with closing(Remote("lab1", host, user.root)) as remote, redirect_stdout(None):
-        remote.install([], pins, Machines("linux-64"), True, memos, Private(memos))
+        remote.install([], pins, Machines("linux-64"), True, memos, PrivateLedger(memos))
         remote.runner.send(listing, "copy", memos / "sent.json", afresh=False)
     return time.perf_counter() - started
 

@@ -79,7 +79,9 @@ def check_platform(wanted: Toolchain, on: str, platform: str) -> None:
     raise Refused(f"Toolchain {wanted.name} runs on {', '.join(platforms)}, and {on} is {platform}.", fix)
 
 
-def _settled(workspace: Workspace, selection: Selection, target: Target, flags: Flags) -> tuple[Selection, str]:
+def _with_complete_pins(
+    workspace: Workspace, selection: Selection, target: Target, flags: Flags
+) -> tuple[Selection, str]:
     """The pins with their gaps recorded, and the target's platform. A dry run asks no target."""
     if flags.dry_run:
         platform = likely_platform(selection.toolchain, selection.pins, target.name)
@@ -88,7 +90,7 @@ def _settled(workspace: Workspace, selection: Selection, target: Target, flags: 
     else:
         platform = target.platform(selection.toolchain, selection.pins)
     check_platform(selection.toolchain, target.name, platform)
-    return gaps.record(workspace, selection, platform, flags.locked, flags.offline, not target.is_here), platform
+    return gaps.record(workspace, selection, platform, flags, not target.is_here), platform
 
 
 def plan(
@@ -105,7 +107,7 @@ def plan(
     if flags.rerun_failed and not failed:
         terminal.say("No test is known to have failed, so all of them run.")
     try:
-        selection, platform = _settled(workspace, selection, target, flags)
+        selection, platform = _with_complete_pins(workspace, selection, target, flags)
     except WinchainError:  # a mistake in the project would be there on any target, so that is named first
         platform = likely_platform(selection.toolchain, selection.pins, target.name)
         _check_work(planning.plan(selection, platform, phase, flags)[1], flags)

@@ -1,4 +1,4 @@
-"""One run, from toolchains.toml to its report. `_run` shows all the stages."""
+"""One run, from toolchains.toml to its report. `_run` and `_carry_out` show all its stages."""
 
 import sys
 import time
@@ -15,14 +15,13 @@ from winchain.errors import Refused, WinchainError, suggest
 from winchain.files.ledger import listed
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
-from winchain.plan import PHASES, Debugged, Result
+from winchain.plan import PHASES, Debugged
+from winchain.planned_run import PlannedRun
 from winchain.preparing import Planned
 from winchain.recipes import variants
 from winchain.reports import compile_commands, display, failures
 from winchain.reports.report import Report
-from winchain.sources import attaching, holding, inputs, reads, snapshots, uploads
-from winchain.sources.checkouts import Writes
-from winchain.sources.inputs import Inputs
+from winchain.sources import attaching, holding, reads
 from winchain.store import places, results
 from winchain.store.results import Results
 from winchain.targets.target import Job, Target
@@ -70,7 +69,7 @@ def run_selection(phase: str, workspace: Workspace, selection: Selection, flags:
 def _run(
     phase: str, workspace: Workspace, selection: Selection, flags: Flags, subfolder: str, needed: Sequence[Report]
 ) -> Report:
-    """Plan, run, check and report. `needed` are the reports of the projects that it builds on."""
+    """Plan one project's run, carry it out, and save its report. `needed` are the reports of the projects that it needs."""
     started, root = time.monotonic(), workspace.root
     with _open_target(workspace, selection, flags) as target:
         planned = preparing.with_source_checked(preparing.plan(phase, workspace, selection, target, flags), root)
@@ -81,11 +80,31 @@ def _run(
             if needed and needed[-1].exit_code:
                 report = _with_failed_need(report, needed[-1])
             else:
-                report, result = _carry_out(report, workspace, planned, target, flags, kept, needed, subfolder)
-                report = after_run.checked(report, result, planned.selection, planned.plan, root, kept, flags)
-                failures.remember(places.work(root, selection.name), report)
+                kept.check(planned.plan.results)
+                attached = preparing.attach(planned, root, flags, subfolder)
+                report = _carry_out(PlannedRun(workspace, planned, target, flags, kept, attached), report, needed)
             report = replace(report, image=target.image, seconds=time.monotonic() - started)
             report.save(kept)
+    return report
+
+
+def _carry_out(run: PlannedRun, report: Report, needed: Sequence[Report]) -> Report:
+    """Hold the source, note what the result will depend on, have the target run the plan, and check what it left."""
+    selection, root, started = run.planned.selection, run.workspace.root, time.time()
+    with run.held_source() as source:
+        fingerprints = run.fingerprints(source, needed)
+        job = run.job(source, needed)
+        notes = [*report.notes, *source.notes, *_about_left_out(job, run.target)]
+        places.prepare(run.kept.folder)
+        with display.showing(job.plan.marks_own_lines) as shown:
+            result = run.target.run(replace(job, write=shown.write))
+            shown.end(result.steps)
+    if run.target.is_here:
+        compile_commands.publish(job.plan, job.scratch / "build", run.kept)
+        fingerprints |= reads.fingerprints(result.reads, selection, root, started, source.history)
+    report = replace(report, commit=source.commit, notes=notes, fingerprints=fingerprints).with_result(result)
+    report = after_run.checked(report, result, selection, run.planned.plan, root, run.kept, run.flags)
+    failures.remember(places.work(root, selection.name), report)
     return report
 
 
@@ -110,61 +129,6 @@ def _before_running(phase: str, planned: Planned, target: Target, flags: Flags, 
         pins=selection.pins,
         folder=str(folder),
     )
-
-
-def _carry_out(
-    report: Report,
-    workspace: Workspace,
-    planned: Planned,
-    target: Target,
-    flags: Flags,
-    kept: Results,
-    needed: Sequence[Report],
-    subfolder: str,
-) -> tuple[Report, Result]:
-    """Has the target run the plan, and notes on which inputs."""
-    selection, work, root = planned.selection, planned.work, workspace.root
-    kept.check(planned.plan.results)
-    attached = preparing.attach(planned, root, flags, subfolder)
-    writes: Writes = "anything" if work.patches_itself else "new files"
-    started = time.time()
-    use = holding.Use(writes if target.is_here else "nothing", work.writes, target.clones, work.needs_tags)
-    with holding.held(selection, root, flags, use) as source:
-        is_cell = bool(selection.versions)
-        fingerprints = Inputs(selection, root, source.state).fingerprints(portable=is_cell, sent=not target.is_here)
-        built_on: dict[str, str] = {}
-        for need in needed:
-            fingerprints |= inputs.of_need(need.matrix, need.fingerprints)
-            folder = attached[attaching.placeholder(need.matrix)].as_posix()
-            built_on |= {f"{folder}/{name.partition('/')[2]}": content for name, content in need.sha256.items()}
-        job = _job(workspace, planned, target, flags, kept, source, attached, built_on)
-        notes = [*report.notes, *source.notes, *_about_left_out(job, target)]
-        places.prepare(kept.folder)
-        with display.showing(job.plan.marks_own_lines) as shown:
-            result = target.run(replace(job, write=shown.write))
-            shown.end(result.steps)
-    if target.is_here:
-        compile_commands.publish(planned.plan, job.scratch / "build", kept)
-        fingerprints |= reads.fingerprints(result.reads, selection, root, started, source.history)
-    return replace(report, commit=source.commit, notes=notes, fingerprints=fingerprints).with_result(result), result
-
-
-def _job(
-    workspace: Workspace,
-    planned: Planned,
-    target: Target,
-    flags: Flags,
-    kept: Results,
-    source: holding.HeldSource,
-    attached: dict[str, Path],
-    built_on: dict[str, str],
-) -> Job:
-    selection, root, plan, upload = planned.selection, workspace.root, planned.plan, None
-    if not (target.is_here or selection.source):
-        upload = uploads.choose(source.state, snapshots.Scope.of(selection.project, root), root)
-        plan = replace(plan, source_in_copy=upload.source_in_copy)
-    facts = source.facts(root, built_on)
-    return Job(workspace, selection, plan, source.folder, kept, flags, facts, upload, planned.work.reads_git, attached)
 
 
 def _about_left_out(job: Job, target: Target) -> list[str]:
@@ -246,5 +210,5 @@ def shell(workspace: Workspace, selection: Selection, flags: Flags, command: Seq
             holding.held(planned.selection, root, flags) as source,
         ):
             kept, attached = Results(places.results(root, selection.name)), preparing.attach(planned, root, flags)
-            job = replace(_job(workspace, planned, target, flags, kept, source, attached, {}), write=write)
+            job = replace(PlannedRun(workspace, planned, target, flags, kept, attached).job(source), write=write)
             return target.command(job) if command else target.shell(job)

@@ -1,11 +1,16 @@
 """The table of diagnose, and when it may say that it is sure. The logs are model-labelled."""
 
+import tomllib
+from pathlib import Path
+
 import pytest
 
 from winchain.checks.diagnose.causes import causes
-from winchain.checks.diagnose.scan import scan
+from winchain.checks.diagnose.finding import deciding
+from winchain.checks.diagnose.scan import first_spot, scan
 from winchain.checks.diagnose.table import rows
 
+EXAMPLES = tomllib.loads(Path(__file__).with_name("examples.toml").read_text("utf-8"))
 FORMS = {
     "cmake": "CMake Error at C:/Microsoft Visual Studio/CUDA 12/git/a.cmake:4 (message):\n  {}\n",
     "python": "RuntimeError: {}\n",
@@ -20,8 +25,13 @@ def found(log, is_own_run=False):
     return [finding.cause for finding in scan([log.encode()], is_own_run).findings]
 
 
-def test_each_row_has_a_source_and_gives_its_example_its_cause():
-    assert [row.example for row in rows() if found(row.example, row.own_runs_only) != [row.cause]] == []
+def test_each_example_gets_its_cause():
+    assert [log for cause, logs in EXAMPLES.items() for log in logs if found(log, is_own_run=True) != [cause]] == []
+
+
+def test_each_row_has_a_source_and_decides_an_example():
+    used = {deciding(first_spot([log.encode()]))[0].row for logs in EXAMPLES.values() for log in logs}
+    assert [(row.cause, row.text, row.line) for row in rows() if row not in used] == []
     assert [row.cause for row in rows() if not row.source.startswith("http")] == []
 
 

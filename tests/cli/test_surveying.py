@@ -4,9 +4,9 @@ import tomllib
 
 import pytest
 
-from winchain.cli import surveying
-from winchain.cli.surveying.survey import described
 from winchain.errors import Refused
+from winchain.scaffold import surveying
+from winchain.scaffold.surveying.survey import described
 
 PROJECT = '[project]\nname = "fast"\n'
 MESONPY = '[build-system]\nrequires = ["meson-python"]\nbuild-backend = "mesonpy"\n'

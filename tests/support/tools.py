@@ -29,7 +29,7 @@ def _remembered(key, solve):
 def conda(spec, platform=None):
     key = [spec, platform] if platform else spec
     files = _remembered(key, lambda: channels.solve("conda-forge", [spec], platform or machine.platform()))
-    return tools.ensure(tools.Install(spec.split()[0], "test", "conda", files), offline=False)
+    return tools.ensure(tools.ToolInstall(spec.split()[0], "test", "conda", files), offline=False)
 
 
 @cache
@@ -71,7 +71,7 @@ def micromamba(platform):
         ("micromamba", platform), lambda: channels.solve("conda-forge", ["micromamba ==2.9.0 0"], platform)
     )
     packages = tuple(file for file in files if file.name == "micromamba")
-    folder = tools.ensure(tools.Install("micromamba", platform, "archives", packages), offline=False)
+    folder = tools.ensure(tools.ToolInstall("micromamba", platform, "archives", packages), offline=False)
     return next(folder.glob("**/bin/micromamba*"))
 
 

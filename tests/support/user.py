@@ -70,7 +70,7 @@ class User:
     def configure(self, text):
         self.write("toolchains.toml", text)
         for name in ("noxfile.py", "tasks.py"):
-            self.write(name, (REPOSITORY / f"src/winchain/cli/templates/{name}.txt").read_bytes())
+            self.write(name, (REPOSITORY / f"src/winchain/scaffold/templates/{name}.txt").read_bytes())
         return self
 
     def append(self, text):

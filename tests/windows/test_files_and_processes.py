@@ -60,7 +60,7 @@ def test_names_past_260_characters_are_unpacked_sent_and_removed(tmp_path, kind)
         tar.add(tmp_path / "text", f"./{name}")
     archives.unpack(tmp_path / f"a.{kind}", tmp_path / "from")
     listing = manifests.Listing(tmp_path / "from", manifests.everything(tmp_path / "from"), tmp_path / "memo")
-    stream = io.BytesIO(b"".join(transfer.Changes(listing, {}).blocks(None)))
+    stream = io.BytesIO(b"".join(transfer.FilesToSend(listing, {}).blocks(None)))
     transfer.apply(stream, transfer.head_of(stream), tmp_path / "to", print)
     assert disk.unlimited(tmp_path / "to" / name).read_text() == "text"
     for folder in ("from", "to"):

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from winchain.components import COMPONENTS
-from winchain.components.facts import Facts
+from winchain.components.facts import MachineFacts
 from winchain.config.pins import Pin
 from winchain.config.versions import order
 from winchain.errors import Refused
 from winchain.store import trees
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.targets.installing import descriptions
 from winchain.terminal import size
 from winchain.toolchain.description import Machines
@@ -20,13 +20,13 @@ _DEVELOPER = r"HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\AppModelUnlock"
 
 
 @dataclass(frozen=True)
-class Finding:
+class MachineCheck:
     check: str
     status: Literal["ok", "warn", "fail"]
     found: str
     wanted: str = ""
     fix: str = ""
-    install: Install | None = None
+    install: ToolInstall | None = None
     command: tuple[str, ...] = ()
 
     @property
@@ -42,13 +42,13 @@ def _judge(
     fix: str,
     grave: bool = True,
     command: tuple[str, ...] = (),
-) -> Finding:
+) -> MachineCheck:
     if good:
-        return Finding(check, "ok", found, wanted)
-    return Finding(check, "fail" if grave else "warn", found, wanted, fix, command=command)
+        return MachineCheck(check, "ok", found, wanted)
+    return MachineCheck(check, "fail" if grave else "warn", found, wanted, fix, command=command)
 
 
-def _component(install: Install, pin: Pin, facts: Facts) -> Finding:
+def _component(install: ToolInstall, pin: Pin, facts: MachineFacts) -> MachineCheck:
     presence, grave = COMPONENTS[install.name].presence(pin, install, facts), install.kind == "installer"
     shown = ", ".join(dict.fromkeys(presence.found)) or "none"
     fix = PROVISION if grave else "The first build unpacks it, and so does `winchain provision`."
@@ -56,16 +56,16 @@ def _component(install: Install, pin: Pin, facts: Facts) -> Finding:
     return finding if presence.is_there else replace(finding, install=install)
 
 
-def _own_folder(name: str, tree: trees.Tree) -> Finding:
+def _own_folder(name: str, tree: trees.ToolFolder) -> MachineCheck:
     try:
         trees.verify(tree, name)
     except Refused as error:
-        return Finding(f"folder of {name}", "fail", error.cause, "the locked files", error.fix)
-    return Finding(f"folder of {name}", "ok", str(tree.folder), "the locked files")
+        return MachineCheck(f"folder of {name}", "fail", error.cause, "the locked files", error.fix)
+    return MachineCheck(f"folder of {name}", "ok", str(tree.folder), "the locked files")
 
 
-def _settings(facts: Facts) -> Iterator[Finding]:
-    def switch(check: str, on: bool, command: tuple[str, ...], grave: bool = True) -> Finding:
+def _settings(facts: MachineFacts) -> Iterator[MachineCheck]:
+    def switch(check: str, on: bool, command: tuple[str, ...], grave: bool = True) -> MachineCheck:
         return _judge(check, on, "on" if on else "off", "on", PROVISION, grave, command)
 
     yield switch("long paths", facts.long_paths, descriptions.LONG_PATHS)
@@ -92,11 +92,15 @@ def _settings(facts: Facts) -> Iterator[Finding]:
 
 
 def examine(
-    facts: Facts, pins: Mapping[str, Pin], machines: Machines, installs: Sequence[Install], damaged: Sequence[str]
-) -> list[Finding]:
+    facts: MachineFacts,
+    pins: Mapping[str, Pin],
+    machines: Machines,
+    installs: Sequence[ToolInstall],
+    damaged: Sequence[str],
+) -> list[MachineCheck]:
     """`damaged` are folders of tools that have lost a file."""
     findings = [
-        Finding(
+        MachineCheck(
             install.name,
             "fail",
             "damaged",
@@ -122,7 +126,7 @@ def examine(
     findings.append(_judge("free disk", facts.free_disk >= needed, size(facts.free_disk), size(needed), fix))
     fix = "Large builds will run few jobs at once. Add memory."
     findings.append(_judge("memory", facts.memory >= 8e9, size(facts.memory), "8 GB", fix, False))
-    findings.append(Finding("proxies", "ok", ", ".join(facts.proxies) or "none"))
+    findings.append(MachineCheck("proxies", "ok", ", ".join(facts.proxies) or "none"))
     if machines.platform != facts.platform:  # under Wine
         return findings
     mode = "windows" if "windows" in pins else "linux" if "linux" in pins else ""

@@ -3,7 +3,6 @@
 import sys
 
 Outcome = tuple[object, int]
-SUBFOLDER = "WINCHAIN_SUBFOLDER"  # below dist/<project>, for one of several runs at once
 
 
 def words_after_dashes() -> list[str]:

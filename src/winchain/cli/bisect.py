@@ -41,7 +41,7 @@ def bisect(
     versions = releases.between(good, bad)
     places.prepare(places.work_root(workspace.root))
     inputs.name_this_machine(workspace.root)
-    today = inputs.Inputs.today(selection, workspace.root, {})
+    today = inputs.ProjectInputs.today(selection, workspace.root, {})
     question = digest(
         [each.fingerprints(portable=False, sent=False) for each in (today, *today.needs)],
         selection.pins,

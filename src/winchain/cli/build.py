@@ -4,8 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from winchain import targets, workflow
-from winchain.cli import SUBFOLDER, Outcome, console, parallel, words_after_dashes
+from winchain import scheduling, targets, workflow
+from winchain.cli import Outcome, console, words_after_dashes
 from winchain.errors import Refused
 from winchain.flags import Flags
 from winchain.lock.workspace import Workspace
@@ -31,7 +31,7 @@ def show(report: Report) -> None:
 def perform(phase: str, project: str, flags: Flags, root: Path | None = None) -> Outcome:
     if "," in (flags.on or ""):
         return _on_several(phase, project, Workspace.open(root), flags)
-    report = workflow.run_named(phase, project, flags, root, os.environ.get(SUBFOLDER, ""))
+    report = workflow.run_named(phase, project, flags, root, os.environ.get(scheduling.SUBFOLDER, ""))
     show(report)
     return report, report.exit_code
 
@@ -42,8 +42,8 @@ def _on_several(phase: str, project: str, workspace: Workspace, flags: Flags) ->
         with results.reserved(workspace.root, selection.name):  # withdraws the report of an earlier run on one target
             pass
     hosts = targets.listed(flags.on or "")
-    runs = [parallel.Run(phase, project, [host], f"on-{host}") for host in hosts]
-    reports = parallel.run_all(workspace, runs, flags, lambda _, host: host)
+    runs = [scheduling.QueuedRun(phase, project, [host], f"on-{host}") for host in hosts]
+    reports = scheduling.run_all(workspace, runs, flags, lambda _, host: host)
     rows = [
         (
             report["on"],

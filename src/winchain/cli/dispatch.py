@@ -4,21 +4,23 @@ import importlib
 import inspect
 from argparse import ArgumentParser
 from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 from winchain.cli import Outcome, console
 from winchain.cli.parser import Command
 from winchain.errors import Refused
-from winchain.flags import Flags
 
 
 def call(command: Command, given: Mapping[str, Any]) -> Outcome:
-    """Its function names the flags that are its own as parameters. It gets the others together, as `flags`."""
+    """Call the command's function. A parameter gets the flag of its name, or is a dataclass with a field for each flag."""
     function = getattr(importlib.import_module(f"winchain.cli.{command.module}"), command.name)
     own = inspect.signature(function).parameters
     arguments = {name: value for name, value in given.items() if name in own}
-    if "flags" in own:
-        arguments["flags"] = Flags(**{name: value for name, value in given.items() if name not in (*own, "json")})
+    for name, parameter in own.items():
+        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation):
+            wanted = {field.name for field in fields(parameter.annotation)} - own.keys()
+            arguments[name] = parameter.annotation(**{key: given[key] for key in wanted & given.keys()})
     outcome: Outcome = function(**arguments)
     return outcome
 

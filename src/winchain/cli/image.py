@@ -42,7 +42,7 @@ def image(
         )
     connected = engine.Engine.connect(host.docker if host else None)
     connected.isolation(pins, wanted.container)
-    pins = gaps.record_pins(workspace, wanted, pins, platform, flags.locked, flags.offline)
+    pins = gaps.record_pins(workspace, wanted, pins, platform, flags)
     built = build.Image(connected, wanted, pins, context.describe(wanted, pins), workspace.config.tables.images)
     if wanted.name in workspace.config.toolchains:  # a matrix's cells would flood the folder
         context.write(context.folder_of(workspace.root, wanted.name, built.context), built.context)
@@ -59,7 +59,7 @@ def _folders(workspace: Workspace, names: list[str], flags: Flags, check: bool) 
         wanted, pins = workspace.toolchain_pins(name)
         described = context.describe(wanted, pins)
         if flags.locked:
-            gaps.record_pins(workspace, wanted, pins, described.platform, locked=True, offline=True)
+            gaps.record_pins(workspace, wanted, pins, described.platform, flags)
         folder = context.folder_of(workspace.root, wanted.name, described)
         if check and not context.is_current(folder, described):
             raise Failed(f"{folder} is stale.", "Run `winchain image --write-only`.")

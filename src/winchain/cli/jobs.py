@@ -9,7 +9,7 @@ from winchain import targets, terminal
 from winchain.checks import after_run
 from winchain.cli import Outcome, build, prove
 from winchain.errors import Refused, WinchainError, suggest
-from winchain.files.ledger import Private
+from winchain.files.ledger import PrivateLedger
 from winchain.lock.workspace import Workspace
 from winchain.reports import display
 from winchain.reports.report import Report
@@ -67,7 +67,7 @@ def _attach(workspace: Workspace, target: Remote, job: dict[str, Any]) -> Outcom
         )
     scratch = places.work(workspace.root, name) / f"on-{target.name}"
     if job["phase"] == "run":  # a command leaves no results
-        ended = target.attach(job["id"], scratch, Private(scratch), with_files=False)
+        ended = target.attach(job["id"], scratch, PrivateLedger(scratch), with_files=False)
         code = next((step.exit_code or 0 for step in ended.steps), 1)
         return {"exit_code": code}, code
     with results.reserved(workspace.root, name) as kept:

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from winchain import targets, terminal
-from winchain.cli import Outcome, console, parallel
+from winchain import scheduling, terminal
+from winchain.cli import Outcome, console
 from winchain.cli.image import image
 from winchain.config.model import Config
 from winchain.errors import Refusal, Refused, suggest
@@ -32,36 +32,33 @@ FORMATS: dict[str, Callable[[Sequence[Cell], Config, bool], dict[str, Any]]] = {
 
 
 @dataclass(frozen=True)
-class Choice:
+class CellChoice:
+    """The flags that choose among the cells."""
+
     project: str | None
     changed_since: str | None
     pairwise: bool
     images: bool
-    only: Sequence[str] = ()
+    cell: Sequence[str] | None  # only these
 
     def of(self, workspace: Workspace) -> list[Cell]:
         known = workspace.cell_names()
-        for name in (name for name in self.only if name not in known):
+        for name in (name for name in self.cell or () if name not in known):
             raise Refused(f'There is no cell "{name}".', suggest(name, known))
         chosen = cells.choose(workspace, self.project, self.changed_since, self.pairwise)
-        return [cell for cell in chosen if cell.name in self.only or not self.only]
+        return [cell for cell in chosen if not self.cell or cell.name in self.cell]
 
 
 def matrix(
-    project: str | None = None,
+    choice: CellChoice,
     format: str | None = None,
-    changed_since: str | None = None,
-    pairwise: bool = False,
-    images: bool = False,
     run: bool = False,
     failed: bool = False,
     report: bool = False,
     json: bool = False,
-    cell: list[str] | None = None,
     *,
     flags: Flags,
 ) -> Outcome:
-    choice = Choice(project, changed_since, pairwise, images, cell or ())
     if format not in (None, "json") and (run or failed or report):
         raise Refused("--format lists jobs for another system to run.", "Leave out --run, --failed and --report.")
     workspace = Workspace.open()
@@ -76,13 +73,13 @@ def _versions(cell: dict[str, Any]) -> str:
     return ", ".join(f"{name} {version}" for name, version in cell["versions"].items())
 
 
-def _why_none(workspace: Workspace, choice: Choice) -> str:
+def _why_none(workspace: Workspace, choice: CellChoice) -> str:
     if not workspace.config.matrices:
         return "There are no cells. A [matrix.PROJECT] table makes them."
     return f"No cell has changed since {choice.changed_since}." if choice.changed_since else "Every cell is left out."
 
 
-def _listing(workspace: Workspace, choice: Choice) -> Outcome:
+def _listing(workspace: Workspace, choice: CellChoice) -> Outcome:
     chosen = choice.of(workspace)
     include: list[dict[str, Any]] = [
         {"session": f"test-{cell.name}", "project": cell.selection.project_name, "versions": cell.versions}
@@ -101,7 +98,7 @@ def _listing(workspace: Workspace, choice: Choice) -> Outcome:
     return {"include": include, "excluded": excluded}, 0
 
 
-def _for_system(workspace: Workspace, name: str, choice: Choice, as_json: bool) -> Outcome:
+def _for_system(workspace: Workspace, name: str, choice: CellChoice, as_json: bool) -> Outcome:
     if name not in FORMATS:
         raise Refused(f'There is no format "{name}".', suggest(name, ["json", *FORMATS]))
     chosen = choice.of(workspace)
@@ -117,27 +114,7 @@ def _for_system(workspace: Workspace, name: str, choice: Choice, as_json: bool) 
     return console.Verbatim(document), 0
 
 
-def _hosts(workspace: Workspace, cell: Cell, on: str | None) -> list[str]:
-    """Those that can take the cell. With none configured that can, its usual target."""
-
-    def suits(name: str) -> bool:
-        host = targets.host(name, workspace)
-        engine = name == "docker" or bool(host and host.docker)
-        if name == "wine":
-            return "wine" in cell.selection.pins
-        if not host:
-            return bool(cell.image) or not engine
-        same_arch = ("arm64" in host.labels) == ("arm64" in cell.needs)
-        return (bool(cell.image) or not engine) and same_arch and set(cell.needs) <= set(host.labels)
-
-    fitting = list(filter(suits, targets.listed(on) if on else workspace.config.hosts))
-    if on and not fitting:
-        needs = ", ".join(cell.needs) or "a machine that is no Docker engine"
-        raise Refused(f"None of {on} can take {cell.name}, which needs {needs}.", "Give a host those labels.")
-    return fitting or [targets.default(cell.selection)]
-
-
-def _run(workspace: Workspace, choice: Choice, flags: Flags, only_failed: bool) -> Outcome:
+def _run(workspace: Workspace, choice: CellChoice, flags: Flags, only_failed: bool) -> Outcome:
     chosen = choice.of(workspace)
     if choice.images:
         push = bool(workspace.config.tables.images.registry)
@@ -147,8 +124,8 @@ def _run(workspace: Workspace, choice: Choice, flags: Flags, only_failed: bool) 
         outcomes = [outcome for each in _grids(workspace, choice) for outcome in each.outcomes]
         done = {outcome.name for outcome in outcomes if _is_green(outcome, workspace, flags)}
         todo = [cell for cell in chosen if cell.name not in done]
-    runs = [parallel.Run("test", cell.name, _hosts(workspace, cell, flags.on)) for cell in todo]
-    reports = parallel.run_all(workspace, runs, replace(flags, on=None), lambda run, host: f"{run.project} on {host}")
+    runs = [scheduling.QueuedRun("test", cell.name, scheduling.hosts_for(workspace, cell, flags.on)) for cell in todo]
+    reports = scheduling.run_all(workspace, runs, replace(flags, on=None), lambda run, host: f"{run.project} on {host}")
     for cell, outcome in zip(todo, reports, strict=True):
         if "folder" not in outcome:  # it never started, or was killed
             with suppress(Refusal), results.reserved(workspace.root, cell.name) as kept:
@@ -157,7 +134,7 @@ def _run(workspace: Workspace, choice: Choice, flags: Flags, only_failed: bool) 
     return document, code or int(any(report["status"] in BAD for report in reports))
 
 
-def _grids(workspace: Workspace, choice: Choice) -> list[grid.Grid]:
+def _grids(workspace: Workspace, choice: CellChoice) -> list[grid.Grid]:
     if not workspace.config.matrices:
         raise Refused("There is no matrix to run or to report.", "A [matrix.PROJECT] table makes one.")
     return [grid.collect(workspace, name) for name in cells.matrices(workspace, choice.project)]
@@ -170,7 +147,7 @@ def _is_green(outcome: grid.Outcome, workspace: Workspace, flags: Flags) -> bool
     return not tests_required(flags, workspace.config.projects[project].require_tests)
 
 
-def _report(workspace: Workspace, choice: Choice, chosen: Sequence[Cell], flags: Flags) -> Outcome:
+def _report(workspace: Workspace, choice: CellChoice, chosen: Sequence[Cell], flags: Flags) -> Outcome:
     """Each chosen cell has to be green, and no other may have failed."""
     grids, wanted = _grids(workspace, choice), {cell.name for cell in chosen}
     outcomes = [outcome for each in grids for outcome in each.outcomes]

@@ -1,6 +1,6 @@
 """Every command and its flags. The `winchain` program, the invoke tasks and the nox sessions all parse with these."""
 
-from argparse import Action, ArgumentParser, ArgumentTypeError
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -40,7 +40,7 @@ class Command:
         return parser
 
     def flags(self) -> list[Action]:
-        return [action for action in self.parser("")._actions if action.dest != "help"]
+        return [action for action in self.parser("")._actions if action.dest != "help" and action.help != SUPPRESS]
 
     def parse(self, parser: ArgumentParser, words: Sequence[str]) -> dict[str, Any]:
         """The value of each flag."""
@@ -107,6 +107,9 @@ _SHARED: dict[str, dict[str, Any]] = {
 }
 
 
+_ONLY_FOR = {"require-tests": "test", "rerun-failed": "test", "reproduce": "build"}
+
+
 def _add_shared(parser: ArgumentParser, *names: str) -> None:
     for name in names:
         parser.add_argument(f"--{name}", **_SHARED[name])
@@ -156,9 +159,16 @@ def _schema(parser: ArgumentParser) -> None:
     _add_shared(parser, "json")
 
 
-def _build(parser: ArgumentParser) -> None:
-    parser.add_argument("--project", help=_PROJECT)
-    _add_shared(parser, *_SHARED)
+def _up_to(phase: str) -> Callable[[ArgumentParser], None]:
+    """Return the function that adds a phase's flags. Those of another phase are left out of the help, and refused later."""
+
+    def add_flags(parser: ArgumentParser) -> None:
+        parser.add_argument("--project", help=_PROJECT)
+        for name, settings in _SHARED.items():
+            is_taken = _ONLY_FOR.get(name, phase) == phase
+            parser.add_argument(f"--{name}", **(settings if is_taken else {**settings, "help": SUPPRESS}))
+
+    return add_flags
 
 
 def _package(parser: ArgumentParser) -> None:
@@ -318,9 +328,11 @@ PURPOSES = {
         Command("schema", "schema", "Write the JSON Schema that editors check toolchains.toml with.", _schema),
     ],
     "Build and test": [
-        Command("configure", "build", "Configure a project.", _build, word="project", needs_word=True),
-        Command("build", "build", "Configure and build a project.", _build, word="project", needs_word=True),
-        Command("test", "build", "Build a project, and run its tests.", _build, word="project", needs_word=True),
+        Command("configure", "build", "Configure a project.", _up_to("configure"), word="project", needs_word=True),
+        Command("build", "build", "Configure and build a project.", _up_to("build"), word="project", needs_word=True),
+        Command(
+            "test", "build", "Build a project, and run its tests.", _up_to("test"), word="project", needs_word=True
+        ),
         Command(
             "package",
             "package",

@@ -25,7 +25,7 @@ PREFIX = "prove."  # no project's name has a dot
 
 
 @dataclass(frozen=True)
-class Row:
+class ProofRow:
     on: str
     name: str
     status: Literal["passed", "failed", "built", "skipped"]  # built: but not run; skipped: not even built
@@ -46,20 +46,20 @@ def _selection(workspace: Workspace, name: str) -> Selection:
     return Selection(name, name, project, wanted, pins, None, {})
 
 
-def _row(report: Report, name: str, steps: list[StepResult]) -> Row:
+def _row(report: Report, name: str, steps: list[StepResult]) -> ProofRow:
     last, logs = steps[-1], [Path(report.folder, step.log) for step in steps if step.log]
     if last.status == "passed":
-        return Row(report.on, name, "passed", last_line(logs[-1]), log=str(logs[-1]))
+        return ProofRow(report.on, name, "passed", last_line(logs[-1]), log=str(logs[-1]))
     if last.status == "skipped" and len(steps) == 1:
-        return Row(report.on, name, "skipped", last.reason)
+        return ProofRow(report.on, name, "skipped", last.reason)
     if last.status == "skipped":
         loaded = f"{last_line(logs[-1])}. " if steps[-2].name.endswith("-load") else ""
-        return Row(report.on, name, "built", loaded + last.reason, log=str(logs[-1]))
+        return ProofRow(report.on, name, "built", loaded + last.reason, log=str(logs[-1]))
     from winchain.checks.diagnose.scan import scan_file  # re2 is slow to load
 
     found = scan_file(logs[-1])
     for finding in found.findings[:1]:
-        return Row(
+        return ProofRow(
             report.on,
             name,
             "failed",
@@ -69,21 +69,21 @@ def _row(report: Report, name: str, steps: list[StepResult]) -> Row:
             str(logs[-1]),
         )
     detail = found.first_error.line if found.first_error else f"{last.name} {last.reason}."
-    return Row(report.on, name, "failed", detail, log=str(logs[-1]))
+    return ProofRow(report.on, name, "failed", detail, log=str(logs[-1]))
 
 
-def _rows(report: Report) -> Iterator[Row]:
+def _rows(report: Report) -> Iterator[ProofRow]:
     for difference in report.drift:
-        yield Row(report.on, "toolchain", "failed", difference, fix="Run `winchain provision`.")
+        yield ProofRow(report.on, "toolchain", "failed", difference, fix="Run `winchain provision`.")
     proofs = [step for step in report.steps if step.name.startswith("prove-")]
     for name, steps in groupby(proofs, lambda step: step.name.removeprefix("prove-").rpartition("-")[0]):
         yield _row(report, name, list(steps))
     if report.status != "passed" and all(step.status != "failed" for step in proofs):
         cause, _, fix = report.reason.partition("\n")
-        yield Row(report.on, "toolchain", "failed", cause, fix=fix)
+        yield ProofRow(report.on, "toolchain", "failed", cause, fix=fix)
 
 
-def _run(workspace: Workspace, selection: Selection, flags: Flags, subfolder: str) -> list[Row]:
+def _run(workspace: Workspace, selection: Selection, flags: Flags, subfolder: str) -> list[ProofRow]:
     """With drift allowed, so that the other proofs still run. Each difference is a failed row."""
     with redirect_stdout(sys.stderr):  # the compilers' output
         report = workflow.run_selection("configure", workspace, selection, replace(flags, allow_drift=True), subfolder)
@@ -104,7 +104,7 @@ def prove(toolchain: str, *, flags: Flags) -> Outcome:
         except WinchainError as error:
             if not several:
                 raise
-            rows.append(Row(host, "toolchain", "failed", error.cause, fix=error.fix))
+            rows.append(ProofRow(host, "toolchain", "failed", error.cause, fix=error.fix))
     lines = [(row.on, row.name, "built, not run" if row.status == "built" else row.status, row.detail) for row in rows]
     terminal.say(f"\nToolchain {selection.toolchain.name} on {', '.join(hosts)}")
     terminal.say(terminal.table((line if several else line[1:] for line in lines), "  "))

@@ -1,23 +1,13 @@
 """schema: the JSON Schema that editors check toolchains.toml with."""
 
 from contextlib import suppress
-from pathlib import Path
 
-from winchain import recipes, terminal
+from winchain import terminal
 from winchain.cli import Outcome
-from winchain.components.schema import describe
 from winchain.config import text
-from winchain.config.names import RECIPES
 from winchain.errors import WinchainError
 from winchain.lock.workspace import Workspace
-from winchain.store.generated_json import Seal
-
-NAME = "toolchains.schema.json"
-SEAL = Seal("$comment", "Written by `invoke schema`: {}".format)
-
-
-def write(root: Path) -> None:
-    SEAL.write(root / NAME, describe({name: recipes.built_in(name).options for name in RECIPES}))
+from winchain.scaffold.schema_file import NAME, write
 
 
 def schema() -> Outcome:

@@ -16,7 +16,7 @@ from winchain.components.linux import Linux
 from winchain.components.make_and_nasm import Make, Nasm
 from winchain.components.meson import Meson
 from winchain.components.mkl import Mkl
-from winchain.components.msvc import Msvc
+from winchain.components.msvc import MsvcComponent
 from winchain.components.ninja import Ninja
 from winchain.components.oneapi import OneApi
 from winchain.components.python import Python
@@ -25,12 +25,12 @@ from winchain.components.sccache import Sccache
 from winchain.components.vcpkg import Vcpkg
 from winchain.components.vs import VisualStudio
 from winchain.components.windows import Windows
-from winchain.components.wine import Wine
+from winchain.components.wine import WineComponent
 
 # In the order of installation and of image layers: slow and stable first. Visual Studio precedes oneAPI, Python
 # precedes the wheels, whose addresses its pip knows, and Git precedes vcpkg.
 _KINDS = (
-    *(Windows, Linux, VisualStudio, Msvc, Cuda, Cudnn, OneApi, Apl, Gcc, Wine, Python, Mkl),
+    *(Windows, Linux, VisualStudio, MsvcComponent, Cuda, Cudnn, OneApi, Apl, Gcc, WineComponent, Python, Mkl),
     *(Git, Libuv, Vcpkg, CMake, Ninja, Meson, Make, Nasm, Sccache, Libraries, Requirements),
 )
 BUILT_IN: dict[str, Component] = {kind.name: kind() for kind in _KINDS}

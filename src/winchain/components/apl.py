@@ -8,7 +8,7 @@ from winchain.components.releases import Vendor
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.plan import Probe, Unpacked
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines, Setup
 
 # The address and the installer's flags on Linux are as in Spack's package armpl-gcc.
@@ -38,10 +38,10 @@ class Apl(Vendor):
             return replace(release, files=(File(url=_FOR_LINUX.format(release.version)),))
         return release
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         if not machines.on_windows:
-            return Install(self.name, pin.version, "archives", pin.files)
-        return Install(
+            return ToolInstall(self.name, pin.version, "archives", pin.files)
+        return ToolInstall(
             self.name,
             pin.version,
             "installer",

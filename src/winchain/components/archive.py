@@ -10,7 +10,7 @@ from winchain.config.pins import File, Pin, Word
 from winchain.config.text import Place
 from winchain.config.typed import Address, Sha256, Shape, Variable
 from winchain.plan import Runtime, Unpacked
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines, Setup
 
 Inside = Annotated[
@@ -20,7 +20,7 @@ Inside = Annotated[
 
 
 @dataclass(frozen=True)
-class Settings:
+class ArchiveSettings:
     place: Place
     version: Word
     url: Address
@@ -43,7 +43,7 @@ def _plain(folder: str) -> str:
 
 
 class Archive(Component):
-    settings: ClassVar[type] = Settings
+    settings: ClassVar[type] = ArchiveSettings
     ranged: ClassVar[bool] = False
     is_library = True  # as far as anyone here can tell
 
@@ -55,13 +55,13 @@ class Archive(Component):
         file = File(url=settings.url, sha256=settings.sha256 and settings.sha256.lower())
         return [Pin(settings.version, request.inputs, files=(file,))]
 
-    def settings_at(self, machines: Machines) -> Settings:
-        settings: Settings = machines.settings[self.name]
+    def settings_at(self, machines: Machines) -> ArchiveSettings:
+        settings: ArchiveSettings = machines.settings[self.name]
         return settings
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         packed = _is_7z(pin) or not self.settings_at(machines).unpack
-        return Install(self.name, pin.version, "files" if packed else "archives", pin.files)
+        return ToolInstall(self.name, pin.version, "files" if packed else "archives", pin.files)
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:
         settings = self.settings_at(machines)

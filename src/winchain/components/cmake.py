@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from winchain.components.packages import Wheels
 from winchain.config.pins import Pin
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines
 
 PROGRAM = "@{cmake}/cmake/data/bin/cmake@{exe}"
@@ -18,5 +18,5 @@ class CMake(Wheels):
     def programs(self, pin: Pin, machines: Machines) -> str:
         return PROGRAM.rpartition("/")[0]
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         return replace(super().install(pin, machines), companions=("@{cmake}/cmake/data/bin/ctest@{exe}",))

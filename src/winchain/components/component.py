@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 from winchain import store
-from winchain.components.facts import Facts
+from winchain.components.facts import MachineFacts
 from winchain.config.pins import File, Pin
 from winchain.config.text import Place
 from winchain.config.versions import Range
 from winchain.files.manifests import sha256_of
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Compiler, Machines, Setup
 
 
@@ -141,7 +141,7 @@ class Component:
         mine = pin.files_for(platform)
         return replace(pin, files=tuple(hashed(f) if f in mine and not f.sha256 else f for f in pin.files))
 
-    def install(self, pin: Pin, machines: Machines) -> Install | None:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall | None:
         return None
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:
@@ -150,7 +150,7 @@ class Component:
     def proofs(self, pin: Pin, machines: Machines) -> Sequence[Proof]:
         return ()
 
-    def presence(self, pin: Pin, install: Install, facts: Facts) -> Presence:
+    def presence(self, pin: Pin, install: ToolInstall, facts: MachineFacts) -> Presence:
         stems = (folder.rpartition("-")[0] for folder in facts.tools)
         versions = [stem.removeprefix(f"{self.name}-") for stem in stems if stem.startswith(f"{self.name}-")]
         return Presence(versions, pin.label, install.folder in facts.tools)

@@ -5,12 +5,12 @@ from typing import Literal, get_args
 
 from winchain.components import cuda_packages, gcc, nvidia
 from winchain.components.component import Presence, Proof, Request
-from winchain.components.facts import Facts
+from winchain.components.facts import MachineFacts
 from winchain.components.feeds import Redist
 from winchain.config.pins import File, Pin
 from winchain.config.versions import order, series, within
 from winchain.plan import Probe, Runtime
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Compiler, Machines, Setup
 
 Library = Literal["cublas", "cufft", "curand", "cusolver", "cusparse", "nvjpeg"]
@@ -37,7 +37,7 @@ _WAIVERS = {
 
 
 @dataclass(frozen=True)
-class Settings(nvidia.Settings):
+class CudaSettings(nvidia.NvidiaSettings):
     libraries: tuple[Library, ...] = get_args(Library)
 
 
@@ -65,7 +65,7 @@ class Cuda(nvidia.Nvidia):
     name = "cuda"
     is_library = True
     notes = "https://docs.nvidia.com/cuda/archive/{}/cuda-toolkit-release-notes/index.html"
-    settings = Settings
+    settings = CudaSettings
     compiler = True
     chosen_first = True
     licence = "https://docs.nvidia.com/cuda/eula/"
@@ -97,12 +97,12 @@ class Cuda(nvidia.Nvidia):
     def linux_files(self, pin: Pin, request: Request) -> tuple[File, ...]:
         return cuda_packages.solve(pin.version, _left_out(request))
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         probes = (_probe(pin, machines),)
         if machines.on_windows:
             renames = nvidia.WHEEL_RENAMES if nvidia.is_from_wheels(pin) else _RENAMES
-            return Install(self.name, pin.version, "archives", pin.files, renames, probes=probes)
-        return Install(self.name, pin.version, "conda", pin.files, probes=probes)
+            return ToolInstall(self.name, pin.version, "archives", pin.files, renames, probes=probes)
+        return ToolInstall(self.name, pin.version, "conda", pin.files, probes=probes)
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:
         setup = _on_windows(pin) if machines.on_windows else _on_linux(machines)
@@ -112,7 +112,7 @@ class Cuda(nvidia.Nvidia):
             setup, env={**setup.env, **env}, probes=[_probe(pin, machines)], cuda=replace(NVCC, version=pin.version)
         )
 
-    def presence(self, pin: Pin, install: Install, facts: Facts) -> Presence:
+    def presence(self, pin: Pin, install: ToolInstall, facts: MachineFacts) -> Presence:
         own = super().presence(pin, install, facts)
         return replace(own, found=[*own.found, *(f"{version} (not winchain's)" for version in facts.other_cuda)])
 

@@ -11,7 +11,7 @@ from winchain.components.windows_or_linux import CHANNEL, LINUX
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.plan import Probe, Runtime
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines, Setup
 
 _CUDA_MAJORS = (12, 13)  # that have wheels for Windows
@@ -55,13 +55,13 @@ class Cudnn(nvidia.Nvidia):
         specs = [f"cudnn {pin.version}.*", f"cuda-version {self.facts(pin)['cudnn-cuda']}.*"]
         return tuple(file for file in store.channels.solve(CHANNEL, specs, LINUX) if "cudnn" in (file.name or ""))
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         header = "@{cudnn}/include/cudnn_version.h"
         probes = (Probe("cudnn", series(pin.version, 1), r"define CUDNN_MAJOR (\d+)", file=header),)
         if machines.on_windows:
             renames = nvidia.WHEEL_RENAMES if nvidia.is_from_wheels(pin) else (("^[^/]+/", ""),)
-            return Install(self.name, pin.version, "archives", pin.files, renames, probes=probes)
-        return Install(self.name, pin.version, "conda", pin.files, probes=probes)
+            return ToolInstall(self.name, pin.version, "archives", pin.files, renames, probes=probes)
+        return ToolInstall(self.name, pin.version, "conda", pin.files, probes=probes)
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:
         env, paths = {"CUDNN_ROOT": "@{cudnn}"}, {"CMAKE_PREFIX_PATH": ["@{cudnn}"]}

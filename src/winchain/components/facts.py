@@ -7,7 +7,7 @@ from winchain.agent.runner.msvc import Instance
 
 
 @dataclass(frozen=True)
-class Facts:
+class MachineFacts:
     platform: str
     root: str
     tools: Sequence[str]

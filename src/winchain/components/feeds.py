@@ -175,7 +175,7 @@ class NuGet:
 
 
 @dataclass(frozen=True)
-class Listing:
+class FeedListing:
     """A folder of v<version>/ folders that publishes no hashes. They are recorded on first download."""
 
     base: str

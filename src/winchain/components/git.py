@@ -5,7 +5,7 @@ from dataclasses import replace
 from winchain.components.feeds import Winget
 from winchain.components.packages import Conda
 from winchain.config.pins import Pin
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines, Setup
 
 
@@ -23,6 +23,6 @@ class Git(Conda):
         long_paths = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.longpaths", "GIT_CONFIG_VALUE_0": "true"}
         return replace(super().setup(pin, machines), env=long_paths)
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         long_paths = (self.programs(pin, machines) + "/git@{exe}", "config", "--system", "core.longpaths", "true")
         return replace(super().install(pin, machines), commands=(long_paths,) if machines.on_windows else ())

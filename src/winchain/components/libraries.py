@@ -14,7 +14,7 @@ from winchain.config.pins import File, Pin
 from winchain.config.typed import Shape
 from winchain.errors import Refused
 from winchain.plan import Check, Runtime
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines, Setup
 
 Spec = Annotated[str, Shape(r"\w[\w.-]*( *[<>=!~ ][\w.,*|<>=!~ ]*)?", 'a package and its range, such as "fmt>=11"')]
@@ -25,12 +25,12 @@ _CXX_FIX = (
 
 
 @dataclass(frozen=True)
-class Settings:
+class LibrariesSettings:
     packages: tuple[Spec, ...]
     channel: Channel = "conda-forge"
 
 
-def _names(settings: Settings) -> list[str]:
+def _names(settings: LibrariesSettings) -> list[str]:
     return list(map(package_of, settings.packages))
 
 
@@ -61,7 +61,7 @@ def prefix(name: str, root: str, machines: Machines, licences: Sequence[str] = (
 class Libraries(Packaged):
     name = "libraries"
     is_library = True
-    settings = Settings
+    settings = LibrariesSettings
     short_form = "packages"
     ranged = False
     follows_target = True
@@ -90,8 +90,10 @@ class Libraries(Packaged):
         versions = {file.name: file.version for file in reversed(filled.files)}
         return replace(filled, version="+".join(f"{name}-{versions[name]}" for name in _names(request.settings)))
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
-        return Install(self.name, pin.version, "conda", pin.files_for(machines.platform), for_windows=machines.cross)
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
+        return ToolInstall(
+            self.name, pin.version, "conda", pin.files_for(machines.platform), for_windows=machines.cross
+        )
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:
         setup = prefix(self.name, "@{libraries}/Library" if machines.for_windows else "@{libraries}", machines)

@@ -16,13 +16,13 @@ Image = Annotated[
 
 
 @dataclass(frozen=True)
-class Settings:
+class LinuxSettings:
     image: Image
 
 
 class Linux(Component):
     name = "linux"
-    settings = Settings
+    settings = LinuxSettings
     short_form = "image"
     ranged = False
     not_mirrored = "the base image {}: push the built image to a registry"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from winchain.components.packages import Wheels
 from winchain.config.pins import Pin
 from winchain.plan import Probe
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines
 
 COMMAND = ("python", "@{meson}/meson.py")
@@ -19,5 +19,5 @@ class Meson(Wheels):
     def probes(self, pin: Pin, machines: Machines) -> tuple[Probe, ...]:
         return (Probe(self.name, pin.version, r"\nVersion: (\S+)", file="@{meson}/meson-*.dist-info/METADATA"),)
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         return replace(super().install(pin, machines), made=(("meson.py", _SCRIPT),))

@@ -23,7 +23,7 @@ _LICENCES = [
 
 
 @dataclass(frozen=True)
-class Settings(Versioned):
+class MklSettings(Versioned):
     static: bool = False
 
 
@@ -35,7 +35,7 @@ class Mkl(Wheels):
     name = "mkl"
     is_library = True
     notes = "https://www.intel.com/content/www/us/en/developer/articles/release-notes/onemkl-release-notes.html"
-    settings = Settings
+    settings = MklSettings
     disk = 2
     follows_target = True
     dll_names = "mkl_*.dll libiomp*.dll libimalloc.dll tbb*.dll"

@@ -16,7 +16,7 @@ from winchain.config.versions import order, series
 from winchain.errors import Unreachable
 from winchain.plan import Runtime
 from winchain.store import places, trees
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines, Setup
 
 _USUAL_SDK = "26100"
@@ -33,7 +33,7 @@ terms for Distributable Code in the licence of Visual Studio: {visual_cxx.LICENC
 
 
 @dataclass(frozen=True)
-class Settings:
+class MsvcSettings:
     place: Place
     version: str = "*"
     sdk: Annotated[str, Shape(r"(10\.0\.)?\d{5}(\.\d+)?", "a Windows SDK such as 10.0.26100.0")] | None = None
@@ -115,9 +115,9 @@ def _from_tree(request: Request, tree: Path) -> list[Pin]:
     return [Pin(toolset, request.inputs, sdk=suitable[-1], digest=digest) for toolset in allowed]
 
 
-class Msvc(Component):
+class MsvcComponent(Component):
     name = "msvc"
-    settings = Settings
+    settings = MsvcSettings
     compiler = True
     windows_only = True
     licence = visual_cxx.LICENCE
@@ -161,15 +161,17 @@ class Msvc(Component):
     def gap(self, pin: Pin, platform: str) -> str | None:
         return None if pin.digest else super().gap(pin, platform)
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         essentials = msvc_layout.essentials(
             f"{series(pin.version)}.*", pin.sdk or "", machines.processor, machines.arch
         )
-        install = Install(self.name, pin.version, "archives", holds=tuple(essentials), made=msvc_layout.SCRIPTS)
+        install = ToolInstall(self.name, pin.version, "archives", holds=tuple(essentials), made=msvc_layout.SCRIPTS)
         tree = machines.settings[self.name].tree
         if not tree:
             return replace(install, files=pin.files_for(machines.platform), renames=msvc_layout.from_packages(pin))
-        return replace(install, tree=trees.Tree(tree, _TREE, pin.digest or ""), renames=msvc_layout.from_folder(pin))
+        return replace(
+            install, tree=trees.ToolFolder(tree, _TREE, pin.digest or ""), renames=msvc_layout.from_folder(pin)
+        )
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:
         redistributables = visual_cxx.redistributables(msvc_layout.ROOT, machines.arch)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from winchain import store
 from winchain.components.component import FeedPolicy, Request
-from winchain.components.releases import Private
+from winchain.components.releases import PrivateReleases
 from winchain.components.windows_or_linux import WindowsOrLinux
 from winchain.config.pins import File, Pin
 from winchain.config.versions import order, series
@@ -18,7 +18,7 @@ WHEEL_RENAMES = (("^nvidia/[^/]+/", ""), ("^bin/x86_64/", "bin/x64/"), (r"^\.met
 
 
 @dataclass(frozen=True)
-class Settings(Private):
+class NvidiaSettings(PrivateReleases):
     wheels: bool = False
 
 
@@ -45,7 +45,7 @@ def solve(requirement: str, request: Request) -> tuple[File, ...]:
 
 
 class Nvidia(WindowsOrLinux):
-    settings: ClassVar[type] = Settings
+    settings: ClassVar[type] = NvidiaSettings
     windows_settings = (*WindowsOrLinux.windows_settings, "wheels")
 
     def wheel_releases(self, request: Request) -> list[Pin]:

@@ -6,14 +6,14 @@ from typing import Literal
 from winchain import store
 from winchain.components import gcc, mkl
 from winchain.components.component import Presence, Proof, Request
-from winchain.components.facts import Facts
+from winchain.components.facts import MachineFacts
 from winchain.components.feeds import Winget
-from winchain.components.releases import Private
+from winchain.components.releases import PrivateReleases
 from winchain.components.windows_or_linux import CHANNEL, LINUX, WindowsOrLinux
 from winchain.config.pins import File, Pin, Word
 from winchain.config.versions import order, series
 from winchain.plan import Probe, Runtime
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Compiler, Machines, Setup
 
 # Intel's installer keeps all versions side by side in one folder.
@@ -24,7 +24,7 @@ _FIRST_ON_LINUX = "2024"
 
 
 @dataclass(frozen=True)
-class Settings(Private):
+class OneApiSettings(PrivateReleases):
     edition: Literal["toolkit", "deep-learning-essentials"] = "toolkit"
     components: tuple[Word, ...] = ()
 
@@ -42,7 +42,7 @@ def _compiler_version(pin: Pin, machines: Machines) -> str:
 class OneApi(WindowsOrLinux):
     name = "oneapi"
     notes = "https://www.intel.com/content/www/us/en/developer/articles/release-notes/intel-oneapi-toolkit-release-notes.html"
-    settings = Settings
+    settings = OneApiSettings
     windows_settings = (*WindowsOrLinux.windows_settings, "edition", "components")
     compiler = True
     chosen_first = True
@@ -71,13 +71,13 @@ class OneApi(WindowsOrLinux):
         specs = [f"{_PACKAGE} =={pin.version}", f"intel-opencl-rt =={pin.version}", "tbb-devel", "llvm-openmp"]
         return store.channels.solve(CHANNEL, specs, LINUX)
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         if not machines.on_windows:
             probe = Probe("oneapi", pin.version, _BANNER, ("@{oneapi}/bin/icpx", "--version"))
-            return Install(self.name, pin.version, "conda", pin.files, probes=(probe,))
+            return ToolInstall(self.name, pin.version, "conda", pin.files, probes=(probe,))
         years = (2019, 2022, 2026) if order(pin.version).major >= 2026 else (2019, 2022)
         icx = f"{_ROOT}/compiler/{series(pin.version)}/bin/icx.exe"
-        return Install(
+        return ToolInstall(
             self.name,
             pin.version,
             "installer",
@@ -97,7 +97,7 @@ class OneApi(WindowsOrLinux):
         probe = Probe("oneapi", _compiler_version(pin, machines), _BANNER, (compiler.cxx, "--version"))
         return replace(_on_windows(pin) if machines.on_windows else _on_linux(machines), probes=[probe], sycl=compiler)
 
-    def presence(self, pin: Pin, install: Install, facts: Facts) -> Presence:
+    def presence(self, pin: Pin, install: ToolInstall, facts: MachineFacts) -> Presence:
         if not install.shared:
             return super().presence(pin, install, facts)
         found = [version for version in facts.oneapi if version != "latest"]

@@ -12,7 +12,7 @@ from winchain.config.pins import File, Pin
 from winchain.config.typed import Shape
 from winchain.config.versions import order, series
 from winchain.plan import Probe
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines, Setup
 
 
@@ -102,11 +102,11 @@ class Conda(Packaged):
         specs = [self.spec(request, platform, version), *self.extras]
         return store.channels.solve(request.settings.channel, specs, platform)
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         files, probes = pin.files_for(machines.platform), self.probes(pin, machines)
         if machines.platform in self.feed_platforms:
-            return Install(self.name, pin.version, "archives", files, self.renames, probes=probes)
-        return Install(self.name, pin.version, "conda", files, probes=probes)
+            return ToolInstall(self.name, pin.version, "archives", files, self.renames, probes=probes)
+        return ToolInstall(self.name, pin.version, "conda", files, probes=probes)
 
 
 class Wheels(Packaged):
@@ -125,7 +125,7 @@ class Wheels(Packaged):
         wanted = [f"{name}=={version}" for name in self.requirements(request)]
         return store.indexes.solve(wanted, self.wheel_platform(request, platform), "3.12")
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         renames = ((r"^[^/]+\.data/(data/)?", ""),)
         files = pin.files_for(machines.platform)
-        return Install(self.name, pin.version, "archives", files, renames, probes=self.probes(pin, machines))
+        return ToolInstall(self.name, pin.version, "archives", files, renames, probes=self.probes(pin, machines))

@@ -53,12 +53,12 @@ class Plugged(archive.Archive):
             for condition in ({"needs": {other: wanted}}, {"requires": [other]})
         ]
 
-    def _described(self, release: Release) -> archive.Settings:
+    def _described(self, release: Release) -> archive.ArchiveSettings:
         """Checked like an archive in the file."""
         path = self.plugin.path
         table = {**vars(release), "path": path if isinstance(path, str) else list(path), "env": dict(self.plugin.env)}
         return typed.read(
-            archive.Settings, {key: value for key, value in table.items() if value is not None}, self.place
+            archive.ArchiveSettings, {key: value for key, value in table.items() if value is not None}, self.place
         )
 
     def check(self) -> None:
@@ -84,7 +84,7 @@ class Plugged(archive.Archive):
             if release.version in request.range
         ]
 
-    def settings_at(self, machines: Machines) -> archive.Settings:
+    def settings_at(self, machines: Machines) -> archive.ArchiveSettings:
         return self._described(Release("0", "file:///"))
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:

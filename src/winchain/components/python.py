@@ -29,13 +29,13 @@ def abi_version(pin: Pin) -> str:
 
 
 @dataclass(frozen=True)
-class Settings(FromChannel):
+class PythonSettings(FromChannel):
     free_threaded: bool = False
 
 
 class Python(Conda):
     name = "python"
-    settings = Settings
+    settings = PythonSettings
     extras = ("pip",)
     feed = _FOR_ARM
     feed_platforms = ("win-arm64",)

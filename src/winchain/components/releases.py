@@ -101,7 +101,7 @@ def known(name: str, feed: Feed, request: Request, policy: FeedPolicy, locked: S
 
 
 @dataclass(frozen=True)
-class Private(Versioned):
+class PrivateReleases(Versioned):
     """The settings of a component whose file the user may supply."""
 
     url: Address | None = None
@@ -111,7 +111,7 @@ class Private(Versioned):
 class Vendor(Component):
     """A component from a vendor's own site."""
 
-    settings: ClassVar[type] = Private
+    settings: ClassVar[type] = PrivateReleases
     windows_only = True
     feed: ClassVar[Feed]
 

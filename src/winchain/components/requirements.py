@@ -10,20 +10,20 @@ from winchain.components.component import FeedPolicy, Request
 from winchain.components.packages import Packaged
 from winchain.config.pins import File, Pin
 from winchain.config.typed import Shape
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines
 
 Requirement = Annotated[str, Shape(r"\w[\w.-]*(\[[\w., -]*\])?( *[<>=!~(;][^@\r\n]*)?", "a package and its range")]
 
 
 @dataclass(frozen=True)
-class Settings:
+class RequirementsSettings:
     packages: tuple[Requirement, ...]
 
 
 class Requirements(Packaged):
     name = "requirements"
-    settings = Settings
+    settings = RequirementsSettings
     short_form = "packages"
     ranged = False
     more_facts = ("torch-cuda",)
@@ -47,6 +47,6 @@ class Requirements(Packaged):
     def files(self, version: str, request: Request, platform: str, policy: FeedPolicy) -> tuple[File, ...]:
         return store.indexes.solve(request.settings.packages, platform, request.python)
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         files = tuple(replace(file, platform=None) for file in pin.files_for(machines.platform))
-        return Install(self.name, pin.version, "files", files)
+        return ToolInstall(self.name, pin.version, "files", files)

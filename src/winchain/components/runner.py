@@ -11,7 +11,7 @@ from winchain.components import COMPONENTS, releases
 from winchain.config.pins import Pin
 from winchain.config.versions import within
 from winchain.errors import Refused
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines
 
 VERSIONS = ">=3.11"
@@ -22,7 +22,7 @@ def pin(pins: Mapping[str, Pin]) -> Pin:
     return locked if locked and within(locked.version, VERSIONS) else releases.indexed("runner")[0]
 
 
-def install(pins: Mapping[str, Pin], machines: Machines) -> Install:
+def install(pins: Mapping[str, Pin], machines: Machines) -> ToolInstall:
     chosen = pin(pins)
     if chosen is not pins.get("python") and not chosen.files_for(machines.platform):
         raise Refused(

@@ -20,7 +20,7 @@ def describe(recipe_options: Mapping[str, type]) -> dict[str, Any]:
     toolchain["properties"] |= {
         name: {"anyOf": [reference, {"const": False}]} for name, reference in references.items()
     }
-    toolchain["properties"]["archives"]["additionalProperties"] = json_schema(archive.Settings)
+    toolchain["properties"]["archives"]["additionalProperties"] = json_schema(archive.ArchiveSettings)
     tables["matrix"]["additionalProperties"] = {
         "type": "object",
         "properties": {name: {"type": "array", "items": item} for name, item in references.items()},

@@ -15,7 +15,7 @@ from winchain.config.text import Place
 from winchain.config.versions import Range
 from winchain.errors import suggest
 from winchain.plan import PLACEHOLDERS, Environment
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines, Provided, Setup
 
 PORTABLE = ("linux-64", "win-64")
@@ -138,12 +138,12 @@ def fits(request: Request, pin: Pin) -> bool:
     return pin.inputs == request.inputs and COMPONENTS[request.name].allows(request, pin)
 
 
-def installs(pins: Mapping[str, Pin], where: Machines) -> list[Install]:
+def installs(pins: Mapping[str, Pin], where: Machines) -> list[ToolInstall]:
     wanted = (COMPONENTS[name].install(pins[name], where) for name in in_order(pins))
     return [replace(install, for_windows=True) if where.on_windows else install for install in wanted if install]
 
 
-def installs_here(toolchain: Toolchain, pins: Mapping[str, Pin], platform: str) -> list[Install]:
+def installs_here(toolchain: Toolchain, pins: Mapping[str, Pin], platform: str) -> list[ToolInstall]:
     """Return them with the Wine and the Python that it takes for this machine to be that platform."""
     needed = installs(pins, machines(toolchain, platform))
     if platform != machine.platform():

@@ -8,21 +8,21 @@ from winchain.components.component import Component, FeedPolicy, Request
 from winchain.config.pins import Pin
 from winchain.config.typed import Shape
 from winchain.store import git
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines, Setup
 
 REPOSITORY = "https://github.com/microsoft/vcpkg"
 
 
 @dataclass(frozen=True)
-class Settings:
+class VcpkgSettings:
     version: Annotated[str, Shape(r"[0-9a-f]{7,40}|\d{4}\.[\d.-]+", "a commit, or a tag such as 2025.06.13")]
 
 
 class Vcpkg(Component):
     name = "vcpkg"
     notes = "https://github.com/microsoft/vcpkg/releases"
-    settings = Settings
+    settings = VcpkgSettings
     ranged = False
     not_mirrored = "what vcpkg's ports download: use X_VCPKG_ASSET_SOURCES"
 
@@ -37,8 +37,8 @@ class Vcpkg(Component):
         find = git.resolve if "." in pin.version else git.expand
         return replace(pin, commit=find(REPOSITORY, pin.version, policy.offline))
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
-        return Install(self.name, pin.version, "git", arguments=(REPOSITORY, pin.commit or ""))
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
+        return ToolInstall(self.name, pin.version, "git", arguments=(REPOSITORY, pin.commit or ""))
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:
         return Setup(env={"VCPKG_DISABLE_METRICS": "1"}, pass_env=["VCPKG_BINARY_SOURCES", "X_VCPKG_ASSET_SOURCES"])

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from winchain.components import visual_cxx
 from winchain.components.component import Presence, Proof, Request
-from winchain.components.facts import Facts
+from winchain.components.facts import MachineFacts
 from winchain.components.feeds import Winget
-from winchain.components.releases import Private, Vendor
+from winchain.components.releases import PrivateReleases, Vendor
 from winchain.config.pins import Pin, Word
 from winchain.config.typed import Shape
 from winchain.config.versions import order, series
 from winchain.plan import VS_YEARS, Msvc, Probe, Runtime
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines, Setup, Solution
 
 _ID = "Microsoft.VisualStudio.Component"
@@ -21,7 +21,7 @@ _VSWHERE = "@{program-files-x86}/Microsoft Visual Studio/Installer/vswhere.exe"
 
 
 @dataclass(frozen=True)
-class Settings(Private):
+class VisualStudioSettings(PrivateReleases):
     toolset: Annotated[str, Shape(r"14\.\d\d", "a toolset such as 14.42")] | None = None
     sdk: Annotated[str, Shape(r"(10\.0\.)?\d{5}(\.0)?", "a Windows SDK such as 10.0.26100.0")] | None = None
     components: tuple[Word, ...] = ()
@@ -66,7 +66,7 @@ def _solution(pin: Pin, machines: Machines) -> Solution:
 
 class VisualStudio(Vendor):
     name = "vs"
-    settings = Settings
+    settings = VisualStudioSettings
     compiler = True
     licence = visual_cxx.LICENCE
     redistributable = False
@@ -106,10 +106,10 @@ class VisualStudio(Vendor):
     def facts(self, pin: Pin) -> dict[str, str]:
         return {"vs": pin.version, "studio": pin.version, "toolset": pin.toolset or "", "windows-sdk": pin.sdk or ""}
 
-    def install(self, pin: Pin, machines: Machines) -> Install:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         version = (_VSWHERE, "-path", "@{vs}", "-property", "catalog_productDisplayVersion")
         sdk = "@{program-files-x86}/Windows Kits/10/Include/*/um"
-        return Install(
+        return ToolInstall(
             self.name,
             pin.version,
             "installer",
@@ -148,7 +148,7 @@ class VisualStudio(Vendor):
     def release_notes(self, pin: Pin) -> str:
         return f"https://learn.microsoft.com/visualstudio/releases/{VS_YEARS[series(pin.version, 1)]}/release-notes"
 
-    def presence(self, pin: Pin, install: Install, facts: Facts) -> Presence:
+    def presence(self, pin: Pin, install: ToolInstall, facts: MachineFacts) -> Presence:
         found = [
             f"{studio.version} ({', '.join(map(series, studio.toolsets)) or 'no C++'})" for studio in facts.studios
         ]

@@ -27,7 +27,7 @@ Tag = Annotated[
 
 
 @dataclass(frozen=True)
-class Settings:
+class WindowsSettings:
     version: Tag
 
 
@@ -37,7 +37,7 @@ def build_of(tag: str) -> int:
 
 class Windows(Component):
     name = "windows"
-    settings = Settings
+    settings = WindowsSettings
     ranged = False
     not_mirrored = "the base image {}: push the built image to a registry"
     windows_only = True

@@ -11,7 +11,7 @@ from winchain.components.component import Component, FeedPolicy, Request
 from winchain.components.feeds import Access
 from winchain.config.pins import Pin
 from winchain.errors import NotFound
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines
 
 PLATFORM = "linux-64"
@@ -51,12 +51,12 @@ class DebianStable:
         return [current]
 
 
-def packages(pin: Pin) -> Install:
+def packages(pin: Pin) -> ToolInstall:
     """They stay packed. The runner unpacks them where they will run, because Wine has to be fitted to its folder."""
-    return Install("wine", pin.version, "files", pin.files)
+    return ToolInstall("wine", pin.version, "files", pin.files)
 
 
-class Wine(Component):
+class WineComponent(Component):
     name = "wine"
     disk = 2
     notes = "https://gitlab.winehq.org/wine/wine/-/releases"
@@ -73,5 +73,5 @@ class Wine(Component):
         """Other machines do without it."""
         return super().gap(pin, platform) if platform == PLATFORM else None
 
-    def install(self, pin: Pin, machines: Machines) -> Install | None:
+    def install(self, pin: Pin, machines: Machines) -> ToolInstall | None:
         return packages(pin) if machines.platform == PLATFORM and machines.cross else None

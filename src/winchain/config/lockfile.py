@@ -11,7 +11,7 @@ from typing import Any
 
 from winchain.config import typed
 from winchain.config.model import Config
-from winchain.config.pins import Cell, Lock, MatrixPins, Pin, SourcePin, Word, digest
+from winchain.config.pins import Lock, LockedCell, MatrixPins, Pin, SourcePin, Word, digest
 from winchain.config.text import Place
 
 
@@ -29,7 +29,7 @@ class _Shared:
 
 
 @dataclass(frozen=True)
-class _Tables:
+class _LockTables:
     toolchain: Mapping[str, Mapping[str, Mapping[str, Any]]] = field(default_factory=dict)
     source: Mapping[str, SourcePin] = field(default_factory=dict)
     matrix: Mapping[str, _Matrix] = field(default_factory=dict)
@@ -38,7 +38,7 @@ class _Tables:
 
 def read(config: Config) -> Lock:
     top = Place(config.document, ("lock",))
-    tables = typed.read(_Tables, config.tables.lock, top)
+    tables = typed.read(_LockTables, config.tables.lock, top)
     written = {
         (component, f"@{toolchain}"): typed.read(Pin, table, top / "toolchain" / toolchain / component)
         for toolchain, pins in tables.toolchain.items()
@@ -62,9 +62,11 @@ def read(config: Config) -> Lock:
     toolchains = {name: {part: of_toolchain(name, part) for part in pins} for name, pins in tables.toolchain.items()}
     matrices = {}
     for name, matrix in tables.matrix.items():
-        cells = {label: Cell(excluded=reason) for label, reason in matrix.excluded.items()}
+        cells = {label: LockedCell(excluded=reason) for label, reason in matrix.excluded.items()}
         for label, keys in matrix.cells.items():
-            cells[label] = Cell({part: written[part, key] for part, key in keys.items() if (part, key) in written})
+            cells[label] = LockedCell(
+                {part: written[part, key] for part, key in keys.items() if (part, key) in written}
+            )
         matrices[name] = MatrixPins(matrix.inputs, cells)
     return Lock(toolchains, tables.source, matrices)
 

@@ -46,7 +46,7 @@ class Want:
 
 
 @dataclass(frozen=True)
-class Container:
+class ContainerSettings:
     memory: Bytes | None = None
     cpus: Count | None = None
     disk: Bytes = "200GB"
@@ -63,7 +63,7 @@ class ToolchainKeys:
     target: Literal["windows", "host"] = "windows"
     platforms: tuple[Platform, ...] = ()
     waive: Mapping[str, Reason] = field(default_factory=dict)
-    container: Container = Container()
+    container: ContainerSettings = ContainerSettings()
     archives: Mapping[Name, Mapping[str, Any]] = field(default_factory=dict)
     extends: str | None = None
 

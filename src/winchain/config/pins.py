@@ -81,7 +81,7 @@ class SourcePin:
 
 
 @dataclass(frozen=True)
-class Cell:
+class LockedCell:
     """One combination of a matrix: its pins, or the reason that it is left out."""
 
     pins: Mapping[str, Pin] = field(default_factory=dict)
@@ -91,7 +91,7 @@ class Cell:
 @dataclass(frozen=True)
 class MatrixPins:
     inputs: str
-    cells: Mapping[str, Cell]
+    cells: Mapping[str, LockedCell]
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from winchain.errors import Refusal
 from winchain.files import stamps, traversal
 from winchain.files.disk import read_state, remove, unlimited, write_json, write_text
 from winchain.files.manifests import LINK, sha256_of
-from winchain.files.stamps import Facts
+from winchain.files.stamps import FileFacts
 
 NAME = ".winchain-files.json"
 KEPT = "kept"  # the folder for files that were in the way, and may be somebody's
@@ -31,7 +31,7 @@ EVERYTHING = ("",)
 LITTER = frozenset((".DS_Store", "Thumbs.db", "desktop.ini"))  # what file managers leave in folders that they show
 _BEAT_SECONDS = 0.1
 
-Found = dict[str, Facts]
+Found = dict[str, FileFacts]
 
 
 def listed(folder: Path, names: Sequence[str]) -> str:
@@ -39,7 +39,7 @@ def listed(folder: Path, names: Sequence[str]) -> str:
     return "".join(f"\n  {folder / name}" for name in names[:10]) + more
 
 
-def last_change(facts: Facts) -> int:
+def last_change(facts: FileFacts) -> int:
     """Also for a copy that bears the date of its original."""
     return max(facts.stat.st_mtime_ns, facts.stat.st_ctime_ns)
 
@@ -107,10 +107,10 @@ class Ledger:
         """As text, because pathlib would triple the time for a large tree."""
         return f"{self._base}{os.sep}{name.replace('/', os.sep)}"
 
-    def _facts(self, name: str) -> Facts:
-        return Facts(os.lstat(self._path(name)))
+    def _facts(self, name: str) -> FileFacts:
+        return FileFacts(os.lstat(self._path(name)))
 
-    def _entry(self, name: str, facts: Facts) -> str:
+    def _entry(self, name: str, facts: FileFacts) -> str:
         """A link's target, or a hash. The size and dates before it spare reading an untouched file again."""
         if stamps.marks_link(facts.stat):
             return f"|{LINK}{os.readlink(self._path(name))}"  # noqa: PTH115
@@ -123,14 +123,14 @@ class Ledger:
             self._hashed[name] = stamp + sha256_of(Path(self._path(name)))
         return self._hashed[name]
 
-    def content(self, name: str, facts: Facts | None = None) -> str:
+    def content(self, name: str, facts: FileFacts | None = None) -> str:
         return self._entry(name, facts or self._facts(name)).partition("|")[2]
 
     def contents(self, patterns: Iterable[str] = EVERYTHING) -> dict[str, str]:
         found = self.scan(patterns)
         return {name: self.content(name, found[name]) for name in sorted(found)}
 
-    def is_ours(self, name: str, facts: Facts | None = None) -> bool:
+    def is_ours(self, name: str, facts: FileFacts | None = None) -> bool:
         return name in self.entries and self.content(name, facts) == self.entries[name].partition("|")[2]
 
     def present(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
@@ -244,13 +244,13 @@ class Ledger:
                         Path(self._path(top)).rmdir()
 
 
-class Private(Ledger):
+class PrivateLedger(Ledger):
     """For the results on a target, which are copied from there at once."""
 
     def check(self, patterns: Iterable[str]) -> None:
         pass
 
-    def is_ours(self, name: str, facts: Facts | None = None) -> bool:
+    def is_ours(self, name: str, facts: FileFacts | None = None) -> bool:
         return True
 
     @contextmanager
@@ -269,7 +269,7 @@ class Committed(Ledger):
     def _write(self) -> None:
         write_json(self.file, {"files": dict(sorted(self.entries.items()))})
 
-    def _entry(self, name: str, facts: Facts) -> str:
+    def _entry(self, name: str, facts: FileFacts) -> str:
         if stamps.marks_link(facts.stat):
             return super()._entry(name, facts)
         return "|" + hashlib.sha256((self.folder / name).read_bytes().replace(b"\r\n", b"\n")).hexdigest()

@@ -53,7 +53,7 @@ if sys.platform == "win32":
         return found
 
 
-class Facts(NamedTuple):
+class FileFacts(NamedTuple):
     """A file's or a link's size and dates, and its `changed` if the listing of its folder has told that."""
 
     stat: os.stat_result
@@ -72,7 +72,7 @@ def stamp(path: str | os.PathLike[str], facts: os.stat_result, change_time: int 
     return f"{facts.st_size} {facts.st_mtime_ns} {change_time or changed(path, facts)}"
 
 
-def facts_of(files: Sequence[os.DirEntry[str]]) -> list[Facts]:
+def facts_of(files: Sequence[os.DirEntry[str]]) -> list[FileFacts]:
     """Return the facts of listed files.
 
     NTFS is late to update the listing itself, so there each file is asked. Under Wine the listing is right, and to open
@@ -80,13 +80,15 @@ def facts_of(files: Sequence[os.DirEntry[str]]) -> list[Facts]:
     """
     if sys.platform == "win32":
         if "WINELOADER" not in os.environ:
-            return [Facts(os.lstat(listed.path)) for listed in files]
+            return [FileFacts(os.lstat(listed.path)) for listed in files]
         times_in = cache(_change_times_in)
         return [
-            Facts(listed.stat(follow_symlinks=False), times_in(listed.path.removesuffix(listed.name)).get(listed.name))
+            FileFacts(
+                listed.stat(follow_symlinks=False), times_in(listed.path.removesuffix(listed.name)).get(listed.name)
+            )
             for listed in files
         ]
-    return [Facts(listed.stat(follow_symlinks=False)) for listed in files]
+    return [FileFacts(listed.stat(follow_symlinks=False)) for listed in files]
 
 
 def marks_link(facts: os.stat_result) -> bool:

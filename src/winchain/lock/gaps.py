@@ -9,9 +9,10 @@ from winchain.components import COMPONENTS, toolchain
 from winchain.components.component import FeedPolicy
 from winchain.config.model import Source, Toolchain
 from winchain.config.names import IMAGE_BASES
-from winchain.config.pins import Cell, File, Lock, Pin, SourcePin
+from winchain.config.pins import File, Lock, LockedCell, Pin, SourcePin
 from winchain.errors import Refused, Unreachable, WinchainError
 from winchain.files.manifests import sha256_of
+from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
 from winchain.store import archives, git
 from winchain.terminal import say
@@ -70,8 +71,7 @@ def record_pins(
     wanted: Toolchain,
     pins: Mapping[str, Pin],
     platform: str,
-    locked: bool,
-    offline: bool,
+    flags: Flags,
     write: bool = True,
     with_image: bool = True,
 ) -> Mapping[str, Pin]:
@@ -79,14 +79,14 @@ def record_pins(
     missing = in_pins(pins, platform, with_image)
     if not missing:
         return pins
-    if locked:
+    if flags.locked:
         raise _refuse(list(missing.values()))
     requests = toolchain.requests(wanted)
     filled = {}
     for name, gap in missing.items():
         say(f"Looking up what is missing: {gap}")
         request = toolchain.in_context(requests[name], pins)
-        filled[name] = COMPONENTS[name].fill(pins[name], request, platform, FeedPolicy(offline))
+        filled[name] = COMPONENTS[name].fill(pins[name], request, platform, FeedPolicy(flags.offline))
 
     def everywhere(others: Mapping[str, Pin]) -> dict[str, Pin]:
         return {name: filled[name] if name in filled and pin == pins[name] else pin for name, pin in others.items()}
@@ -96,24 +96,24 @@ def record_pins(
     latest = Workspace.open(workspace.root)  # a download can take long enough for someone to edit the file
     lock = latest.lock
     matrices = {
-        name: replace(matrix, cells={label: Cell(everywhere(c.pins), c.excluded) for label, c in matrix.cells.items()})
+        name: replace(
+            matrix, cells={label: LockedCell(everywhere(c.pins), c.excluded) for label, c in matrix.cells.items()}
+        )
         for name, matrix in lock.matrices.items()
     }
     latest.save(Lock({name: everywhere(each) for name, each in lock.toolchains.items()}, lock.sources, matrices))
     return everywhere(pins)
 
 
-def record(
-    workspace: Workspace, selection: Selection, platform: str, locked: bool, offline: bool, with_image: bool
-) -> Selection:
+def record(workspace: Workspace, selection: Selection, platform: str, flags: Flags, with_image: bool) -> Selection:
     source = selection.source
-    if locked and (missing := [*in_pins(selection.pins, platform, with_image).values(), *in_source(selection)]):
+    if flags.locked and (missing := [*in_pins(selection.pins, platform, with_image).values(), *in_source(selection)]):
         raise _refuse(missing)
     pins = record_pins(
-        workspace, selection.toolchain, selection.pins, platform, locked, offline, not selection.transient, with_image
+        workspace, selection.toolchain, selection.pins, platform, flags, not selection.transient, with_image
     )
     if source and in_source(selection):
-        source = fill_source(selection.project.source, source, workspace.root, offline)
+        source = fill_source(selection.project.source, source, workspace.root, flags.offline)
         if not selection.transient:
             latest = Workspace.open(workspace.root)
             latest.save(replace(latest.lock, sources={**latest.lock.sources, selection.project_name: source}))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from winchain.components import COMPONENTS, in_order, toolchain
 from winchain.components.component import FeedPolicy
 from winchain.config.model import Toolchain
-from winchain.config.pins import Cell, Lock, MatrixPins, Pin, SourcePin
+from winchain.config.pins import Lock, LockedCell, MatrixPins, Pin, SourcePin
 from winchain.errors import Refused, Unreachable, suggest
 from winchain.lock import gaps, matrix
 from winchain.lock.resolver import Clash, Pins, Resolver
@@ -126,16 +126,16 @@ class _Updater:
         locked = {}
         for cell in cells:
             if cell.is_excluded:
-                locked[cell.label] = Cell(excluded="The matrix excludes it.")
+                locked[cell.label] = LockedCell(excluded="The matrix excludes it.")
                 continue
-            rules, before = Rules.of(cell.toolchain, [cell.project]), old.get(cell.label, Cell()).pins
+            rules, before = Rules.of(cell.toolchain, [cell.project]), old.get(cell.label, LockedCell()).pins
             try:
                 pins = self.resolver.resolve(toolchain.requests(cell.toolchain), rules, [base, before], bump)
                 pins = self._complete(cell.toolchain, pins, rules)
             except Clash as clash:
-                locked[cell.label] = Cell(excluded=str(clash))
+                locked[cell.label] = LockedCell(excluded=str(clash))
                 continue
-            locked[cell.label] = Cell(pins)
+            locked[cell.label] = LockedCell(pins)
             moved = _changes(f"matrix {name}", before, pins)
             self.result.changes += (change for change in moved if change.component in axes)
         return MatrixPins(matrix.inputs(self.config, name), locked)

@@ -36,7 +36,7 @@ class CMakeOptions:
 
 
 @dataclass(frozen=True)
-class Options(CMakeOptions):
+class CMakeRecipeOptions(CMakeOptions):
     subdir: PathText | None = None
     install: bool = True
     artifacts: tuple[PathText, ...] = ()
@@ -164,7 +164,7 @@ def ctest(build: Build[CMakeOptions], name: str = "ctest", only: str = "", but: 
     return build.launcher.harness(Step(name, argv, "test", junit=junit, action=CTest()))
 
 
-def _with_preset(build: Build[Options], defines: dict[str, str], source: str) -> Step:
+def _with_preset(build: Build[CMakeRecipeOptions], defines: dict[str, str], source: str) -> Step:
     """The preset's variables come first, so that the toolchain's and the user's win. Takes two out of `defines`."""
     users = untyped(spelt(build.options.defines))
     is_stated = "build-type" in build.stated or "CMAKE_BUILD_TYPE" in users
@@ -179,7 +179,7 @@ def _with_preset(build: Build[Options], defines: dict[str, str], source: str) ->
     return replace(step, argv=argv, action=replace(step.action, preset=preset))
 
 
-def _files(build: Build[Options]) -> dict[str, str]:
+def _files(build: Build[CMakeRecipeOptions]) -> dict[str, str]:
     files = reproducible.files(build)
     if build.options.sanitize:
         if "CMAKE_PROJECT_INCLUDE" in untyped(spelt(build.options.defines)):
@@ -193,7 +193,7 @@ def _files(build: Build[Options]) -> dict[str, str]:
     return files
 
 
-def _tests(build: Build[Options]) -> list[Step]:
+def _tests(build: Build[CMakeRecipeOptions]) -> list[Step]:
     options = build.options
     if options.test:
         command_lists.refuse_beside_tests(build, "test-filter", "test-exclude")
@@ -203,7 +203,7 @@ def _tests(build: Build[Options]) -> list[Step]:
     return [step.requiring("asan") for step in steps] if options.sanitize else steps
 
 
-def _work(build: Build[Options]) -> Work:
+def _work(build: Build[CMakeRecipeOptions]) -> Work:
     options = build.options
     source = f"@{{source}}/{options.subdir}" if options.subdir else "@{source}"
     with_vcpkg = "vcpkg" in build.versions
@@ -239,4 +239,4 @@ def _work(build: Build[Options]) -> Work:
     return vcpkg.added_to(work, build) if with_vcpkg else work
 
 
-RECIPE = Recipe(Options, _work)
+RECIPE = Recipe(CMakeRecipeOptions, _work)

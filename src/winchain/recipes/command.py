@@ -22,7 +22,7 @@ _NO_SHELL = (
 
 
 @dataclass(frozen=True)
-class Options:
+class CommandOptions:
     build: Commands = ()
     test: Commands = ()
     keep: Mapping[PathText, tuple[PathText, ...]] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Options:
     symbols: bool = False
 
 
-def _check(build: Build[Options]) -> None:
+def _check(build: Build[CommandOptions]) -> None:
     options = build.options
     build.need_compiler()
     if not options.build:
@@ -43,7 +43,7 @@ def _check(build: Build[Options]) -> None:
             raise build.refuse(f'"{folder}" is not a folder inside the result.', 'Name one such as "bin".', "keep")
 
 
-def _building(build: Build[Options], folder: str) -> list[Step]:
+def _building(build: Build[CommandOptions], folder: str) -> list[Step]:
     commands = build.options.build
     first, *later = command_lists.steps(build, "build", commands, folder, build.options.timeout)
     return [
@@ -52,7 +52,7 @@ def _building(build: Build[Options], folder: str) -> list[Step]:
     ]
 
 
-def _work(build: Build[Options]) -> Work:
+def _work(build: Build[CommandOptions]) -> Work:
     options = build.options
     _check(build)
     folder = f"@{{source-copy}}/{options.subdir}" if options.subdir else "@{source-copy}"
@@ -76,4 +76,4 @@ def _work(build: Build[Options]) -> Work:
     return plain_names.added_to(work, build)
 
 
-RECIPE = Recipe(Options, _work)
+RECIPE = Recipe(CommandOptions, _work)

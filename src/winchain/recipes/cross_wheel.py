@@ -7,7 +7,7 @@ from winchain.components.python import abi_version
 from winchain.plan import Check, Step
 from winchain.recipes import mingw_limits, venv
 from winchain.recipes.recipe import Build
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 
 _PYTHON = "@{windows-python}"
 
@@ -23,7 +23,7 @@ def _numpy_headers(build: Build[object]) -> list[str]:
     return []
 
 
-def helpers(build: Build[object]) -> list[Install]:
+def helpers(build: Build[object]) -> list[ToolInstall]:
     """The lock's files for Windows."""
     for name in ("python", "requirements"):
         if name in build.pins and not build.pins[name].files_for("win-64"):
@@ -32,16 +32,16 @@ def helpers(build: Build[object]) -> list[Install]:
     python = build.pins["python"]
     # Packages for any system would be laid out for Linux, and venv brings its own pip.
     files = [file for file in python.files_for("win-64") if (file.channel or "").endswith("/win-64")]
-    found = [Install("windows-python", python.version, "conda", tuple(files), for_windows=True)]
+    found = [ToolInstall("windows-python", python.version, "conda", tuple(files), for_windows=True)]
     pin = build.pins.get("requirements")
     if pin:
         wheels = pin.files_for("win-64")
         found += [
-            Install("windows-numpy", wheel.version or "", "archives", (wheel,))
+            ToolInstall("windows-numpy", wheel.version or "", "archives", (wheel,))
             for wheel in wheels
             if wheel.name == "numpy"
         ]
-        found += [Install("windows-wheels", pin.version, "files", wheels)]
+        found += [ToolInstall("windows-wheels", pin.version, "files", wheels)]
     return found
 
 

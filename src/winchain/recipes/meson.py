@@ -30,7 +30,7 @@ cmake = 'cmake'
 
 
 @dataclass(frozen=True)
-class Options:
+class MesonOptions:
     subdir: PathText | None = None
     build_type: results.BuildType = "Release"
     defines: Mapping[OptionName, str | bool | int] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Options:
     test: command_lists.Commands = ()
 
 
-def _files(build: Build[Options]) -> dict[str, str]:
+def _files(build: Build[MesonOptions]) -> dict[str, str]:
     machines = build.machines
     if not (machines.cross or machines.other_processor):
         return {}
@@ -50,7 +50,7 @@ def _files(build: Build[Options]) -> dict[str, str]:
     return {"cross.ini": _CROSS_FILE.format(cpu="aarch64" if machines.arch == "arm64" else "x86_64") + wrapper}
 
 
-def _settings(build: Build[Options]) -> list[str]:
+def _settings(build: Build[MesonOptions]) -> list[str]:
     """A subproject is never downloaded by default, because no pin names it."""
     options = build.options
     own: dict[str, str | bool | int] = {
@@ -67,7 +67,7 @@ def _settings(build: Build[Options]) -> list[str]:
     return [*flags, *(["--cross-file=@{files}/cross.ini"] if _files(build) else [])]
 
 
-def _tests(build: Build[Options]) -> list[Step]:
+def _tests(build: Build[MesonOptions]) -> list[Step]:
     if build.options.test:
         command_lists.refuse_beside_tests(build, "test-args")
         return command_lists.tests(build, build.options.test, _BUILD, _TEST_SECONDS)
@@ -78,7 +78,7 @@ def _tests(build: Build[Options]) -> list[Step]:
     return [build.launcher.harness(step)]
 
 
-def _work(build: Build[Options]) -> Work:
+def _work(build: Build[MesonOptions]) -> Work:
     options = build.options
     build.need("meson", "ninja", "python")
     build.need_compiler()
@@ -105,4 +105,4 @@ def _work(build: Build[Options]) -> Work:
     )
 
 
-RECIPE = Recipe(Options, _work)
+RECIPE = Recipe(MesonOptions, _work)

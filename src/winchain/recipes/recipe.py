@@ -10,7 +10,7 @@ from winchain.errors import Refused
 from winchain.plan import Check, Runtime, Step
 from winchain.plan.actions import Bundling
 from winchain.recipes.launching import Launcher
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines, Provided
 
 Options = TypeVar("Options")
@@ -98,7 +98,7 @@ class Work:
     job_memory: int = 2**29
     cmake: Mapping[str, str] | None = None  # the configure step's variables, for an IDE
     subdir: str = ""  # where the top CMakeLists.txt is, in the source
-    helpers: Sequence[Install] = ()  # tools of the recipe's own, each with its name as a placeholder
+    helpers: Sequence[ToolInstall] = ()  # tools of the recipe's own, each with its name as a placeholder
     runtimes: Sequence[Runtime] = ()  # besides the toolchain's
     preset: str = ""  # the project's own, for an IDE's to inherit
     programs: Sequence[str] = ()  # below the build folder, for an IDE to launch

@@ -1,7 +1,7 @@
 """The tools that put a toolchain's libraries into a wheel, or beside a Linux program. They are the same for every lock, and pinned here."""
 
 from winchain.config.pins import File
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines
 
 NAME = "repair-tool"
@@ -29,8 +29,8 @@ _PATCHELF = {
 }
 
 
-def tool(machines: Machines, for_wheels: bool) -> Install:
+def tool(machines: Machines, for_wheels: bool) -> ToolInstall:
     files: tuple[File, ...] = _DELVEWHEEL if machines.for_windows else (_PATCHELF[machines.platform],)
     if for_wheels:
         files = (*files, _WHEEL)
-    return Install(NAME, files[0].version or "", "archives", files, ((r"^[^/]+\.data/", ""),))
+    return ToolInstall(NAME, files[0].version or "", "archives", files, ((r"^[^/]+\.data/", ""),))

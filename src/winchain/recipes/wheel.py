@@ -17,7 +17,7 @@ _PLUGINS = ("from_the_wheel", "keep_junit")
 
 
 @dataclass(frozen=True)
-class Options:
+class WheelOptions:
     subdir: PathText | None = None
     config_settings: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)
     timeout: Count | None = None
@@ -30,7 +30,7 @@ class Options:
     symbols: bool = False
 
 
-def _compiler_env(build: Build[Options]) -> dict[str, str]:
+def _compiler_env(build: Build[WheelOptions]) -> dict[str, str]:
     """setuptools links with the commands that Python itself was built with, unless it is told others."""
     compiler = build.provided.sycl or build.provided.cxx
     if not compiler or build.machines.on_windows:
@@ -39,7 +39,7 @@ def _compiler_env(build: Build[Options]) -> dict[str, str]:
     return env | cross_wheel.env(build) if build.machines.cross else env
 
 
-def _setuptools_settings(build: Build[Options]) -> str:
+def _setuptools_settings(build: Build[WheelOptions]) -> str:
     settings = "[build]\nbuild_base = @{build}/setuptools\n"
     if build.machines.cross:
         return settings + cross_wheel.setuptools_settings(build)
@@ -47,7 +47,7 @@ def _setuptools_settings(build: Build[Options]) -> str:
     return settings + ("compiler = mingw32\n" if is_mingw else "")
 
 
-def _cmake_env(build: Build[Options]) -> dict[str, str]:
+def _cmake_env(build: Build[WheelOptions]) -> dict[str, str]:
     env = {"CMAKE_BUILD_PARALLEL_LEVEL": "@{jobs}", "CMAKE_TOOLCHAIN_FILE": "@{files}/toolchain.cmake"}
     solution = build.provided.solution
     if "CMAKE_GENERATOR" in build.env:
@@ -64,21 +64,21 @@ def _cmake_env(build: Build[Options]) -> dict[str, str]:
     return env
 
 
-def _toolchain_file(build: Build[Options]) -> str:
+def _toolchain_file(build: Build[WheelOptions]) -> str:
     """For back ends that call CMake."""
     defines = {**build.defines, **reproducible.defines(build)}
     lines = [f"set({name} [==[{value}]==])\n" for name, value in defines.items()]
     return "".join(lines) + (cross_wheel.cmake_settings(build) if build.machines.cross else "")
 
 
-def _files(build: Build[Options]) -> dict[str, str]:
+def _files(build: Build[WheelOptions]) -> dict[str, str]:
     own = {"setuptools.cfg": _setuptools_settings(build), "toolchain.cmake": _toolchain_file(build)}
     for name in _PLUGINS:
         own[f"pytest/winchain_{name}.py"] = Path(__file__).with_name(f"{name}.py").read_text("utf-8")
     return own | reproducible.files(build)
 
 
-def _building_env(build: Build[Options]) -> dict[str, str]:
+def _building_env(build: Build[WheelOptions]) -> dict[str, str]:
     """The project's own values come after these."""
     flags = reproducible.setuptools_env(build)
     given = _compiler_env(build) | dict(build.env)
@@ -91,7 +91,7 @@ def _building_env(build: Build[Options]) -> dict[str, str]:
     }
 
 
-def _wheel(build: Build[Options]) -> Step:
+def _wheel(build: Build[WheelOptions]) -> Step:
     options, machines = build.options, build.machines
     source = f"@{{source-copy}}/{options.subdir}" if options.subdir else "@{source-copy}"
     settings = [
@@ -114,20 +114,20 @@ def _wheel(build: Build[Options]) -> Step:
     )
 
 
-def _test_paths(build: Build[Options]) -> tuple[str, ...]:
+def _test_paths(build: Build[WheelOptions]) -> tuple[str, ...]:
     """Arguments that name the tests take the place of the default."""
     names_tests = any(word == "--pyargs" or word.startswith("@{source}") for word in build.options.test_args)
     return () if names_tests and "tests" not in build.stated else build.options.tests
 
 
-def _checks(build: Build[Options], source: str) -> list[Check]:
+def _checks(build: Build[WheelOptions], source: str) -> list[Check]:
     fix = 'Correct options.tests. For tests inside the package, write options.test-args = ["--pyargs", "NAME"].'
     paths = [path.partition("::")[0] for path in _test_paths(build)] if build.phase == "test" else []
     found = [Check("exists", f"{source}/{glob.escape(path)}", fix, is_early=True) for path in paths]
     return found + (cross_wheel.checks(build, source) if build.machines.cross else [])
 
 
-def _tests(build: Build[Options], source: str) -> list[Step]:
+def _tests(build: Build[WheelOptions], source: str) -> list[Step]:
     options, packages = build.options, [f"@{{glob}}{venv.WHEELS}/*.whl", *build.options.test_requires]
     plugins = [word for name in _PLUGINS for word in ("-p", f"winchain_{name}")]
     tests = [*plugins, *(f"{source}/{path}" for path in _test_paths(build)), *options.test_args]
@@ -152,7 +152,7 @@ def _tests(build: Build[Options], source: str) -> list[Step]:
     return [*venv.create(build, "test-env", "test", packages), replace(pytest, env={**pytest.env, **search})]
 
 
-def _work(build: Build[Options]) -> Work:
+def _work(build: Build[WheelOptions]) -> Work:
     options, cross = build.options, build.machines.cross
     build.need("python", *(["gcc"] if cross else []))
     if build.machines.on_windows and build.machines.arch != build.machines.processor:
@@ -173,4 +173,4 @@ def _work(build: Build[Options]) -> Work:
     )
 
 
-RECIPE = Recipe(Options, _work)
+RECIPE = Recipe(WheelOptions, _work)

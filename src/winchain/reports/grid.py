@@ -10,7 +10,7 @@ from winchain.lock import matrix
 from winchain.lock.workspace import Selection, Workspace
 from winchain.plan import StepResult
 from winchain.reports.report import BAD, FORMAT_VERSION
-from winchain.sources.inputs import Inputs
+from winchain.sources.inputs import ProjectInputs
 from winchain.sources.snapshots import Scope, Snapshot
 from winchain.store import places
 from winchain.store.results import REPORT
@@ -82,7 +82,7 @@ def standing(selection: Selection, root: Path, seen: dict[Scope, Snapshot]) -> O
         return Outcome(name, axes, "not run")
     if not _is_whole(report := read_state(path)):
         return Outcome(name, axes, "unreadable", reason=f"{path} is not a whole report.")
-    if change := _change(report, Inputs.today(selection, root, seen)):
+    if change := _change(report, ProjectInputs.today(selection, root, seen)):
         return Outcome(name, axes, "stale", reason=f"Changed since it ran: {change}.")
     if report["status"] not in BAD and (lack := _lack(report)):
         return Outcome(name, axes, "incomplete", report, lack)
@@ -102,7 +102,7 @@ def _is_whole(report: Mapping[str, Any]) -> bool:
     return known and explained and typed and all(isinstance(step.seconds, int | float) for step in steps)
 
 
-def _change(report: Mapping[str, Any], today: Inputs) -> str | None:
+def _change(report: Mapping[str, Any], today: ProjectInputs) -> str | None:
     """A run that was refused before it knew its inputs has none to compare."""
     if report["status"] in BAD and not report["steps"]:
         return None

@@ -13,7 +13,7 @@ from winchain.files.disk import remove
 from winchain.lock.workspace import Selection
 from winchain.plan import NEEDS_LICENCES
 from winchain.store import places
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 
 
 def placeholder(project: str) -> str:
@@ -25,7 +25,7 @@ def copy_of(need: Selection, root: Path, subfolder: str = "") -> Path:
     return places.work(root, need.name) / f"result{subfolder}"
 
 
-def folders(selection: Selection, root: Path, helpers: Iterable[Install], subfolder: str = "") -> dict[str, Path]:
+def folders(selection: Selection, root: Path, helpers: Iterable[ToolInstall], subfolder: str = "") -> dict[str, Path]:
     """By their placeholders."""
     results = {placeholder(need.project_name): copy_of(need, root, subfolder) for need in selection.needs()}
     return results | {helper.name: places.tools() / helper.folder for helper in helpers}

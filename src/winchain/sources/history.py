@@ -52,7 +52,7 @@ def committed(paths: Sequence[Path], root: Path) -> str | None:
 
 
 @dataclass(frozen=True)
-class Changes:
+class ChangesSinceRevision:
     """Since a commit of the repository that holds toolchains.toml."""
 
     root: Path

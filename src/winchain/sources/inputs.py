@@ -37,14 +37,14 @@ def of_need(name: str, fingerprints: Mapping[str, str]) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ProjectInputs:
     selection: Selection
     root: Path
     source: Snapshot
-    needs: Sequence["Inputs"] = ()  # of all the projects that are built first
+    needs: Sequence["ProjectInputs"] = ()  # of all the projects that are built first
 
     @classmethod
-    def today(cls, selection: Selection, root: Path, seen: dict[Scope, Snapshot]) -> "Inputs":
+    def today(cls, selection: Selection, root: Path, seen: dict[Scope, Snapshot]) -> "ProjectInputs":
         """Without running anything. `seen` spares the cells of a matrix looking at one folder again."""
         needs = [cls.today(replace(need, needed={}), root, seen) for need in selection.needs()]
         if not selection.project.source.path:
@@ -124,7 +124,7 @@ class Inputs:
         values = environment.passed_inputs(self.selection.project.passed)
         return digest(values, _identity(self.root).get("salt"), length=16) if values else _NO_VARIABLES
 
-    def files_changed_since(self, changes: history.Changes) -> bool:
+    def files_changed_since(self, changes: history.ChangesSinceRevision) -> bool:
         """Whether files differ from a commit of the repository that holds toolchains.toml, or may."""
         report, recorded = self._last_report()
         is_known = report.get("status") == "passed" and report.get("phase") == "test" and not report.get("filter")

@@ -87,7 +87,7 @@ def difference(recorded: Mapping[str, Any], selection: Selection, root: Path, he
     return None
 
 
-def changed_since(recorded: Mapping[str, Any], changes: history.Changes) -> bool:
+def changed_since(recorded: Mapping[str, Any], changes: history.ChangesSinceRevision) -> bool:
     names = [part.removeprefix(_READ) for part in recorded if part.startswith(_READ)]
     if HISTORY in names and changes.commit != history.head(changes.root):
         return True

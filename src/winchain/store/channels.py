@@ -87,17 +87,17 @@ def _ask(channel: str, question: Coroutine[Any, Any, T]) -> T:
 
 
 @dataclass(frozen=True)
-class Build:
+class PackageBuild:
     version: str
     name: str  # conda's build string
     depends: Mapping[str, str]  # each package's name, and the versions that will do
 
 
-def builds(channel: str, package: str, platform: str) -> list[Build]:
+def builds(channel: str, package: str, platform: str) -> list[PackageBuild]:
     subdirs = [rattler.Subdir(platform), rattler.Subdir("noarch")]
     found = _ask(channel, _gateway().query([address(channel)], subdirs, [package], recursive=False))
     return [
-        Build(
+        PackageBuild(
             str(record.version),
             str(record.build),
             {words[0]: "".join(words[1:2]) for words in map(str.split, record.depends)},

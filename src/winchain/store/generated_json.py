@@ -10,7 +10,7 @@ from winchain.config.pins import digest
 from winchain.errors import Refused
 from winchain.files.disk import read_state, write_json
 from winchain.files.ledger import Ledger
-from winchain.files.stamps import Facts
+from winchain.files.stamps import FileFacts
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class _Sealed(Ledger):
         super().__init__(folder)
         self._seal = seal
 
-    def is_ours(self, name: str, facts: Facts | None = None) -> bool:
+    def is_ours(self, name: str, facts: FileFacts | None = None) -> bool:
         path = self.folder / name
         document = read_state(path)
         return path.is_file() and (not path.stat().st_size or document == self._seal.on(document))

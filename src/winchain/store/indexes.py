@@ -31,7 +31,7 @@ _TRIPLES = {
 
 
 @dataclass(frozen=True)
-class _Wheel:
+class _IndexedWheel:
     filename: str
     version: str
     url: str
@@ -57,7 +57,7 @@ def urls() -> tuple[str, ...]:
 
 
 @cache
-def _wheels(index: str, name: str) -> list[_Wheel]:
+def _wheels(index: str, name: str) -> list[_IndexedWheel]:
     url = f"{index.rstrip('/')}/{canonicalize_name(name)}/"
     try:
         folder = network.local_path(url)
@@ -83,7 +83,7 @@ def _wheels(index: str, name: str) -> list[_Wheel]:
             address = address._replace(netloc=urlsplit(index).netloc)  # the index's credentials
         platforms = frozenset(tag.platform for tag in wheel_tags)
         wheels.append(
-            _Wheel(
+            _IndexedWheel(
                 package.filename,
                 str(version),
                 address.geturl(),

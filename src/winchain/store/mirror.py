@@ -16,7 +16,7 @@ from winchain.errors import Failed, Unreachable, WinchainError, first_to_answer
 from winchain.files.disk import replacing
 from winchain.files.manifests import sha256_of
 from winchain.store import git
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 
 
 @dataclass
@@ -105,7 +105,7 @@ class Mirror:
             git.run("-C", folder, "checkout-index", ".gitmodules")
             return git.submodules(Path(folder))
 
-    def add_layout(self, install: Install) -> None:
+    def add_layout(self, install: ToolInstall) -> None:
         """https://learn.microsoft.com/visualstudio/install/create-a-network-installation-of-visual-studio"""
         bootstrapper, components, name = install.files[0], install.layout, install.folder
         program, layout = self._inside(store.downloads.mirror_path(bootstrapper)), self.folder / "layouts" / name

@@ -21,7 +21,7 @@ _SIZES = ".winchain-sizes.json"
 
 
 @dataclass(frozen=True)
-class Install:
+class ToolInstall:
     """How one pin gets onto a machine. Both the store and install.ps1 carry this out."""
 
     name: str
@@ -41,7 +41,7 @@ class Install:
     for_windows: bool = False  # its programs and packages are those of Windows, whichever machine unpacks them
     holds: tuple[str, ...] = ()  # archives: patterns for files without which it is not whole
     made: tuple[tuple[str, str], ...] = ()  # archives: the names and texts of files to add
-    tree: trees.Tree | None = None  # archives: a folder of the user's, in their place
+    tree: trees.ToolFolder | None = None  # archives: a folder of the user's, in their place
 
     @property
     def folder(self) -> str:
@@ -65,7 +65,7 @@ class Install:
         return [path for path in named if path.startswith(f"@{{{self.name}}}/")]
 
 
-def is_intact(install: Install) -> bool:
+def is_intact(install: ToolInstall) -> bool:
     """Whether it is installed, and each of its programs and libraries still has its size."""
     folder, exe = places.tools() / install.folder, ".exe" if install.for_windows or sys.platform == "win32" else ""
     named = (folder / path.partition("/")[2].replace("@{exe}", exe) for path in install.programs)
@@ -89,7 +89,7 @@ def _sizes(folder: Path) -> dict[str, int]:
     }
 
 
-def ensure(install: Install, offline: bool) -> Path:
+def ensure(install: ToolInstall, offline: bool) -> Path:
     folder = places.tools() / install.folder
     if install.tree:
         trees.verify(install.tree, install.name)
@@ -112,7 +112,7 @@ def ensure(install: Install, offline: bool) -> Path:
     return folder
 
 
-def _unpack(install: Install, folder: Path, offline: bool) -> None:
+def _unpack(install: ToolInstall, folder: Path, offline: bool) -> None:
     known = sum(file.size or 0 for file in install.files)
     terminal.say(f"Installing {install.name} {install.version}" + (f" ({terminal.size(known)})" if known else ""))
     paths = store.downloads.fetch(install.files, offline)

@@ -18,7 +18,7 @@ from winchain.store import archives, places
 
 
 @dataclass(frozen=True)
-class Tree:
+class ToolFolder:
     folder: Path
     parts: Sequence[str]  # the folders at its top that belong to the tool
     digest: str  # as it is locked
@@ -61,7 +61,7 @@ def digest_of(folder: Path, parts: Sequence[str]) -> str:
     return "sha256:" + fingerprint({name: entry.rpartition(" ")[2] for name, entry in seen.items()})
 
 
-def verify(tree: Tree, component: str) -> None:
+def verify(tree: ToolFolder, component: str) -> None:
     if not tree.folder.is_dir():
         raise Refused(f"{tree.folder}, the folder of {component}, is not there.", "Restore it, or correct `folder`.")
     if digest_of(tree.folder, tree.parts) != tree.digest:
@@ -71,7 +71,7 @@ def verify(tree: Tree, component: str) -> None:
         )
 
 
-def copy(tree: Tree, into: Path, renames: archives.Renames) -> None:
+def copy(tree: ToolFolder, into: Path, renames: archives.Renames) -> None:
     for name in names(tree.folder, tree.parts):
         kept = archives.renamed(name, renames)
         if kept:
@@ -80,7 +80,7 @@ def copy(tree: Tree, into: Path, renames: archives.Renames) -> None:
             shutil.copyfile(unlimited(tree.folder) / name, target)
 
 
-def pack(tree: Tree, archive: Path, renames: archives.Renames) -> Path:
+def pack(tree: ToolFolder, archive: Path, renames: archives.Renames) -> Path:
     """For another machine, which applies the renames. Files that those would drop are left out."""
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as zipped:
         for name in names(tree.folder, tree.parts):

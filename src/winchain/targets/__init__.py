@@ -45,9 +45,9 @@ def open_target(name: str, workspace: Workspace) -> Target:
     if name == "local":
         return Local()
     if name == "wine":
-        from winchain.targets.wine import Wine
+        from winchain.targets.wine import WineTarget
 
-        return Wine()
+        return WineTarget()
     if settings and not settings.docker:
         from winchain.targets.remote.target import Remote
 

@@ -85,8 +85,8 @@ def _from_top(place: str, name: str) -> str:
     return posixpath.normpath(f"{place}/{name}") + ("/" if name.endswith("/") else "")
 
 
-def changes(listing: manifests.Listing, have: Mapping[str, str]) -> transfer.Changes:
-    found = transfer.Changes(listing, have)
+def changes(listing: manifests.Listing, have: Mapping[str, str]) -> transfer.FilesToSend:
+    found = transfer.FilesToSend(listing, have)
     if listing.stamps:
         terminal.say(f"Sending {len(found.changed):,} of {len(listing.stamps):,} files ({terminal.size(found.size)})")
     return found

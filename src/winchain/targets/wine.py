@@ -46,7 +46,7 @@ def _on_drive(folder: Path) -> str:
 
 
 @dataclass(frozen=True)
-class Runner:
+class WineRunner:
     """One start of the runner under Wine."""
 
     argv: list[str]
@@ -67,7 +67,7 @@ def _python_folder(pins: Mapping[str, Pin]) -> Path:
     return places.tools() / runners_python.install(pins, Machines(PLATFORM)).folder
 
 
-def locked_wine(pins: Mapping[str, Pin]) -> wine.Wine:
+def locked_wine(pins: Mapping[str, Pin]) -> wine.WineInPrefix:
     c_runtime = _python_folder(pins) / "ucrtbase.dll"
     packages = places.tools() / component.packages(pins["wine"]).folder
     return wine.pinned(packages, c_runtime if c_runtime.is_file() else None)
@@ -76,7 +76,7 @@ def locked_wine(pins: Mapping[str, Pin]) -> wine.Wine:
 @contextmanager
 def started(
     verb: str, plan: Plan, folders: Folders, pins: Mapping[str, Pin], source: SourceFacts | None = None
-) -> Iterator[Runner]:
+) -> Iterator[WineRunner]:
     """With Wine's services up. Passed variables may be secrets, so they are in no file and on no command line."""
     request = {
         "do": verb,
@@ -101,7 +101,7 @@ def started(
     ):
         write_json(Path(exchange, in_place.REQUEST), request)
         argv = [wine.on_drive(python), "-IS", "-X", "utf8", wine.on_drive(program), "in-place", wine.on_drive(exchange)]
-        yield Runner([str(locked.program), *argv], passed | own, Path(exchange), keep_up)
+        yield WineRunner([str(locked.program), *argv], passed | own, Path(exchange), keep_up)
 
 
 @contextmanager
@@ -117,7 +117,7 @@ def _on_interrupt(handler: Callable[[], object]) -> Iterator[None]:
             signal.signal(number, old)
 
 
-def _follow(runner: Runner, write: Callable[[bytes], object]) -> Result:
+def _follow(runner: WineRunner, write: Callable[[bytes], object]) -> Result:
     """An interrupted runner is asked to stop, so that it can still tell which steps ran."""
     asked: list[float] = []
 
@@ -189,7 +189,7 @@ def check_usable(wanted: Toolchain) -> None:
         )
 
 
-class Wine(Target):
+class WineTarget(Target):
     name = "wine"
     is_here = True
 

@@ -21,11 +21,13 @@ def engine(user, mirror, tmp_path):
         yield server
 
 
-def test_the_committed_folders_are_current_and_parse(user):
+def test_the_committed_folder_is_current_and_all_parse(user):
     user.configure((REPOSITORY / "toolchains.toml").read_bytes())
     shutil.copytree(REPOSITORY / "docker", user.root / "docker")
+    user.invoke("image", "xpu", "--check")
+    user.invoke("image", "--write-only")
     user.invoke("image", "--check")
-    for folder in (folders := list((REPOSITORY / "docker/windows").iterdir())):
+    for folder in (folders := list((user.root / "docker/windows").iterdir())):
         parser = DockerfileParser(fileobj=io.BytesIO((folder / "Dockerfile").read_bytes()))
         assert parser.baseimage.startswith("mcr.microsoft.com/windows/servercore:")
         assert (parser.labels.get("winchain.pin.vs") or parser.labels["winchain.pin.msvc"]).startswith("1")

@@ -16,7 +16,7 @@ from tests.support.windows import PYTHON, program
 from winchain.components.component import Machines as Machine
 from winchain.config.pins import File
 from winchain.plan import Probe
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.targets.installing import descriptions
 from winchain.targets.remote import with_powershell
 
@@ -34,7 +34,7 @@ def install(tmp_path, site):
     def run(content, name="setup.exe", digest=None, env=None, flags=(), **settings):
         site.pages.setdefault(f"/{name}", content)
         file = File(url=f"{site.url}/{name}", sha256=digest or sha256(content))
-        wanted = Install("apl", "26.07", files=(file,), probes=(PROBE,), **{"kind": "installer"} | settings)
+        wanted = ToolInstall("apl", "26.07", files=(file,), probes=(PROBE,), **{"kind": "installer"} | settings)
         (root / "apl.json").write_text(descriptions.of_install(wanted, {}, Machine("win-64")))
         argv = descriptions.command(
             "pwsh", FOLDER / "install.ps1", root / "apl.json", "-Root", root, "-RetrySeconds", "0"

@@ -10,7 +10,7 @@ from winchain.agent.actions.handler import Handler
 from winchain.agent.reuse import cmake_trace, meson_log
 from winchain.agent.reuse.configuring import Configuration
 from winchain.agent.reuse.tree import RECORDS
-from winchain.agent.runner.context import Context, Ending, Extras
+from winchain.agent.runner.context import Ending, Extras, RunContext
 from winchain.agent.runner.masking import Masked
 from winchain.files.disk import remove
 from winchain.plan import Step
@@ -18,7 +18,7 @@ from winchain.plan.actions import Configure
 
 
 class ConfigureHandler(Handler[Configure]):
-    def __init__(self, context: Context, step: Step, action: Configure) -> None:
+    def __init__(self, context: RunContext, step: Step, action: Configure) -> None:
         super().__init__(context, step, action)
         self._tree = context.tree_at(context.path(action.folder))
         self._preset = ""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from winchain.agent.runner.context import Context, Ending, Extras
+from winchain.agent.runner.context import Ending, Extras, RunContext
 from winchain.agent.runner.masking import Masked
 from winchain.plan import Step
 
@@ -16,7 +16,7 @@ Action = TypeVar("Action")
 class Handler(Generic[Action]):
     """Carries out one step. As it stands it starts the step's program, which is all that `Run` needs."""
 
-    def __init__(self, context: Context, step: Step, action: Action) -> None:
+    def __init__(self, context: RunContext, step: Step, action: Action) -> None:
         self.context, self.step, self.action = context, step, action
         self.shell = context.shell
 

@@ -11,7 +11,7 @@ from winchain.agent.actions.handler import Handler
 from winchain.agent.reuse import build_folder, ninja
 from winchain.agent.reuse.build_folder import BuildFolder
 from winchain.agent.reuse.tree import RECORDS
-from winchain.agent.runner.context import Context, Ending
+from winchain.agent.runner.context import Ending, RunContext
 from winchain.agent.runner.masking import Masked
 from winchain.files import walking
 from winchain.files.disk import remove
@@ -23,7 +23,7 @@ _MANIFEST = "install_manifest.txt"
 
 
 class InstallHandler(Handler[Install]):
-    def __init__(self, context: Context, step: Step, action: Install) -> None:
+    def __init__(self, context: RunContext, step: Step, action: Install) -> None:
         super().__init__(context, step, action)
         self._tree = context.tree_at(context.path(action.folder))
         self._kept: list[Path] = []

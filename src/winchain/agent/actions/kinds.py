@@ -13,7 +13,7 @@ from winchain.agent.actions.install import InstallHandler
 from winchain.agent.actions.opaque import OpaqueHandler
 from winchain.agent.actions.testing import CTestHandler, MesonTestHandler
 from winchain.agent.reuse.opaque import OpaqueFolder
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.plan import Step, actions
 
 _HANDLERS: Mapping[type, type[Handler[Any]]] = {
@@ -27,7 +27,7 @@ _HANDLERS: Mapping[type, type[Handler[Any]]] = {
 }
 
 
-def handler_of(context: Context, step: Step, opaque: OpaqueFolder | None = None) -> Handler[Any]:
+def handler_of(context: RunContext, step: Step, opaque: OpaqueFolder | None = None) -> Handler[Any]:
     """`opaque` is the build folder of a recipe of the user's."""
     if opaque and isinstance(step.action, actions.Run):
         return OpaqueHandler(context, step, opaque)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from winchain.agent.reuse import ninja
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.files import traversal
 from winchain.files.disk import read_state
 from winchain.plan import Step
@@ -29,13 +29,13 @@ def _from_msvc(folder: Path) -> list[str]:
     return [path for file in folder.glob("*.json") for path in read_state(file).get("Data", {}).get("Includes", ())]
 
 
-def _rules_of_the_build(context: Context) -> list[Path]:
+def _rules_of_the_build(context: RunContext) -> list[Path]:
     """GCC ignores the variable if the build asks for rules of its own, as with -MMD."""
     return traversal.files(context.path("@{build}"), ".d") if context.shell.get("CC") else []
 
 
 @contextmanager
-def listed(context: Context, step: Step) -> Iterator[dict[str, str]]:
+def listed(context: RunContext, step: Step) -> Iterator[dict[str, str]]:
     """Give the variables that make compilers list them, and afterwards add those to the inputs."""
     with tempfile.TemporaryDirectory(prefix="winchain-") as scratch:
         folder = Path(scratch)

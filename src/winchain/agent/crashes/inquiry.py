@@ -15,7 +15,7 @@ from functools import cached_property
 from winchain.agent.crashes import frames, junit, suspects, text, tracers, traces
 from winchain.agent.crashes.suspects import Suspect
 from winchain.agent.runner import exit_codes, processes, single_tests
-from winchain.agent.runner.context import Context, Ending
+from winchain.agent.runner.context import Ending, RunContext
 from winchain.agent.runner.masking import Masked
 from winchain.agent.runner.single_tests import SingleTest
 from winchain.errors import Refusal
@@ -30,7 +30,7 @@ _Threads = Sequence[Sequence[Frame]]
 
 
 class Inquiry:
-    def __init__(self, context: Context, step: Step) -> None:
+    def __init__(self, context: RunContext, step: Step) -> None:
         self._context, self._step = context, step
         self._hung: _Threads | None = None  # where the step's programs stood at its own time-out
 
@@ -116,7 +116,7 @@ class Inquiry:
         run_all(test.clean_up)
         return code
 
-    def _fault_of(self, trace: traces.Trace, ran_out: bool) -> str:
+    def _fault_of(self, trace: traces.ProgramStacks, ran_out: bool) -> str:
         if trace.code is None:  # it was looked at, either at a dialog or at the end of its time
             return "" if ran_out else exit_codes.fault(exit_codes.AT_A_DIALOG)
         if trace.code != suspects.ABORTED:

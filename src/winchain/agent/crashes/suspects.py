@@ -10,7 +10,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from winchain.agent.runner import exit_codes
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.agent.runner.environment import is_under_wine
 from winchain.plan import Step
 from winchain.plan.actions import CTest, MesonTest
@@ -91,7 +91,7 @@ def last_output(log: Path) -> str:
         return stream.read().decode(errors="replace").replace("\r", "")
 
 
-def of(context: Context, step: Step, code: int | None, seconds: float) -> list[Suspect]:
+def of(context: RunContext, step: Step, code: int | None, seconds: float) -> list[Suspect]:
     """Return those of a step that has ended with this exit code."""
     if isinstance(step.action, CTest) and step.junit:
         failures = list(_of_ctest(context.out / step.junit))

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from winchain.agent.crashes import traces
 from winchain.agent.runner import processes
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.agent.runner.single_tests import SingleTest
 from winchain.agent.services import wine
 from winchain.files import traversal
@@ -36,7 +36,7 @@ class Tracer:
     source = ""
     suffix = ""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: RunContext) -> None:
         self.context, self.shell = context, context.shell
         self.folder = context.path("@{files}/crashes")
         self.stacks = self.folder / "stacks.txt"
@@ -75,7 +75,7 @@ class Tracer:
         """Return the path by which the runner reaches a module that a stack names."""
         return Path(module)
 
-    def take(self) -> list[traces.Trace]:
+    def take(self) -> list[traces.ProgramStacks]:
         """Return the stacks that were written since the last call."""
         found = traces.read(self.stacks)
         remove(self.stacks)

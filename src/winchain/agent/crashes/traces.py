@@ -15,7 +15,7 @@ from winchain.plan import Frame
 
 
 @dataclass
-class Trace:
+class ProgramStacks:
     """The stacks of one program. Each frame's module is a whole path."""
 
     code: int | None = None  # of its fault
@@ -24,15 +24,15 @@ class Trace:
     threads: list[list[Frame]] = field(default_factory=list)
 
 
-def read(file: Path) -> list[Trace]:
+def read(file: Path) -> list[ProgramStacks]:
     """Return what the file holds. A line that a kill has cut short is left out."""
-    traces: list[Trace] = []
+    traces: list[ProgramStacks] = []
     for line in file.read_text("utf-8", "replace").split("\n")[:-1] if file.is_file() else ():
         match line.split("\t"):
             case ["fault", code]:
-                traces.append(Trace(int(code, 16)))
+                traces.append(ProgramStacks(int(code, 16)))
             case ["running", process, parent]:
-                traces.append(Trace(None, process, parent))
+                traces.append(ProgramStacks(None, process, parent))
             case ["thread"] if traces:
                 traces[-1].threads.append([])
             case ["frame", module, offset, function, source, number] if traces and traces[-1].threads:
@@ -40,7 +40,7 @@ def read(file: Path) -> list[Trace]:
     return traces
 
 
-def running_threads(traces: list[Trace]) -> list[list[Frame]]:
+def running_threads(traces: list[ProgramStacks]) -> list[list[Frame]]:
     """Return the threads of the programs that were running, apart from those programs that only wait for a child."""
     running = [trace for trace in traces if trace.code is None]
     parents = {trace.parent for trace in running}

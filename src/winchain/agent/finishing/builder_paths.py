@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from winchain.agent import Unfit
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.agent.runner.environment import Shell
 from winchain.files import stamps
 from winchain.files.disk import holds, replacing
@@ -77,7 +77,7 @@ def _is_text(path: Path) -> bool:
         return 0 not in stream.read(8000)
 
 
-def check(paths: Iterable[Path], top: Path, context: Context) -> None:
+def check(paths: Iterable[Path], top: Path, context: RunContext) -> None:
     """Fail if a file names one of the builder's folders.
 
     Microsoft's PDBs always do. So may any file name the install prefix, which many projects compile in as a default.

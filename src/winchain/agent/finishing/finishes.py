@@ -8,13 +8,13 @@ from pathlib import Path
 from winchain.agent.finishing import builder_paths, static_libraries, symbols
 from winchain.agent.finishing.bundling import Bundle
 from winchain.agent.finishing.wheels import Repair
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.agent.runner.masking import Masked
 from winchain.plan import Step
 from winchain.plan.actions import FinishFiles
 
 
-def _bundles(context: Context, finish: FinishFiles) -> list[Bundle]:
+def _bundles(context: RunContext, finish: FinishFiles) -> list[Bundle]:
     """Return one for each folder that the pattern matches, and one for the single files in each other folder."""
     matches = [Path(path) for path in context.shell.glob(f"@{{out}}/{finish.pattern}")]
     singles = [path for path in matches if not path.is_dir() and path.suffix != ".whl"]
@@ -24,22 +24,22 @@ def _bundles(context: Context, finish: FinishFiles) -> list[Bundle]:
     return found
 
 
-def _bundles_of(context: Context, step: Step) -> list[Bundle]:
+def _bundles_of(context: RunContext, step: Step) -> list[Bundle]:
     return [bundle for finish in step.after if isinstance(finish, FinishFiles) for bundle in _bundles(context, finish)]
 
 
-def bundled_by(context: Context, step: Step) -> list[Path]:
+def bundled_by(context: RunContext, step: Step) -> list[Path]:
     """Return the libraries and licences that the step added last time. They stay, being far larger than most outputs."""
     return [path for bundle in _bundles_of(context, step) for path in bundle.copies()]
 
 
-def beside_single_files(context: Context) -> list[str]:
+def beside_single_files(context: RunContext) -> list[str]:
     """Return the names of those that lie outside the artifacts' folders."""
     bundles = (bundle for step in context.plan.steps for bundle in _bundles_of(context, step) if bundle.singles)
     return sorted({path.relative_to(context.out).as_posix() for bundle in bundles for path in bundle.copies()})
 
 
-def _finish_files(context: Context, step: Step, bundle: Bundle, log: Masked, checked: Collection[Path]) -> None:
+def _finish_files(context: RunContext, step: Step, bundle: Bundle, log: Masked, checked: Collection[Path]) -> None:
     own = bundle.own_files()
     fresh = [path for path in own if path not in checked]
     for path in fresh:
@@ -54,7 +54,7 @@ def _finish_files(context: Context, step: Step, bundle: Bundle, log: Masked, che
     symbols.collect(own, context.tree_folders(), context.out / step.symbols_folder)
 
 
-def carry_out(context: Context, step: Step, log: Masked, checked: Collection[Path]) -> None:
+def carry_out(context: RunContext, step: Step, log: Masked, checked: Collection[Path]) -> None:
     """`checked` are results that have stayed as they were when the step last passed."""
     for finish in step.after:
         if isinstance(finish, FinishFiles):

@@ -15,7 +15,7 @@ from winchain.files import traversal
 from winchain.files.disk import remove
 
 
-class Wheel:
+class UnpackedWheel:
     def __init__(self, packed: Path, folder: Path) -> None:
         self.folder, self.name = folder, packed.name
         remove(folder)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from winchain.agent import Unfit
 from winchain.agent.finishing import builder_paths, elf, pe, runtimes, symbols
-from winchain.agent.finishing.wheel_files import Wheel
+from winchain.agent.finishing.wheel_files import UnpackedWheel
 from winchain.agent.runner import processes
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.files.disk import remove
 from winchain.files.manifests import sha256_of
 from winchain.plan import NO_BINARY, PADDING
@@ -30,7 +30,7 @@ def _starts_with(path: Path, magic: bytes) -> bool:
         return stream.read(len(magic)) == magic
 
 
-def _require_binary(wheel: Wheel) -> None:
+def _require_binary(wheel: UnpackedWheel) -> None:
     """Some projects go on without an extension that does not compile."""
     is_pure = wheel.name.endswith("-any.whl")
     if not is_pure and not any(_starts_with(path, magic) for path in wheel.files() for magic in _BINARY_STARTS):
@@ -41,7 +41,7 @@ def _require_binary(wheel: Wheel) -> None:
 
 
 class Repair:
-    def __init__(self, context: Context, finish: FinishWheels, log: Callable[[bytes], object]) -> None:
+    def __init__(self, context: RunContext, finish: FinishWheels, log: Callable[[bytes], object]) -> None:
         self.context, self.shell, self.settings, self.log = context, context.shell, finish, log
         self.available, self.bundles = context.plan.environment.runtimes, finish.bundling
         self.scratch = context.path("@{work}/repair")
@@ -49,7 +49,7 @@ class Repair:
     def finish(self, built: Path, symbols_folder: Path) -> None:
         """Put the wheel into the results, and its symbols into that folder."""
         remove(self.scratch)
-        wheel, system = Wheel(built, self.scratch / "w"), self.settings.system
+        wheel, system = UnpackedWheel(built, self.scratch / "w"), self.settings.system
         own = wheel.files()
         if NO_BINARY not in self.context.plan.waived:
             _require_binary(wheel)
@@ -68,7 +68,7 @@ class Repair:
         wheel.pack(self.context.out / "wheels", self.shell)
         remove(self.scratch)
 
-    def _split_symbols(self, wheel: Wheel, folder: Path) -> None:
+    def _split_symbols(self, wheel: UnpackedWheel, folder: Path) -> None:
         """Move GCC's debug information out of the wheel's binaries. delvewheel would otherwise drop it."""
         for path in wheel.files():
             if symbols.has_dwarf(path):
@@ -84,7 +84,7 @@ class Repair:
         absent = {name: library for name, library in libraries.items() if name not in there}
         return runtimes.needed_by(binaries, absent, pe.imports)
 
-    def _add_beside(self, wheel: Wheel, folder: Path) -> None:
+    def _add_beside(self, wheel: UnpackedWheel, folder: Path) -> None:
         needed = self._lacking([path for path in wheel.files() if path.suffix.lower() in pe.SUFFIXES])
         for library in needed.values():
             runtimes.copy(self.shell, library, folder / library.path.name)
@@ -100,7 +100,7 @@ class Repair:
             )
         return text
 
-    def _delvewheel(self, wheel: Wheel) -> Wheel:
+    def _delvewheel(self, wheel: UnpackedWheel) -> UnpackedWheel:
         """It gets only the toolchain's DLLs. Others, such as PyTorch's, belong to a requirement or to the audit."""
         binaries = [path for path in wheel.files() if path.suffix.lower() in pe.SUFFIXES]
         there = {*_WITH_PYTHON, *(path.name.lower() for path in binaries)}
@@ -136,12 +136,12 @@ class Repair:
             env=env,
         )
         self.log(f"delvewheel added {', '.join(sorted(needed))}\n".encode())
-        repaired = Wheel(next((self.scratch / "done").iterdir()), self.scratch / "r")
+        repaired = UnpackedWheel(next((self.scratch / "done").iterdir()), self.scratch / "r")
         note = repaired.info / "DELVEWHEEL"  # its second line is the command, with this machine's folders
         note.write_bytes(note.read_bytes().splitlines()[0] + b"\n")
         return repaired
 
-    def _relocate(self, wheel: Wheel) -> None:
+    def _relocate(self, wheel: UnpackedWheel) -> None:
         """No search path leads to this machine. As auditwheel does, a copied library gets a name of its own."""
         patchelf, binaries = elf.Patchelf(self.shell), list(filter(elf.is_binary, wheel.files()))
         there = {*_WITH_LINUX, *(path.name for path in binaries)}
@@ -170,7 +170,7 @@ class Repair:
         self.log(f"Added {', '.join(copied)}\n".encode() if copied else b"")
 
 
-def _rename_for_windows(wheel: Wheel, abi: str) -> None:
+def _rename_for_windows(wheel: UnpackedWheel, abi: str) -> None:
     """The back end ran under Linux, and named the wheel and its modules for that."""
     wheel.set_platform("win_amd64")
     for path in wheel.files():

@@ -22,7 +22,7 @@ from winchain.files.walking import BUILD_MARK
 CHANGED = "The source on the target changed while this was sent.\nRun the command again."
 
 
-class _Source(Ledger):
+class _SourceFiles(Ledger):
     """Only for its listing, and for moving files out."""
 
     def reload(self) -> None:
@@ -70,7 +70,7 @@ class Received:
     def check(self, afresh: bool) -> manifests.Manifest:
         """Refuses files that changed while no build ran. They would be built under another's name, or overwritten."""
         have = self.manifest()
-        files = _Source(self.source, self._record)
+        files = _SourceFiles(self.source, self._record)
         edited = self._edited(files, have)
         if edited:
             raise Refusal(
@@ -93,7 +93,7 @@ class Received:
 
     def rescue(self) -> None:
         """Moves out all that did not arrive here: edits, and what appeared during a build, which may be either."""
-        files, have = _Source(self.source, self._record), self.manifest()
+        files, have = _SourceFiles(self.source, self._record), self.manifest()
         is_cloned = (self.source / ".git").exists() and not any(name.startswith(".git/") for name in have)
         appeared = [] if is_cloned else [name for name in files.present() if name not in have]
         files.warn = len  # nobody is watching

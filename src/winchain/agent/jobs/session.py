@@ -69,6 +69,6 @@ def pack_results(place: Folders, have: Mapping[str, str] | None, result: object)
     """Without `have`, no files are wanted."""
     names = [] if have is None else manifests.everything(place.out)
     listing = manifests.Listing(place.out, names, place.work / "out.json")
-    transfer.Changes(listing, have or {}).save(bundle := place.work / "outbox.gz", result)
+    transfer.FilesToSend(listing, have or {}).save(bundle := place.work / "outbox.gz", result)
     listing.manifest()
     return bundle

@@ -38,7 +38,7 @@ class Damaged(Refusal):
         super().__init__("A transfer arrived damaged.\nRun the command again.")
 
 
-class Changes:
+class FilesToSend:
     """What turns a folder that holds `have` into the listed one."""
 
     def __init__(self, listing: Listing, have: Mapping[str, str]) -> None:

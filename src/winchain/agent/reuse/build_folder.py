@@ -11,7 +11,7 @@ from pathlib import Path
 from winchain.agent.reuse import ninja
 from winchain.files.disk import remove
 from winchain.files.ledger import EVERYTHING, Found, Ledger
-from winchain.files.stamps import Facts
+from winchain.files.stamps import FileFacts
 
 TEST_TIMES = "Testing/Temporary/CTestCostData.txt"  # with it, CTest starts the longest tests first
 TEST_LOGS = ("Testing/Temporary/", "meson-logs/", "meson/meson-logs/")
@@ -30,7 +30,7 @@ class BuildFolder(Ledger):
     def leaves_out(self, name: str) -> bool:
         return name.rpartition("/")[2] in ninja.LOGS or name == TEST_TIMES or super().leaves_out(name)
 
-    def _entry(self, name: str, facts: Facts) -> str:
+    def _entry(self, name: str, facts: FileFacts) -> str:
         """Gigabytes are too many to read. Microseconds are what Linux and Wine agree on."""
         return f"|{facts.stat.st_size} {facts.stat.st_mtime_ns // 1000}"
 

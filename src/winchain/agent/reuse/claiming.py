@@ -9,10 +9,10 @@ from pathlib import Path
 from winchain.agent.reuse import by_hand, compiling, ninja, parking
 from winchain.agent.reuse.build_folder import BuildFolder
 from winchain.agent.reuse.record import Record, first_difference
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 
 
-def _folder_key(context: Context, record: Record, variables: Mapping[str, str]) -> dict[str, str]:
+def _folder_key(context: RunContext, record: Record, variables: Mapping[str, str]) -> dict[str, str]:
     return {
         "the compiler, the recipe or the generator": record.digest(context.plan.compiler),
         **{f"the version of {name}": version for name, version in context.shell.found.items()},
@@ -21,7 +21,7 @@ def _folder_key(context: Context, record: Record, variables: Mapping[str, str]) 
     }
 
 
-def _start_afresh(context: Context, record: Record, ledgers: list[BuildFolder], why: str) -> None:
+def _start_afresh(context: RunContext, record: Record, ledgers: list[BuildFolder], why: str) -> None:
     outputs = ninja.seconds_by_output(folder for ledger in ledgers for folder in ledger.ninja_folders())
     count = sum(name.endswith((".o", ".obj")) for name in outputs)
     if why:
@@ -33,7 +33,7 @@ def _start_afresh(context: Context, record: Record, ledgers: list[BuildFolder], 
     context.inputs.forget()
 
 
-def claim(context: Context, record: Record, stack: ExitStack, variables: Mapping[str, str]) -> list[BuildFolder]:
+def claim(context: RunContext, record: Record, stack: ExitStack, variables: Mapping[str, str]) -> list[BuildFolder]:
     """Return the ledgers of the build folders, in use until `stack` ends. Compilers read `variables` for themselves."""
     plan, work = context.plan, context.inputs.folders.work
     in_source = [Path(context.shell.expand(folder)) for folder in plan.folders]

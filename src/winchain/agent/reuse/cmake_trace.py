@@ -57,7 +57,7 @@ def without_notices(output: bytes) -> bytes:
 
 def reads_in(file: Path, inputs: Inputs, build: str) -> Reads:
     """Return what a trace shows. `build` is the normal path of the build folder."""
-    trace = _Trace(inputs, build)
+    trace = _CMakeTrace(inputs, build)
     with file.open(encoding="utf-8", errors="surrogateescape") as lines:
         for line in lines:
             if _WANTED.search(line):
@@ -83,7 +83,7 @@ def _as_git_question(words: list[str]) -> list[str] | None:
     return [folder, *argv] if git_questions.is_question(argv) and Path(folder).is_absolute() else None
 
 
-class _Trace:
+class _CMakeTrace:
     def __init__(self, inputs: Inputs, build: str) -> None:
         self._source, self._surroundings, self._build = inputs.source, inputs.surroundings, build
         self._tools = normal(inputs.folders.tools, "")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from winchain.agent.reuse import ninja
-from winchain.agent.reuse.inputs import Changes, below
+from winchain.agent.reuse.inputs import ChangedInputs, below
 from winchain.agent.reuse.objects import Objects
 from winchain.agent.reuse.tree import RECORDS, BuildTree
 from winchain.files import stamps, walking
@@ -61,7 +61,9 @@ def adopt(tree: BuildTree, began: float) -> None:
     tree.mark(built=_UNDER_WAY)
 
 
-def _delete_changed(tree: BuildTree, objects: Objects, record: dict[str, Any], changes: Changes, say: Say) -> None:
+def _delete_changed(
+    tree: BuildTree, objects: Objects, record: dict[str, Any], changes: ChangedInputs, say: Say
+) -> None:
     """Objects that were built by hand are newer than the record, so they are held against contents of their own."""
     by_hand = record.pop("by_hand", None)
     if by_hand:
@@ -149,7 +151,7 @@ class Compilation:
             why = "which is in `scripts-read`"
         self._say(f"Running the custom commands again: {self._inputs.describe(changed)}, {why}.")
 
-    def _delete_for_msbuild(self, changes: Changes, last_build: float) -> None:
+    def _delete_for_msbuild(self, changes: ChangedInputs, last_build: float) -> None:
         """MSBuild goes by dates alone, so it overlooks a file with an old date, and one that hides another."""
         if not (changes.added or walking.any_older(changes.paths, last_build)):
             return

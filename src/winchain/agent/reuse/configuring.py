@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from winchain.agent.reuse import compiling, git_questions, ninja
-from winchain.agent.reuse.inputs import HISTORY, Changes, below
+from winchain.agent.reuse.inputs import HISTORY, ChangedInputs, below
 from winchain.agent.reuse.objects import is_object
 from winchain.agent.reuse.tree import BuildTree
 from winchain.files import stamps
@@ -54,10 +54,10 @@ class Configuration:
         self._tree, self._inputs, self._env = tree, tree.inputs, env
         self._git_calls_before = 0
 
-    def _changes(self, record: Mapping[str, Any]) -> Changes:
+    def _changes(self, record: Mapping[str, Any]) -> ChangedInputs:
         return self._inputs.changes_since(record.get("contents", {}), "configure")
 
-    def _why_rules_differ(self, record: Mapping[str, Any], changes: Changes) -> str | None:
+    def _why_rules_differ(self, record: Mapping[str, Any], changes: ChangedInputs) -> str | None:
         """Any pattern may match a file that came or went."""
         inputs = self._inputs
         if changes.added or changes.removed:
@@ -69,7 +69,7 @@ class Configuration:
         read = _ending_in(changes.paths - {ninja.normal(inputs.source, HISTORY)}, record["read"])
         return inputs.describe(read) if read else None
 
-    def _why_scripts_differ(self, record: Mapping[str, Any], changes: Changes) -> str | None:
+    def _why_scripts_differ(self, record: Mapping[str, Any], changes: ChangedInputs) -> str | None:
         inputs = self._inputs
         files = changes.paths - {ninja.normal(inputs.source, HISTORY)}
         read = inputs.read_by_scripts(files) if record["ran_script"] else set()

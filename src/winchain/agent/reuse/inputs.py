@@ -31,7 +31,7 @@ def below(path: str, *folders: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Changes:
+class ChangedInputs:
     paths: set[str]  # all that differ
     added: set[str]
     removed: set[str]
@@ -85,14 +85,14 @@ class Inputs:
         noticed = set(self._memo.get("products", ())) - self.in_source.keys()
         return noticed.union(normal_names(self.source, self.facts.products))
 
-    def changes_since(self, old: Mapping[str, str], *steps: str) -> Changes:
+    def changes_since(self, old: Mapping[str, str], *steps: str) -> ChangedInputs:
         """Compare earlier `contents` of these steps with today's."""
         new = self.contents(*steps)
         paths = walking.differences(old, new) - self.products
         absent_then = {path for path in paths if old.get(path, walking.NOTHING) == walking.NOTHING}
         absent_now = {path for path in paths if new.get(path, walking.NOTHING) == walking.NOTHING}
         history = {normal(self.source, HISTORY)}
-        return Changes(paths, absent_then - history, absent_now - history)
+        return ChangedInputs(paths, absent_then - history, absent_now - history)
 
     def name_of(self, path: str) -> str:
         """Return a path as a user would write it: from the source, if it is near."""

@@ -17,7 +17,7 @@ from winchain.agent.reuse.inputs import below
 from winchain.agent.reuse.objects import Objects
 from winchain.agent.reuse.record import Record
 from winchain.agent.reuse.tree import BuildTree
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.agent.runner.masking import Masked
 from winchain.files import traversal
 from winchain.files.disk import remove
@@ -26,7 +26,7 @@ from winchain.plan import Step
 _FOLDER = "/the build folder"  # in the record, where no step can have that name
 
 
-def _trees(context: Context) -> list[BuildTree]:
+def _trees(context: RunContext) -> list[BuildTree]:
     def lies_deeper(entry: traversal.Entry) -> bool:
         return entry.is_folder and Path(entry.path).with_name("build.ninja").exists()
 
@@ -39,7 +39,7 @@ def _descriptions(tree: BuildTree) -> list[str]:
 
 
 class OpaqueFolder:
-    def __init__(self, context: Context, record: Record, ledger: BuildFolder) -> None:
+    def __init__(self, context: RunContext, record: Record, ledger: BuildFolder) -> None:
         self._context, self._record, self._ledger = context, record, ledger
         self._settings = ""
         self._swept: dict[BuildTree, Objects] = {}

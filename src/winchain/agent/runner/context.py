@@ -47,7 +47,7 @@ class Extras:
 
 
 @dataclass
-class Context:
+class RunContext:
     plan: Plan
     shell: Shell
     results: Ledger

@@ -45,7 +45,7 @@ def _text(window: int) -> str:
     return text.value
 
 
-def end_programs_at_dialogs(job: win32.Job, before: Callable[[], object]) -> str:
+def end_programs_at_dialogs(job: win32.JobObject, before: Callable[[], object]) -> str:
     """Return the texts of the dialogs, as lines for the log."""
     said = ""
     for dialog in _windows(None, _DIALOG_CLASS):

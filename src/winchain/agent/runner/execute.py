@@ -19,14 +19,14 @@ from winchain.agent.reuse.inputs import HISTORY, Inputs
 from winchain.agent.reuse.opaque import OpaqueFolder
 from winchain.agent.reuse.record import Record
 from winchain.agent.runner import activation, environment, lookups, machine, preflight, processes, steps
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.agent.runner.environment import Shell
 from winchain.agent.runner.reruns import Reruns
 from winchain.agent.runner.steps import StepRun
 from winchain.agent.services import sccache, wine
 from winchain.errors import Refusal
 from winchain.files.disk import update, write_json
-from winchain.files.ledger import Ledger, Private
+from winchain.files.ledger import Ledger, PrivateLedger
 from winchain.files.locks import exclusive
 from winchain.plan import RUN_LOCK, SOURCE_COPY, Folders, Plan, Result, SourceFacts, Status, StepResult
 from winchain.plan.actions import Compile
@@ -70,7 +70,7 @@ def execute(
     source: SourceFacts | None = None,
 ) -> Result:
     """Without `results`, the folder for them is winchain's alone."""
-    run = _Run(plan, folders, write, cancelled, results or Private(folders.out), source or SourceFacts())
+    run = _Execution(plan, folders, write, cancelled, results or PrivateLedger(folders.out), source or SourceFacts())
     try:
         busy = f"Another run is using {folders.work}.\nWait for it to end, or cancel it."
         with exclusive(folders.work / RUN_LOCK, busy), processes.unattended(), ExitStack() as stack:
@@ -85,7 +85,7 @@ def execute(
 
 
 @dataclass
-class _Run:
+class _Execution:
     plan: Plan
     folders: Folders
     write: Callable[[bytes], object]
@@ -107,7 +107,7 @@ class _Run:
         result.found, result.drift, result.supplied = shell.found, shell.drift, shell.supplied
         toolchain = [shell.places[name] for name in plan.environment.places if name in shell.places]
         self.inputs = Inputs(self.source, self.folders, toolchain, plan.scripts_read)
-        self.context = context = Context(
+        self.context = context = RunContext(
             plan, shell, self.results, self.inputs, self.write, self.cancelled, self.secrets
         )
         warnings = preflight.verify(plan.checks, shell)

@@ -14,14 +14,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from winchain.agent.finishing import runtimes
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.files import traversal
 from winchain.files.disk import remove
 from winchain.plan import Step
 from winchain.plan.actions import Compile
 
 
-def _hidden_by_the_machine(context: Context) -> list[Path]:
+def _hidden_by_the_machine(context: RunContext) -> list[Path]:
     """Return the locked DLLs of which System32 has a copy. Visual Studio's installer keeps those up to date itself."""
     setup = context.plan.environment
     if sys.platform != "win32" or setup.msvc or "cl" not in context.shell.found:
@@ -33,7 +33,7 @@ def _hidden_by_the_machine(context: Context) -> list[Path]:
     return [offered[name].path for name in offered if runtimes.is_visual_cxx(name) and (system / name).exists()]
 
 
-def _program_folders(context: Context, step: Step) -> set[Path]:
+def _program_folders(context: RunContext, step: Step) -> set[Path]:
     """Return the folders that have programs, and those in which the step is going to link one."""
     tops = map(context.path, ("@{build}", *context.plan.folders))
     programs = [path for top in tops for path in traversal.files(top, ".exe")]
@@ -44,7 +44,7 @@ def _program_folders(context: Context, step: Step) -> set[Path]:
 
 
 @contextmanager
-def hidden(context: Context, step: Step) -> Iterator[None]:
+def hidden(context: RunContext, step: Step) -> Iterator[None]:
     """Installing and configuring start no such program, and must not pick up the copies."""
     runs_programs = step.phase == "test" or isinstance(step.action, Compile)
     dlls = _hidden_by_the_machine(context) if runs_programs else []

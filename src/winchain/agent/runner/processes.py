@@ -62,7 +62,7 @@ class Child:
         if self.process.stdin:
             self.process.stdin.close()
         if sys.platform == "win32":
-            self._job = win32.Job(self.process.pid)
+            self._job = win32.JobObject(self.process.pid)
         else:
             guard.toggle(self.process.pid)
 
@@ -73,7 +73,7 @@ class Child:
             guard.toggle(self.process.pid)
 
 
-class Tree(Child):
+class ProcessTree(Child):
     """A step's process and everything that it starts."""
 
     def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> None:
@@ -121,7 +121,7 @@ def run(
     hooks: Hooks = Hooks(),
 ) -> int | None:
     """The exit code, or None after the time-out."""
-    tree = Tree(argv, env, cwd)
+    tree = ProcessTree(argv, env, cwd)
     failures: list[OSError] = []
     finished, writing = threading.Event(), threading.Lock()
 

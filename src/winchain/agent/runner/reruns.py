@@ -8,7 +8,7 @@ from typing import Any
 
 from winchain.agent.actions.handler import Handler
 from winchain.agent.reuse.record import Record, first_difference
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.agent.runner.steps import StepRun
 from winchain.plan import StepResult
 from winchain.plan.actions import Configure
@@ -19,7 +19,7 @@ _INPUTS = "the source"
 class Reruns:
     """`variables` are those that every step depends on."""
 
-    def __init__(self, context: Context, record: Record, variables: Mapping[str, str]) -> None:
+    def __init__(self, context: RunContext, record: Record, variables: Mapping[str, str]) -> None:
         self._context, self._record, plan = context, record, context.plan
         self.settings = {
             **{f"the variable {name}": record.digest(value) for name, value in sorted(variables.items())},

@@ -15,7 +15,7 @@ from winchain.agent.actions.handler import Handler
 from winchain.agent.crashes.inquiry import Inquiry
 from winchain.agent.finishing import finishes, leaks
 from winchain.agent.runner import machine_runtime
-from winchain.agent.runner.context import Context, Ending
+from winchain.agent.runner.context import Ending, RunContext
 from winchain.agent.runner.environment import is_under_wine
 from winchain.agent.runner.masking import Masked
 from winchain.files import traversal
@@ -25,7 +25,7 @@ from winchain.plan import Crash, Step, StepResult
 _GPUS = {"cuda": "NVIDIA", "xpu": "Intel"}
 
 
-def why_skipped(context: Context, step: Step) -> str | None:
+def why_skipped(context: RunContext, step: Step) -> str | None:
     shell = context.shell
     if step.skip:
         return step.skip
@@ -40,7 +40,7 @@ def why_skipped(context: Context, step: Step) -> str | None:
     return None
 
 
-def skipped(context: Context, step: Step, why: str) -> StepResult:
+def skipped(context: RunContext, step: Step, why: str) -> StepResult:
     context.say(f"==> {step.name}: skipped: {why}")
     return StepResult(step.name, step.phase, "skipped", reason=why)
 

@@ -50,7 +50,7 @@ def _checked(result: int | None) -> int:
     return result
 
 
-class Job:
+class JobObject:
     """Takes a suspended process, and ends it and all its descendants when closed or when we die.
 
     Only a program that asks to break away from the job outlives it, as an editor or a server may.

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from winchain.agent.runner import environment, masking, processes
-from winchain.agent.runner.context import Context
+from winchain.agent.runner.context import RunContext
 from winchain.agent.services import embedding
 from winchain.errors import Refusal
 
@@ -35,7 +35,7 @@ def _without_credentials(said: bytes, settings: Mapping[str, str]) -> str:
 
 
 @contextmanager
-def server(context: Context, compiler_variables: Mapping[str, str], counts: dict[str, int]) -> Iterator[None]:
+def server(context: RunContext, compiler_variables: Mapping[str, str], counts: dict[str, int]) -> Iterator[None]:
     """Only the server gets the back end's settings. Compilers read `compiler_variables`, which sccache does not hash."""
     shell, setup = context.shell, context.plan.environment
     settings = environment.matching(os.environ, setup.cache_env)
@@ -50,7 +50,7 @@ def server(context: Context, compiler_variables: Mapping[str, str], counts: dict
     # Generated headers would otherwise put the build folder's path into every cache key.
     settings.setdefault("SCCACHE_BASEDIRS", os.pathsep.join(shell.places[name] for name in ("work", "source")))
     foreground = {"SCCACHE_START_SERVER": "1", "SCCACHE_NO_DAEMON": "1"}
-    tree = processes.Tree(["sccache"], settings | shell.env | foreground, Path(shell.places["work"]))
+    tree = processes.ProcessTree(["sccache"], settings | shell.env | foreground, Path(shell.places["work"]))
     stream = tree.process.stdout
     assert stream
     said: list[bytes] = []

@@ -55,12 +55,12 @@ _REGISTRY = """REGEDIT4
 _CANNOT = "Windows programs cannot run on this machine{}. Test them on Windows, or with --on HOST{}."
 
 
-class Broken(Refusal):
+class WineDoesNotWork(Refusal):
     """This Wine cannot start a program."""
 
 
 @dataclass(frozen=True)
-class Wine:
+class WineInPrefix:
     program: Path
     env: Mapping[str, str]
 
@@ -78,10 +78,12 @@ def _search_path(folders: Iterable[Path | str]) -> str:
     return ";".join(map(on_drive, folders))
 
 
-def _with_prefix(program: Path, tools: Path, variables: Mapping[str, str], c_runtime: Path | None = None) -> Wine:
+def _with_prefix(
+    program: Path, tools: Path, variables: Mapping[str, str], c_runtime: Path | None = None
+) -> WineInPrefix:
     identity = bytes(program.resolve()) + _REGISTRY.encode() + (c_runtime.read_bytes() if c_runtime else b"")
     prefix = tools / f"wine-{hashlib.sha256(identity).hexdigest()[:8]}"
-    wine = Wine(program, {**_SETTINGS, **variables, "WINEPREFIX": str(prefix)})
+    wine = WineInPrefix(program, {**_SETTINGS, **variables, "WINEPREFIX": str(prefix)})
     if not (prefix / INSTALLED).exists():
         with exclusive(prefix.with_suffix(".lock"), f"Another run is making {prefix}.\nWait for it to end.", wait=600):
             if not (prefix / INSTALLED).exists():
@@ -94,7 +96,7 @@ def plain_env() -> dict[str, str]:
     return {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
 
 
-def _make_prefix(wine: Wine, c_runtime: Path | None) -> None:
+def _make_prefix(wine: WineInPrefix, c_runtime: Path | None) -> None:
     print(f"Making a Wine prefix in {wine.prefix}", file=sys.stderr, flush=True)
     try:
         wine.prefix.mkdir(parents=True, exist_ok=True)
@@ -103,15 +105,15 @@ def _make_prefix(wine: Wine, c_runtime: Path | None) -> None:
         argv = [str(wine.program), "reg", "import", on_drive(settings)]
         code, text = processes.output(argv, {**plain_env(), **wine_server.WITHOUT_NAME_SERVER, **wine.env})
     except OSError as error:
-        raise Broken(f"{wine.program} does not work: {error}") from None
+        raise WineDoesNotWork(f"{wine.program} does not work: {error}") from None
     if code != 0:
         last_line = text.rpartition("\n")[2] or f"exit code {code}"
-        raise Broken(f"{wine.program} does not work: {last_line}")
+        raise WineDoesNotWork(f"{wine.program} does not work: {last_line}")
     # Wine's server saves the registry as it leaves, and a container would not wait for that.
     registry, deadline = wine.prefix / "user.reg", time.monotonic() + 60
     while not (registry.exists() and b'"win10"' in registry.read_bytes()):
         if time.monotonic() > deadline:
-            raise Broken(f"{wine.program} does not work: it did not write {registry}")
+            raise WineDoesNotWork(f"{wine.program} does not work: it did not write {registry}")
         time.sleep(0.1)
     (wine.prefix / _IMITATIONS).mkdir(parents=True, exist_ok=True)
     for name in _VISUAL_CXX:
@@ -123,7 +125,7 @@ def _make_prefix(wine: Wine, c_runtime: Path | None) -> None:
     (wine.prefix / INSTALLED).touch()
 
 
-def pinned(packages: Path, c_runtime: Path | None = None) -> Wine:
+def pinned(packages: Path, c_runtime: Path | None = None) -> WineInPrefix:
     """Return the Wine of a folder of packages, with its prefix.
 
     `c_runtime` is Microsoft's ucrtbase.dll, for the prefix to have in place of Wine's. Wine's writes to a pipe one
@@ -131,11 +133,11 @@ def pinned(packages: Path, c_runtime: Path | None = None) -> Wine:
     """
     try:
         return _with_prefix(wine_packages.program(packages), packages.parent, {}, c_runtime)
-    except Broken as error:
+    except WineDoesNotWork as error:
         raise Refusal(f"{error}\nRun `winchain clean --store`, and try again.") from None
 
 
-def _installed(shell: Shell, named: str | None) -> Wine | None:
+def _installed(shell: Shell, named: str | None) -> WineInPrefix | None:
     """The machine's own. Only one that the user named can stop a build."""
     fix = "Set WINCHAIN_WINE to a 64-bit Wine, or to off."
     found = shutil.which(named) if named else shutil.which("wine") or shutil.which("wine64")
@@ -147,7 +149,7 @@ def _installed(shell: Shell, named: str | None) -> Wine | None:
     variables = matching(os.environ, ["WINELOADER", "WINESERVER", "WINEDLLPATH"])
     try:
         return _with_prefix(Path(found).absolute(), Path(shell.places["tools"]), variables)
-    except Broken as error:
+    except WineDoesNotWork as error:
         if named:
             raise Refusal(f"{error}\n{fix}") from None
         shell.without_wine = _CANNOT.format(f", as {error}", "")

@@ -75,7 +75,7 @@ def _exports(image: pefile.PE, address: int) -> frozenset[Symbol]:
     return frozenset([*(data[start : data.find(b"\0", start)] for start in starts), *range(base, base + functions)])
 
 
-class _Image(pefile.PE):  # type: ignore[misc]
+class _PeFile(pefile.PE):  # type: ignore[misc]
     def close(self) -> None:
         """pefile's own runs a full garbage collection, whose cost grows with every binary that was read."""
 
@@ -83,7 +83,7 @@ class _Image(pefile.PE):  # type: ignore[misc]
 def read(file: Path, path: str, package: Package | None = None) -> Binary | Unreadable:
     try:
         with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            return _facts(_Image(data=data, fast_load=True), path, package, len(data))
+            return _facts(_PeFile(data=data, fast_load=True), path, package, len(data))
     except (pefile.PEFormatError, struct.error, IndexError, AttributeError, ValueError, OSError) as error:
         cause = str(getattr(error, "value", error)).rstrip(".").replace("cannot mmap an empty file", "it is empty")
         return Unreadable(path, f"{path} is not a whole Windows binary: {cause}.")

@@ -8,7 +8,7 @@ from winchain.toolchain.description import Linker
 
 
 @dataclass(frozen=True)
-class Finding:
+class AuditFinding:
     """An error is something that will fail. A warning is something that may."""
 
     rule: str

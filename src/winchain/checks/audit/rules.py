@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from winchain.checks.audit import known, runtimes
 from winchain.checks.audit.binaries import Binary, Unreadable
-from winchain.checks.audit.findings import Expected, Finding
+from winchain.checks.audit.findings import AuditFinding, Expected
 from winchain.checks.audit.graph import Graph
 
 
-def _unreadable(graph: Graph, _: Expected) -> Iterator[Finding]:
-    return (Finding("unreadable", "error", f"{file.message} {file.fix}") for file in graph.unreadable)
+def _unreadable(graph: Graph, _: Expected) -> Iterator[AuditFinding]:
+    return (AuditFinding("unreadable", "error", f"{file.message} {file.fix}") for file in graph.unreadable)
 
 
 def _excuse(graph: Graph, importer: Binary, name: str) -> str:
@@ -35,7 +35,7 @@ def _excuse(graph: Graph, importer: Binary, name: str) -> str:
     return ""
 
 
-def _dll_missing(graph: Graph, expected: Expected) -> Iterator[Finding]:
+def _dll_missing(graph: Graph, expected: Expected) -> Iterator[AuditFinding]:
     needers = defaultdict(list)
     for binary, edges in graph.edges.items():
         for name in (name for name, target in edges.items() if not target and not known.is_available(name.lower())):
@@ -48,13 +48,13 @@ def _dll_missing(graph: Graph, expected: Expected) -> Iterator[Finding]:
         parts += [expected.supplied[name]] if name in expected.supplied else []
         if parts and in_wheel:
             message = f"{who} imports {name} from the toolchain's {parts[0]}. Put it in the wheel, or in a requirement."
-            yield Finding("dll-missing", "warning" if delayed else "error", message)
+            yield AuditFinding("dll-missing", "warning" if delayed else "error", message)
         elif parts:
             message = f"{who} imports {name} from the toolchain's {parts[0]}. Ship it too."
-            yield Finding("dll-missing", "warning", message)
+            yield AuditFinding("dll-missing", "warning", message)
         else:
             message = f"{who} imports {name}, which is neither here nor part of Windows. {excuse}".rstrip()
-            yield Finding("dll-missing", "warning" if excuse else "error", message)
+            yield AuditFinding("dll-missing", "warning" if excuse else "error", message)
 
 
 def _is_bound(graph: Graph, importer: Binary, target: Binary) -> bool:
@@ -64,7 +64,7 @@ def _is_bound(graph: Graph, importer: Binary, target: Binary) -> bool:
     return related and importer not in graph.optional
 
 
-def _symbol_missing(graph: Graph, _: Expected) -> Iterator[Finding]:
+def _symbol_missing(graph: Graph, _: Expected) -> Iterator[AuditFinding]:
     for binary, edges in graph.edges.items():
         for name, target in edges.items():
             if target and (missing := binary.imports[name] - target.exports):
@@ -74,22 +74,22 @@ def _symbol_missing(graph: Graph, _: Expected) -> Iterator[Finding]:
                 listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
                 message = f"{binary.path} imports {listed}, which {target.path} does not export."
                 certain = name not in binary.delayed and _is_bound(graph, binary, target)
-                yield Finding("symbol-missing", "error" if certain else "warning", message)
+                yield AuditFinding("symbol-missing", "error" if certain else "warning", message)
 
 
-def _arch_mismatch(graph: Graph, expected: Expected) -> Iterator[Finding]:
+def _arch_mismatch(graph: Graph, expected: Expected) -> Iterator[AuditFinding]:
     for binary in (binary for binary in graph.binaries if binary.machine):
         wanted = expected.arch or (binary.package and binary.package.machine)
         if wanted not in (None, binary.machine):
             # Windows runs other machines' programs, and packages carry launchers and runtimes for several.
             harmless = (binary.package and binary.name.endswith(".exe")) or known.is_available(binary.name)
-            yield Finding(
+            yield AuditFinding(
                 "arch-mismatch", "warning" if harmless else "error", f"{binary.path} is {binary.machine}, not {wanted}."
             )
         for target in graph.edges[binary].values():
             if target and target.machine not in (None, binary.machine) and _is_bound(graph, binary, target):
                 message = f"{binary.path} is {binary.machine}, and imports {target.path}, which is {target.machine}."
-                yield Finding("arch-mismatch", "error", message)
+                yield AuditFinding("arch-mismatch", "error", message)
 
 
 def _drift(binary: Binary, expected: Expected) -> str | None:
@@ -108,18 +108,18 @@ def _drift(binary: Binary, expected: Expected) -> str | None:
     return None
 
 
-def _toolchain_drift(graph: Graph, expected: Expected) -> Iterator[Finding]:
+def _toolchain_drift(graph: Graph, expected: Expected) -> Iterator[AuditFinding]:
     made = {name.lower().partition(".")[0] for name in expected.made}
     bundled = []
     for binary in graph.binaries:
         if binary.machine and (difference := _drift(binary, expected)):
             ours = binary.name.partition(".")[0] in made if made else not binary.signed
             if ours and not known.is_third_party(binary.path) and (made or binary.name not in expected.supplied):
-                yield Finding("toolchain-drift", "error", f"{binary.path} {difference}.")
+                yield AuditFinding("toolchain-drift", "error", f"{binary.path} {difference}.")
             else:
                 bundled.append(f"{binary.name} ({binary.linker})")
     if bundled:
-        yield Finding("toolchain-drift", "info", f"Bundled, and linked by others: {', '.join(bundled)}.")
+        yield AuditFinding("toolchain-drift", "info", f"Bundled, and linked by others: {', '.join(bundled)}.")
 
 
 RULES = {
@@ -135,11 +135,11 @@ RULES = {
 }
 
 
-def judge(binaries: Sequence[Binary | Unreadable], expected: Expected, waivers: Iterable[str]) -> list[Finding]:
+def judge(binaries: Sequence[Binary | Unreadable], expected: Expected, waivers: Iterable[str]) -> list[AuditFinding]:
     """A waiver is a rule, or `rule:text` for those of its findings that mention the text."""
     graph, waived = Graph(binaries), [waiver.lower().partition(":") for waiver in waivers]
 
-    def after_waivers(it: Finding) -> Finding:
+    def after_waivers(it: AuditFinding) -> AuditFinding:
         hit = any(rule == it.rule and text in it.message.lower() for rule, _, text in waived)
         return replace(it, severity="waived") if hit and it.severity != "info" else it
 

@@ -16,7 +16,7 @@ import re2
 
 from winchain.checks.diagnose import progress
 from winchain.checks.diagnose.finding import Finding, finding_at
-from winchain.checks.diagnose.first_error import Candidates, Excerpt, FirstError
+from winchain.checks.diagnose.first_error import Candidates, Excerpt, FirstError, Spot
 from winchain.checks.diagnose.lines import ERROR_MARKS, NO_COMMAND, clean
 from winchain.checks.diagnose.table import Passage, rows
 
@@ -129,8 +129,8 @@ def _windows(blocks: Iterable[bytes]) -> Iterator[_Window]:
         data, start, offset, lines = data[cut:], end - cut, offset + cut, lines + data.count(b"\n", 0, cut)
 
 
-def scan(blocks: Iterable[bytes], is_own_run: bool = False) -> Diagnosis:
-    """`blocks` are UTF-8, or any encoding that agrees with ASCII."""
+def first_spot(blocks: Iterable[bytes]) -> Spot | None:
+    """Return the error that stopped the build. `blocks` are UTF-8, or in any encoding that agrees with ASCII."""
     state = _Scan()
     for window in _windows(blocks):
         end = state.block(window)
@@ -138,7 +138,12 @@ def scan(blocks: Iterable[bytes], is_own_run: bool = False) -> Diagnosis:
             break
     if not state.candidates.marked:  # a log's end is worth a look even without an anchor
         state.candidates.look(state.excerpt(window, end - REACH, end, end))
-    spot = state.candidates.best(state.excerpt(window, end - CONTEXT, end, end))
+    return state.candidates.best(state.excerpt(window, end - CONTEXT, end, end))
+
+
+def scan(blocks: Iterable[bytes], is_own_run: bool = False) -> Diagnosis:
+    """Return a log's first error, with its cause if that is known."""
+    spot = first_spot(blocks)
     finding = spot and finding_at(spot, is_own_run)
     return Diagnosis([finding] if finding else [], spot.error if spot else None)
 

@@ -20,7 +20,6 @@ NEAR = 400  # characters on each side of a text
 class Row:
     cause: str
     source: str
-    example: str
     sure: bool = False
     text: Sequence[str] = ()
     near: str = ""

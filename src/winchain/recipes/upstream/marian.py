@@ -29,7 +29,7 @@ _VCPKG = "@{build}/vcpkg"
 
 
 @dataclass(frozen=True)
-class Options(cmake.CMakeOptions):
+class MarianOptions(cmake.CMakeOptions):
     server: bool = False
     tests: bool = True
     fbgemm: bool | None = None  # with MKL, unless it is said otherwise
@@ -42,7 +42,7 @@ class Options(cmake.CMakeOptions):
     openssl_root: PathText | None = None
 
 
-def _gpu(build: Build[Options]) -> dict[str, str | bool]:
+def _gpu(build: Build[MarianOptions]) -> dict[str, str | bool]:
     chosen = common.cuda_architectures(build, build.options.cuda_arch, ("7.5", "8.0", "8.6"))
     wanted = set(map(common.capability, chosen))
     unknown = wanted.difference(*_GENERATIONS.values())
@@ -77,7 +77,7 @@ def _vcpkg(ports: list[str]) -> list[Step]:
     ]
 
 
-def _server(build: Build[Options]) -> tuple[dict[str, str | bool], list[Step], list[Check]]:
+def _server(build: Build[MarianOptions]) -> tuple[dict[str, str | bool], list[Step], list[Check]]:
     """Boost and OpenSSL: the user's folders or locked archives, or else the user's vcpkg, or else the toolchain's."""
     options = build.options
     boost = options.boost_root or ("@{boost}" if "boost" in build.versions else None)
@@ -99,7 +99,7 @@ def _server(build: Build[Options]) -> tuple[dict[str, str | bool], list[Step], l
     return own, _vcpkg(ports), checks
 
 
-def _work(build: Build[Options]) -> Work:
+def _work(build: Build[MarianOptions]) -> Work:
     options, cpu, cuda = build.options, "MKL" in build.provided.blas, bool(build.provided.cuda)
     build.need_msvc()
     build.need("git")
@@ -164,4 +164,4 @@ def _work(build: Build[Options]) -> Work:
     )
 
 
-RECIPE = Recipe(Options, _work)
+RECIPE = Recipe(MarianOptions, _work)

@@ -15,7 +15,7 @@ _GPU_TESTS = "_gpu$|^gpu-"
 
 
 @dataclass(frozen=True)
-class Options(cmake.CMakeOptions):
+class OneDnnOptions(cmake.CMakeOptions):
     cpu_runtime: Literal["OMP", "TBB", "SEQ", "THREADPOOL", "SYCL", "NONE"] = "OMP"
     gpu_runtime: Literal["NONE", "OCL", "SYCL"] = "NONE"
     library: Literal["SHARED", "STATIC"] = "SHARED"
@@ -29,7 +29,7 @@ class Options(cmake.CMakeOptions):
     bundle: results.Bundle = "all"
 
 
-def _runtimes(build: Build[Options]) -> dict[str, str]:
+def _runtimes(build: Build[OneDnnOptions]) -> dict[str, str]:
     """Refuses runtimes that cannot go together, and returns the environment that they need."""
     cpu, gpu = build.options.cpu_runtime, build.options.gpu_runtime
     if cpu == gpu == "NONE" or (cpu == "SYCL" and gpu != "SYCL"):
@@ -45,14 +45,14 @@ def _runtimes(build: Build[Options]) -> dict[str, str]:
     return env
 
 
-def _plain_paths(options: Options) -> list[Check]:
+def _plain_paths(options: OneDnnOptions) -> list[Check]:
     """The rule that embeds the GPU kernels quotes its paths twice, so a space in one becomes a backslash and a space."""
     fix = "oneDNN cannot generate its GPU kernels there. Move the source, or set WINCHAIN_WORK, to a path without one."
     folders = () if options.gpu_runtime == "NONE" else ("@{source}", "@{build}")
     return [Check("no-space", folder, fix, only_with="@{source}/cmake/gen_gpu_kernel.cmake") for folder in folders]
 
 
-def _work(build: Build[Options]) -> Work:
+def _work(build: Build[OneDnnOptions]) -> Work:
     options, env = build.options, _runtimes(build)
     own: dict[str, str | bool] = {
         "DNNL_CPU_RUNTIME": options.cpu_runtime,
@@ -93,4 +93,4 @@ def _work(build: Build[Options]) -> Work:
     )
 
 
-RECIPE = Recipe(Options, _work)
+RECIPE = Recipe(OneDnnOptions, _work)

@@ -19,7 +19,7 @@ _INFERENCE = "paddle_inference_install_dir"
 
 
 @dataclass(frozen=True)
-class Options(cmake.CMakeOptions):
+class PaddleOptions(cmake.CMakeOptions):
     wheel: bool = True
     inference: bool = True
     static_crt: bool = True
@@ -32,7 +32,7 @@ class Options(cmake.CMakeOptions):
     cuda_arch: tuple[common.CudaArch, ...] = ()
 
 
-def _own(build: Build[Options]) -> dict[str, str | bool]:
+def _own(build: Build[PaddleOptions]) -> dict[str, str | bool]:
     options = build.options
     own: dict[str, str | bool] = {
         "WITH_GPU": bool(build.provided.cuda),
@@ -70,7 +70,7 @@ def _own(build: Build[Options]) -> dict[str, str | bool]:
     return own
 
 
-def _onnx(build: Build[Options]) -> list[Step]:
+def _onnx(build: Build[PaddleOptions]) -> list[Step]:
     """cmake/external/NAME.cmake downloads these two unless it finds them here, with the MD5 that it wants."""
     steps = []
     for name in (name for name in _ONNX if name in build.pins):
@@ -84,7 +84,7 @@ def _onnx(build: Build[Options]) -> list[Step]:
     return steps
 
 
-def _work(build: Build[Options]) -> Work:
+def _work(build: Build[PaddleOptions]) -> Work:
     options = build.options
     build.need_msvc()
     build.need("git", "python", "cmake")
@@ -158,4 +158,4 @@ def _work(build: Build[Options]) -> Work:
     )
 
 
-RECIPE = Recipe(Options, _work)
+RECIPE = Recipe(PaddleOptions, _work)

@@ -10,7 +10,7 @@ from winchain.plan.actions import Bundling, Compile, Configure, FinishWheels, In
 from winchain.recipes import cmake, venv
 from winchain.recipes.recipe import Build, Recipe, Work
 from winchain.recipes.upstream import common, pytorch_packaging, pytorch_settings, pytorch_tree, required_features
-from winchain.recipes.upstream.pytorch_settings import LIBUV, Options, device
+from winchain.recipes.upstream.pytorch_settings import LIBUV, PyTorchOptions, device
 
 REQUIREMENTS = ("build", "scikit-build-core", "setuptools", "numpy", "pyyaml", "packaging", "requests", "six")
 REQUIREMENTS_AT_RUN_TIME = ("filelock", "typing-extensions", "sympy", "networkx", "jinja2", "fsspec")
@@ -27,7 +27,7 @@ def _once(name: str, argv: list[str]) -> Step:
     return Step(name, argv, "configure", rerun="on-change")
 
 
-def _prerequisites(build: Build[Options]) -> list[Step]:
+def _prerequisites(build: Build[PyTorchOptions]) -> list[Step]:
     """Quick checks first, then what PyTorch's build expects to find."""
     steps = [_once(f"ocloc-{name}", ["ocloc", "ids", name]) for name in dict.fromkeys(build.options.xpu_arch)]
     tools = [name for name in ("cmake", "ninja") if name not in build.versions]
@@ -40,7 +40,7 @@ def _prerequisites(build: Build[Options]) -> list[Step]:
     return steps
 
 
-def _python_package(build: Build[Options], cache: dict[str, str]) -> Step:
+def _python_package(build: Build[PyTorchOptions], cache: dict[str, str]) -> Step:
     """setup.py builds in the folder as it finds it. scikit-build-core configures again, and so gets the variables too."""
     python, editable = venv.python("build-env"), build.options.kind == "editable"
     flag = "--config-settings" if editable else "--config-setting"
@@ -63,12 +63,12 @@ def _python_package(build: Build[Options], cache: dict[str, str]) -> Step:
     )
 
 
-def _bundling(build: Build[Options]) -> Bundling:
+def _bundling(build: Build[PyTorchOptions]) -> Bundling:
     """An XPU build takes Intel's DLLs from Intel's wheels."""
     return "none" if device(build) == "xpu" else "all"
 
 
-def _building(build: Build[Options], cache: dict[str, str]) -> list[Step]:
+def _building(build: Build[PyTorchOptions], cache: dict[str, str]) -> list[Step]:
     """winchain calls CMake itself, because setup.py hands it only some variables."""
     options, flags = build.options, [f"-D{name}={value}" for name, value in cache.items()]
     configure = _once("configure", ["cmake", "-S", "@{source}", "-B", _TREE, *flags])
@@ -82,7 +82,7 @@ def _building(build: Build[Options], cache: dict[str, str]) -> list[Step]:
     return [*steps, replace(install, action=Install(_TREE))]
 
 
-def _tests(build: Build[Options], blas: str) -> list[Step]:
+def _tests(build: Build[PyTorchOptions], blas: str) -> list[Step]:
     options, gpu = build.options, device(build)
     steps, patterns = [], pytorch_settings.cpp_tests(build)
     if patterns:
@@ -107,7 +107,7 @@ def _tests(build: Build[Options], blas: str) -> list[Step]:
     return [replace(step, skip=build.cannot_run) for step in steps]
 
 
-def _path(build: Build[Options]) -> list[str]:
+def _path(build: Build[PyTorchOptions]) -> list[str]:
     """Programs in the build folder need these DLLs."""
     folders = ["@{build}/build-env/@{scripts}"]
     if "libuv" in build.versions:
@@ -117,7 +117,7 @@ def _path(build: Build[Options]) -> list[str]:
     return folders
 
 
-def _cache(build: Build[Options], env: Mapping[str, str]) -> dict[str, str]:
+def _cache(build: Build[PyTorchOptions], env: Mapping[str, str]) -> dict[str, str]:
     """Return CMake's variables: the toolchain's, those that PyTorch's back ends would take from the environment, and then the user's."""
     options = build.options
     return {
@@ -132,7 +132,7 @@ def _cache(build: Build[Options], env: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _work(build: Build[Options]) -> Work:
+def _work(build: Build[PyTorchOptions]) -> Work:
     options = build.options
     build.need_msvc()
     build.need("python", *(("cmake", "ninja") if "requirements" in build.versions else ()))
@@ -181,4 +181,4 @@ def _work(build: Build[Options]) -> Work:
     )
 
 
-RECIPE = Recipe(Options, _work, parts=("targets",))
+RECIPE = Recipe(PyTorchOptions, _work, parts=("targets",))

@@ -7,7 +7,7 @@ from winchain.config.versions import series
 from winchain.recipes.recipe import Build
 from winchain.recipes.upstream import required_features
 from winchain.recipes.upstream.common import is_on
-from winchain.recipes.upstream.pytorch_settings import LIBUV, Options, device
+from winchain.recipes.upstream.pytorch_settings import LIBUV, PyTorchOptions, device
 
 _XPU_RUNTIME = """
     dpcpp-cpp-rt intel-cmplr-lib-rt intel-cmplr-lib-ur intel-cmplr-lic-rt intel-opencl-rt intel-openmp intel-sycl-rt
@@ -46,14 +46,14 @@ _WITH_MATH_CONSTANTS = """\
 """
 
 
-def runtime(build: Build[Options]) -> list[str]:
+def runtime(build: Build[PyTorchOptions]) -> list[str]:
     """An XPU wheel takes Intel's DLLs from Intel's wheels. PTI counts its versions apart from oneAPI's."""
     if device(build) != "xpu":
         return []
     return [*(f"{name}=={series(build.versions['oneapi'])}.*" for name in _XPU_RUNTIME.split()), "intel-pti"]
 
 
-def variables(build: Build[Options]) -> dict[str, str]:
+def variables(build: Build[PyTorchOptions]) -> dict[str, str]:
     """Without these, tools/generate_torch_version.py calls a release 2.14.1a0+git..."""
     gpu, found = device(build), {}
     if build.release:
@@ -62,7 +62,7 @@ def variables(build: Build[Options]) -> dict[str, str]:
     return found | ({"PYTORCH_EXTRA_INSTALL_REQUIREMENTS": " | ".join(runtime(build))} if gpu == "xpu" else {})
 
 
-def _dlls(build: Build[Options]) -> list[str]:
+def _dlls(build: Build[PyTorchOptions]) -> list[str]:
     """PyTorch bundles CUPTI and cuDNN only from where NVIDIA's installer puts them, and nothing into libtorch."""
     found = [f"{LIBUV}/bin/uv.dll"] if "libuv" in build.versions else []
     if "mkl" in build.versions and device(build) != "xpu":
@@ -76,7 +76,7 @@ def _dlls(build: Build[Options]) -> list[str]:
     return found
 
 
-def files(build: Build[Options], env: dict[str, str]) -> dict[str, str]:
+def files(build: Build[PyTorchOptions], env: dict[str, str]) -> dict[str, str]:
     """cmake/Dependencies.cmake only warns when it turns one of these features off. `env` says which were asked for."""
     features = {name: f"USE_{name}" for name in ("CUDA", "CUDNN", "MAGMA", "XPU") if is_on(env.get(f"USE_{name}", ""))}
     features |= {name: condition for name, condition in _BLAS.items() if env.get("BLAS") == name}

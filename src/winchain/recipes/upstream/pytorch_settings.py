@@ -28,7 +28,7 @@ _RENAMED = {"CUDNN_LIB_DIR": "CUDNN_LIBRARY", "USE_CUDA_STATIC_LINK": "CAFFE2_ST
 
 
 @dataclass(frozen=True)
-class Options:
+class PyTorchOptions:
     kind: Literal["wheel", "editable", "libtorch"] = "wheel"
     build_type: Literal["Release", "Debug", "RelWithDebInfo"] = "Release"
     xpu_arch: tuple[str, ...] = ()
@@ -44,13 +44,13 @@ class Options:
     test_timeout: Count = 3600
 
 
-def device(build: Build[Options]) -> Literal["cuda", "xpu"] | None:
+def device(build: Build[PyTorchOptions]) -> Literal["cuda", "xpu"] | None:
     if build.provided.cuda and build.provided.sycl:
         raise build.refuse("PyTorch is built for CUDA or for XPU, not both.", "Put cuda and oneapi in two toolchains.")
     return "cuda" if build.provided.cuda else "xpu" if build.provided.sycl else None
 
 
-def cpp_tests(build: Build[Options]) -> tuple[str, ...]:
+def cpp_tests(build: Build[PyTorchOptions]) -> tuple[str, ...]:
     """The programs in c10/cuda/test and c10/xpu/test do not end in _test."""
     if build.options.cpp_tests is not None:
         return build.options.cpp_tests
@@ -58,7 +58,7 @@ def cpp_tests(build: Build[Options]) -> tuple[str, ...]:
     return ("c10_*_test", f"c10_{gpu}_*") if gpu else ("c10_*_test",)
 
 
-def _xpu(build: Build[Options]) -> dict[str, str]:
+def _xpu(build: Build[PyTorchOptions]) -> dict[str, str]:
     chosen = build.options.xpu_arch
     if device(build) != "xpu":
         if chosen:
@@ -80,7 +80,7 @@ def _xpu(build: Build[Options]) -> dict[str, str]:
     return found | ({"TORCH_XPU_ARCH_LIST": ",".join(chosen)} if chosen else {})
 
 
-def unfit_magma(build: Build[Options]) -> str | None:
+def unfit_magma(build: Build[PyTorchOptions]) -> str | None:
     """PyTorch's own archives of MAGMA are named for their CUDA and their C runtime: magma_2.5.4_cuda126_release.7z."""
     if not {"magma", "cuda"} <= set(build.versions):
         return None
@@ -93,7 +93,7 @@ def unfit_magma(build: Build[Options]) -> str | None:
     return None
 
 
-def _cuda(build: Build[Options]) -> dict[str, str]:
+def _cuda(build: Build[PyTorchOptions]) -> dict[str, str]:
     blackwell = ("10.0", "12.0") if within(build.versions.get("cuda", "0"), ">=12.8") else ()
     chosen = common.cuda_architectures(build, build.options.cuda_arch, ("7.5", "8.0", "8.6", "9.0", *blackwell))
     if not chosen:
@@ -114,7 +114,7 @@ def _cuda(build: Build[Options]) -> dict[str, str]:
     return env
 
 
-def _blas(build: Build[Options]) -> dict[str, str]:
+def _blas(build: Build[PyTorchOptions]) -> dict[str, str]:
     given = {**build.env, **cmake.untyped(cmake.spelt(build.options.defines))}
     if any(re.search(r"armpl\w*_mp", value) for value in given.values()):
         raise build.refuse(
@@ -128,7 +128,7 @@ def _blas(build: Build[Options]) -> dict[str, str]:
     return {"BLAS": build.provided.blas[0], "USE_LAPACK": "1"}
 
 
-def variables(build: Build[Options]) -> dict[str, str]:
+def variables(build: Build[PyTorchOptions]) -> dict[str, str]:
     """PyTorch hands these from the environment to CMake."""
     options, gpu = build.options, device(build)
     # https://github.com/pytorch/pytorch/issues/134989

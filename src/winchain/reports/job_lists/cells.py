@@ -11,7 +11,7 @@ from winchain.config.pins import digest
 from winchain.errors import Refused, Unreachable, WinchainError, suggest
 from winchain.lock.workspace import Selection, Workspace
 from winchain.sources import history
-from winchain.sources.inputs import Inputs
+from winchain.sources.inputs import ProjectInputs
 from winchain.sources.snapshots import Scope, Snapshot
 from winchain.store import git
 from winchain.targets.images import context
@@ -59,7 +59,7 @@ class Cell:
         installs = toolchain.installs(self.selection.pins, toolchain.machines(wanted, toolchain.platforms(wanted)[0]))
         return not self.image and any(install.kind == "installer" for install in installs)
 
-    def image_context(self) -> context.Context:
+    def image_context(self) -> context.ImageContext:
         return context.describe(self.selection.toolchain, self.selection.pins)
 
 
@@ -87,13 +87,13 @@ def _changed(workspace: Workspace, name: str, cells: list[Selection], since: str
             f'git does not know "{since}" here.', "Name a commit or branch. In CI, fetch the history first."
         ) from None
     seen: dict[Scope, Snapshot] = {}
-    today = [Inputs.today(cell, root, seen) for cell in cells]
+    today = [ProjectInputs.today(cell, root, seen) for cell in cells]
     try:
         old = Workspace.of(text.Document(root / text.NAME, git.run("show", f"{commit}:./{text.NAME}", cwd=root)))
         before = {cell.name: cell for cell in old.cells(name)} if name in old.config.matrices else {}
     except WinchainError:  # no usable file back then
         return cells
-    changes = history.Changes(root, commit)
+    changes = history.ChangesSinceRevision(root, commit)
     return [
         inputs.selection
         for inputs in today

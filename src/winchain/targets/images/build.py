@@ -22,7 +22,7 @@ from winchain.config.model import Images, Toolchain
 from winchain.config.pins import Pin
 from winchain.errors import Failed, Refused
 from winchain.flags import Flags
-from winchain.targets.images.context import LABEL, LAYER_LABEL, Context
+from winchain.targets.images.context import LABEL, LAYER_LABEL, ImageContext
 from winchain.targets.images.engine import MORE_DISK, SEE_LOG, Engine, checked, explaining
 from winchain.targets.installing import descriptions, licences
 from winchain.terminal import say, to_screen, warn
@@ -32,7 +32,7 @@ _NO_PROGRAM = re.compile(r"executable file not found|cannot find the file specif
 _FREE = "(New-Object IO.DriveInfo (Get-Location).Drive.Root).AvailableFreeSpace"
 
 
-def name_of(images: Images, context: Context) -> str:
+def name_of(images: Images, context: ImageContext) -> str:
     return f"{images.registry or 'winchain'}:{context.tag}"
 
 
@@ -41,7 +41,7 @@ class Image:
     engine: Engine
     wanted: Toolchain
     pins: Mapping[str, Pin]
-    context: Context
+    context: ImageContext
     images: Images
 
     @property

@@ -12,7 +12,7 @@ from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import Pin, digest
 from winchain.files.disk import write_text
 from winchain.files.ledger import Committed
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.targets.installing import descriptions
 
 LABEL = "winchain.pins"
@@ -30,12 +30,12 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class Context:
+class ImageContext:
     base: str
     platform: str
     layers: Sequence[Layer]
     pins: Mapping[str, Pin]
-    installs: list[Install]
+    installs: list[ToolInstall]
 
     @property
     def tag(self) -> str:
@@ -99,7 +99,7 @@ def platform_of(wanted: Toolchain, pins: Mapping[str, Pin]) -> str:
     return platform
 
 
-def describe(wanted: Toolchain, pins: Mapping[str, Pin]) -> Context:
+def describe(wanted: Toolchain, pins: Mapping[str, Pin]) -> ImageContext:
     machines = toolchain.machines(wanted, platform := platform_of(wanted, pins))
     installs = toolchain.installs(pins, machines)
     for install in installs:
@@ -126,12 +126,12 @@ def describe(wanted: Toolchain, pins: Mapping[str, Pin]) -> Context:
     for name, description in described.items():
         key = digest(key, description, length=16)
         layers.append(Layer(f"{name} {pins[name].label}" if name in pins else name, f"{name}.json", description, key))
-    return Context(
+    return ImageContext(
         base, platform, layers, pins, list({each.folder: each for each in (interpreter, *installs)}.values())
     )
 
 
-def folder_of(root: Path, name: str, context: Context) -> Path:
+def folder_of(root: Path, name: str, context: ImageContext) -> Path:
     return root / "docker" / context.system / name
 
 
@@ -141,17 +141,17 @@ def _generated(folder: Path) -> dict[str, str]:
     return {name: (folder / name).read_text("utf-8", "replace") for name in names if (folder / name).is_file()}
 
 
-def is_current(folder: Path, context: Context) -> bool:
+def is_current(folder: Path, context: ImageContext) -> bool:
     """Files of the user's may lie beside winchain's."""
     there = _generated(folder)
     return all(there.get(name) == text for name, text in context.files.items()) and not _obsolete(folder, context)
 
 
-def _obsolete(folder: Path, context: Context) -> list[str]:
+def _obsolete(folder: Path, context: ImageContext) -> list[str]:
     return [name for name in Committed(folder).ours() if name not in context.files]
 
 
-def write(folder: Path, context: Context) -> None:
+def write(folder: Path, context: ImageContext) -> None:
     ledger, there = Committed(folder), _generated(folder)
     ledger.record(name for name, text in context.files.items() if there.get(name) == text)
     changed = [name for name, text in context.files.items() if there.get(name) != text]

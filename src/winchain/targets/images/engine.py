@@ -14,7 +14,7 @@ import urllib3
 from docker.errors import APIError, DockerException
 
 from winchain.components import windows
-from winchain.config.model import Container
+from winchain.config.model import ContainerSettings
 from winchain.config.pins import Pin
 from winchain.errors import Failed, Refused, Unreachable
 from winchain.store.network import reason
@@ -116,7 +116,7 @@ class Engine:
     def system(self) -> str:
         return str(self.info["OSType"])
 
-    def isolation(self, pins: Mapping[str, Pin], settings: Container) -> str | None:
+    def isolation(self, pins: Mapping[str, Pin], settings: ContainerSettings) -> str | None:
         """Refuses an image that this engine cannot run. The rule is hcsshim's CheckHostAndContainerCompat."""
         wanted = "windows" if "windows" in pins else "linux"
         if self.system != wanted:
@@ -145,9 +145,9 @@ class Engine:
             )
         return isolation
 
-    def memory(self, settings: Container) -> int:
+    def memory(self, settings: ContainerSettings) -> int:
         """Hyper-V isolation would start with 1 GB, and has no page file to fall back on."""
         return size_of(settings.memory) if settings.memory else int(self.info["MemTotal"] * 0.75) >> 21 << 21
 
-    def cpus(self, settings: Container) -> int:
+    def cpus(self, settings: ContainerSettings) -> int:
         return min(settings.cpus or self.info["NCPU"], int(self.info["NCPU"]))

@@ -9,7 +9,7 @@ from winchain.components import COMPONENTS, python, runner, toolchain
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.errors import Refused
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.toolchain.description import Machines
 
 RESTART = 10
@@ -78,7 +78,7 @@ def of_commands(name: str, commands: Iterable[Sequence[str]]) -> str:
     return _text({"name": name, "tools": {}} | _lists(commands=({"argv": argv} for argv in commands)))
 
 
-def of_install(install: Install, pins: Mapping[str, Pin], machines: Machines) -> str:
+def of_install(install: ToolInstall, pins: Mapping[str, Pin], machines: Machines) -> str:
     """Names only what this component needs, so that images with the same pin share its layer."""
     head: dict[str, object] = {"name": install.name, "version": install.version, "kind": install.kind}
     head["revision"] = REVISIONS[install.kind]
@@ -120,7 +120,7 @@ def of_install(install: Install, pins: Mapping[str, Pin], machines: Machines) ->
     )
 
 
-def addresses(installs: Iterable[Install], offline: bool, same_machine: bool = False) -> dict[str, str]:
+def addresses(installs: Iterable[ToolInstall], offline: bool, same_machine: bool = False) -> dict[str, str]:
     """The variables that point install.ps1 at the user's mirror, channels and index. They may hold secrets."""
     files = [file for install in installs for file in install.files]
     variables = {"WINCHAIN_OFFLINE": "1"} if offline else {}

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from winchain.agent.runner import environment, machine
 from winchain.agent.runner.msvc import Instance
-from winchain.components.facts import Facts
+from winchain.components.facts import MachineFacts
 from winchain.errors import Failed, Refused
 from winchain.store import places
 
 
-def from_json(output: bytes) -> Facts:
+def from_json(output: bytes) -> MachineFacts:
     try:
         data = json.loads(output.decode("utf-8-sig"))
     except ValueError:
@@ -21,14 +21,14 @@ def from_json(output: bytes) -> Facts:
     studios = [
         Instance(Path(studio["path"]), studio["version"], studio["toolsets"]) for studio in data.get("studios", ())
     ]
-    return Facts(**data | {"studios": studios})
+    return MachineFacts(**data | {"studios": studios})
 
 
 def script(name: str = "facts.ps1") -> str:
     return Path(__file__).with_name(name).read_text("ascii")
 
 
-def from_lines(output: bytes) -> Facts:
+def from_lines(output: bytes) -> MachineFacts:
     """What facts.sh printed."""
     said = defaultdict(list)
     for name, _, value in (line.partition("=") for line in os.fsdecode(output).splitlines()):
@@ -39,7 +39,7 @@ def from_lines(output: bytes) -> Facts:
             f"That machine has a POSIX shell on {first['system']}.",
             "winchain builds on Linux, or on Windows with cmd or PowerShell as its SSH shell.",
         )
-    return Facts(
+    return MachineFacts(
         f"linux-{first['machine'].replace('x86_64', '64')}",
         first["root"],
         said["tool"],
@@ -53,7 +53,7 @@ def from_lines(output: bytes) -> Facts:
     )
 
 
-def of_this_machine() -> Facts:
+def of_this_machine() -> MachineFacts:
     if not machine.platform().startswith("win"):
         argv = ["/bin/sh", "-c", script("facts.sh"), "sh", str(places.cache()), "everything"]
         return from_lines(subprocess.run(argv, capture_output=True, check=False).stdout)

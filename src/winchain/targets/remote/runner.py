@@ -27,7 +27,7 @@ class _Again(Failed):
 
 
 @dataclass(frozen=True)
-class Runner:
+class RemoteRunner:
     transport: Transport
     root: str
     python: str  # relative to the root

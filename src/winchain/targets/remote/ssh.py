@@ -19,7 +19,7 @@ from winchain.errors import Refused, WinchainError
 from winchain.quoting import cmd_text, powershell_text
 from winchain.targets.remote import sftp
 from winchain.targets.remote.silence import Silence
-from winchain.targets.remote.transport import Broken, Transport, Write
+from winchain.targets.remote.transport import ConnectionBroken, Transport, Write
 
 _OPTIONS = {
     "BatchMode": "yes",
@@ -205,7 +205,9 @@ class Ssh(Transport):
         cause = lines[-1].strip().rstrip(".")
         if self._last_answer:
             return self.broke(where, cause)
-        return Broken(f"No SSH server answers at {where}: {cause}.", f"Check the name and the firewall with {by_hand}.")
+        return ConnectionBroken(
+            f"No SSH server answers at {where}: {cause}.", f"Check the name and the firewall with {by_hand}."
+        )
 
 
 def _watch(process: subprocess.Popen[bytes], errors: IO[bytes], silence: Silence, ended: threading.Event) -> bool:

@@ -1,7 +1,7 @@
 """Plans as detached jobs on a host."""
 
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 from winchain import terminal
 from winchain.agent.runner import environment
 from winchain.components import python, runner, toolchain
-from winchain.components.facts import Facts
+from winchain.components.facts import MachineFacts
 from winchain.config.model import Host, Toolchain
 from winchain.config.pins import Pin, digest
 from winchain.config.versions import within
@@ -22,11 +22,10 @@ from winchain.files.manifests import Listing
 from winchain.lock.workspace import Workspace
 from winchain.plan import Plan, Result
 from winchain.store import trees
-from winchain.store.tools import Install
 from winchain.targets import shipping
 from winchain.targets.installing import descriptions, licences, steps
 from winchain.targets.remote import cloning
-from winchain.targets.remote.runner import Runner
+from winchain.targets.remote.runner import RemoteRunner
 from winchain.targets.remote.ssh import Ssh
 from winchain.targets.remote.transport import Transport, Write
 from winchain.targets.remote.with_powershell import WithPowerShell
@@ -44,7 +43,7 @@ def _transport(name: str, host: Host, root: Path) -> Transport:
 
 
 class Remote(Target):
-    runner: Runner  # once the host is known to have a Python
+    runner: RemoteRunner  # once the host is known to have a Python
 
     def __init__(self, name: str, host: Host, root: Path) -> None:
         self.name, self.root, self.clones = name, root, host.clone
@@ -62,10 +61,10 @@ class Remote(Target):
         return WithPowerShell(self.transport) if self.transport.has_powershell() else WithSh(self.transport)
 
     @cached_property
-    def facts(self) -> Facts:
+    def facts(self) -> MachineFacts:
         return self._setup.facts(everything=False)
 
-    def examine(self) -> Facts:
+    def examine(self) -> MachineFacts:
         """With the facts that only doctor and provision need."""
         self.facts = self._setup.facts(everything=True)
         return self.facts
@@ -89,7 +88,9 @@ class Remote(Target):
             self.facts = replace(self.facts, runners=[name])
         machines = Machines(self.facts.platform)
         path = f"tools/{folder}/{python.interpreter(machines)}"
-        self.runner = Runner(self.transport, self.facts.root, path.replace("/", "\\") if machines.on_windows else path)
+        self.runner = RemoteRunner(
+            self.transport, self.facts.root, path.replace("/", "\\") if machines.on_windows else path
+        )
 
     def ask(self, verb: str, **request: object) -> list[Any]:
         """With any Python that the host has. One that winchain has never built on has nothing to say."""
@@ -105,18 +106,15 @@ class Remote(Target):
 
     def install(
         self,
-        installs: Sequence[Install],
-        pins: Mapping[str, Pin],
-        machines: Machines,
+        changes: steps.Installation,
         offline: bool,
         scratch: Path,
         out: Ledger,
-        commands: Sequence[Sequence[str]] = (),
-        ignore_restart: bool = False,
     ) -> Result:
         """Install the runner's Python first, and with that the others."""
+        pins, machines = changes.pins, changes.machines
         interpreter = runner.install(pins, machines)
-        others = [install for install in installs if install != interpreter]
+        others = [install for install in changes.installs if install != interpreter]
         brought = [other for other in others if other.tree or not self._setup.downloads_itself]
         downloaded = [other for other in others if other not in brought]
         for install in (install for install in (interpreter, *brought) if install.folder not in self.facts.tools):
@@ -125,9 +123,9 @@ class Remote(Target):
             terminal.say(f"Sending {title} {install.version}" + (f" ({terminal.size(size)})" if size else ""))
             self._setup.bring(self.facts, install, pins, machines, offline)
         self._use_python(interpreter.folder)
-        if not (downloaded or commands):
+        if not (downloaded or changes.commands):
             return Result()
-        plan = steps.plan(downloaded, commands, pins, machines, self.facts, ignore_restart)
+        plan = steps.plan(replace(changes, installs=downloaded), self.facts)
         nothing = partial(Listing, scratch, (), scratch / "nothing.json")
         return self._job(plan, nothing, descriptions.addresses(downloaded, offline), scratch, out)
 
@@ -142,7 +140,7 @@ class Remote(Target):
                     trees.verify(install.tree, install.name)
             absent = [install for install in unpackable if install.folder not in self.facts.tools]
             licences.require((install.name for install in absent), job.flags.accept_licenses)
-            result = self.install(absent, pins, machines, job.flags.offline, scratch, job.results)
+            result = self.install(steps.Installation(absent, pins, machines), job.flags.offline, scratch, job.results)
             if result.status != "passed":
                 return result
             source = partial(shipping.source_listing, job)

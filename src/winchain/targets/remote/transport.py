@@ -18,7 +18,7 @@ Write = Callable[[bytes], object]
 PATIENCE = 1800
 
 
-class Broken(Unreachable):
+class ConnectionBroken(Unreachable):
     """The connection failed, and may work again."""
 
 
@@ -73,8 +73,8 @@ class Transport:
     def answered(self) -> None:
         self._last_answer = time.monotonic()
 
-    def broke(self, where: str, cause: str) -> Broken:
-        return Broken(
+    def broke(self, where: str, cause: str) -> ConnectionBroken:
+        return ConnectionBroken(
             f"The connection to {where} broke: {cause}.",
             f"A job that had started keeps running. Run the command again, or see `winchain jobs --on {self.name}`.",
         )
@@ -85,7 +85,7 @@ class Transport:
         while True:
             try:
                 return action()
-            except Broken as error:
+            except ConnectionBroken as error:
                 # The clock starts at the first failure after an answer, so a laptop's sleep does not count.
                 if self._last_answer and self._last_answer > since:
                     since, wait = time.monotonic(), 0.0

@@ -13,7 +13,7 @@ from winchain.errors import Refused, WinchainError
 from winchain.store.network import reason
 from winchain.targets.remote import winrm_login as login
 from winchain.targets.remote.silence import Silence
-from winchain.targets.remote.transport import Broken, Transport, Write
+from winchain.targets.remote.transport import ConnectionBroken, Transport, Write
 
 # An envelope holds 153,600 bytes. Its headers take under 2,400, and base64 makes 4 bytes of 3.
 CHUNK = (153_600 - 2_400) // 4 * 3
@@ -69,7 +69,7 @@ class WinRM(Transport):
         cause = getattr(error, "reason", None) or reason(error)
         if self._last_answer:
             return self.broke(where, cause)
-        return Broken(
+        return ConnectionBroken(
             f"No WinRM service answers at {where}: {cause}.",
             "Check the name and the firewall. On the host, `winrm quickconfig -transport:https` opens port 5986.",
         )

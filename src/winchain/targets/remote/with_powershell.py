@@ -8,12 +8,12 @@ from itertools import chain
 from pathlib import Path
 
 from winchain import store, terminal
-from winchain.components.facts import Facts
+from winchain.components.facts import MachineFacts
 from winchain.config.pins import File, Pin, digest
 from winchain.files.manifests import sha256_of
 from winchain.quoting import powershell_text
 from winchain.store import places, trees
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.targets.installing import descriptions, facts
 from winchain.targets.remote.transport import Transport, blocks_of, request_line
 from winchain.toolchain.description import Machines
@@ -89,10 +89,10 @@ class WithPowerShell:
         path = self.transport.upload(blocks)
         return self.transport.output(_loader(_UPLOADED_INPUT.format(powershell_text(path))), ())
 
-    def facts(self, everything: bool) -> Facts:
+    def facts(self, everything: bool) -> MachineFacts:
         return facts.from_json(self._run(facts.script(), {"root": self.transport.host.root, "everything": everything}))
 
-    def place(self, there: Facts, made: Mapping[str, bytes], stored: Mapping[str, Path] = {}) -> None:
+    def place(self, there: MachineFacts, made: Mapping[str, bytes], stored: Mapping[str, Path] = {}) -> None:
         """Files below the root, by their content or by their path here."""
         with tempfile.TemporaryDirectory() as folder:
             for name, content in made.items():
@@ -104,7 +104,9 @@ class WithPowerShell:
             given = {"root": there.root, "files": listed}
             self._run(_RECEIVE, given, lambda: chain.from_iterable(map(blocks_of, files.values())))
 
-    def bring(self, there: Facts, install: Install, pins: Mapping[str, Pin], machines: Machines, offline: bool) -> None:
+    def bring(
+        self, there: MachineFacts, install: ToolInstall, pins: Mapping[str, Pin], machines: Machines, offline: bool
+    ) -> None:
         """Installs a component from this machine's store."""
         if not install.tree:
             self._install(there, install, store.downloads.fetch(install.files, offline), pins, machines, offline)
@@ -117,8 +119,8 @@ class WithPowerShell:
 
     def _install(
         self,
-        there: Facts,
-        install: Install,
+        there: MachineFacts,
+        install: ToolInstall,
         paths: list[Path],
         pins: Mapping[str, Pin],
         machines: Machines,

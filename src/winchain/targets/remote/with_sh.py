@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from winchain import store
-from winchain.components.facts import Facts
+from winchain.components.facts import MachineFacts
 from winchain.config.pins import Pin
 from winchain.plan import INSTALLED
 from winchain.store import tools
-from winchain.store.tools import Install
+from winchain.store.tools import ToolInstall
 from winchain.targets.installing import descriptions, facts
 from winchain.targets.remote.transport import Transport, blocks_of
 from winchain.toolchain.description import Machines
@@ -57,11 +57,11 @@ class WithSh:
         self.transport.check(code, errors)
         return output
 
-    def facts(self, everything: bool) -> Facts:
+    def facts(self, everything: bool) -> MachineFacts:
         argv = ["-s", "--", self.transport.host.root or "winchain", "everything" if everything else ""]
         return facts.from_lines(self._run(argv, lambda: [facts.script("facts.sh").encode()]))
 
-    def _send(self, there: Facts, script: str, made: Mapping[str, bytes], stored: Mapping[str, Path]) -> None:
+    def _send(self, there: MachineFacts, script: str, made: Mapping[str, bytes], stored: Mapping[str, Path]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             with tarfile.open(bundle := Path(folder, "bundle.tar"), "w") as tar:
                 for name, path in stored.items():
@@ -72,11 +72,13 @@ class WithSh:
                     tar.addfile(member, io.BytesIO(content))
             self._run(["-c", _RECEIVE, "sh", there.root], lambda: blocks_of(bundle))
 
-    def place(self, there: Facts, made: Mapping[str, bytes]) -> None:
+    def place(self, there: MachineFacts, made: Mapping[str, bytes]) -> None:
         """Files in the root."""
         self._send(there, "".join(f'mv "$1/"{shlex.quote(name)} .\n' for name in made), made, {})
 
-    def bring(self, there: Facts, install: Install, pins: Mapping[str, Pin], machines: Machines, offline: bool) -> None:
+    def bring(
+        self, there: MachineFacts, install: ToolInstall, pins: Mapping[str, Pin], machines: Machines, offline: bool
+    ) -> None:
         """Installs a component from this machine's store. Conda packages have to be unpacked at their final path."""
         made = {}
         if install.kind == "conda":

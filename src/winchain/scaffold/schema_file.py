@@ -1,0 +1,15 @@
+"""Writes the JSON Schema that editors check toolchains.toml with."""
+
+from pathlib import Path
+
+from winchain import recipes
+from winchain.components.schema import describe
+from winchain.config.names import RECIPES
+from winchain.store.generated_json import Seal
+
+NAME = "toolchains.schema.json"
+SEAL = Seal("$comment", "Written by `invoke schema`: {}".format)
+
+
+def write(root: Path) -> None:
+    SEAL.write(root / NAME, describe({name: recipes.built_in(name).options for name in RECIPES}))
