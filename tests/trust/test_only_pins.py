@@ -39,6 +39,16 @@ def test_a_path_in_the_projects_own_code_fails_the_run(project):
     assert f"read {HEADER}, which belongs to this machine" in project.winchain("build", "p", code=1).err
 
 
+def test_a_refused_build_is_refused_again_and_passes_once_it_is_mended(project):
+    project.with_cmake(ONE_PROGRAM)
+    project.write("src/m.c", f'#include "{HEADER}"\nint main(void) {{ return 0; }}')
+    for _ in range(2):
+        assert "which belongs to this machine" in project.winchain("build", "p", code=1).err
+    project.write("src/m.c", "int main(void) { return 0; }")
+    project.cmake_lists(f"{ONE_PROGRAM}message(STATUS mended)")
+    project.winchain("build", "p")
+
+
 def test_a_folder_that_the_user_names_is_searched(project):
     project.with_cmake(ONE_PROGRAM + LOOKS, 'options.defines.CMAKE_PREFIX_PATH = "/usr"')
     assert "found /usr/include " in project.winchain("configure", "p").out

@@ -44,6 +44,7 @@ class Inputs:
         self, facts: SourceFacts, folders: Folders, toolchain: Iterable[str], scripts_read: Sequence[str] | None = None
     ) -> None:
         self.facts, self.folders, self.scripts_read = facts, folders, scripts_read
+        self.running_step = ""
         self.git_calls = 0  # how often a step of this run has opened the project's repository
         self.source = normal(folders.source, "")
         self.surroundings = normal(folders.source, facts.surroundings)
@@ -180,6 +181,7 @@ class Inputs:
             elif not (below(path, self.source) and Path(path).is_dir()):
                 roots.append(path)
         self._memo.setdefault("roots", {})[step] = roots
+        self._memo.setdefault("learnt by", {})[step] = self.running_step
         for root in set(roots) - self._outside.keys():
             files = self._files_at(root)
             for path in files:  # the step may have read it before it was saved again
@@ -197,8 +199,12 @@ class Inputs:
         write_json(self._file, self._memo | {"stamps": self._stamps})
 
     def system_files_read(self) -> list[str]:
-        """Return the headers and libraries of Linux's own packages that were read. Wine reaches those as drive Z."""
-        outside = (root for root in self.roots() if not below(root, self.surroundings))
+        """Return the headers and libraries of Linux's own packages that the running step read.
+
+        Wine reaches those as drive Z. What later steps read in an earlier run is left out: it may be mended by now.
+        """
+        own = [name for name, step in self._memo.get("learnt by", {}).items() if step == self.running_step]
+        outside = (root for name in own for root in self.roots(name) if not below(root, self.surroundings))
         paths = (root.removeprefix("z:").replace("\\", "/") if "WINELOADER" in os.environ else root for root in outside)
         return [path for path in paths if path.startswith(_MACHINES) and _HEADER_OR_LIBRARY.search(path)]
 

@@ -105,6 +105,7 @@ class StepRun:
 
     def _carry_out(self, log: Masked, kept: Collection[Path]) -> Ending:
         context, step = self._context, self._step
+        context.inputs.running_step = step.name
         with machine_runtime.hidden(context, step):
             ending = self._test(log) if step.runs_tests else self._handler.carry_out(log, self._same_settings)
         if not ending.passed:
