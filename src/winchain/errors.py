@@ -29,6 +29,10 @@ class Refused(WinchainError):
     exit_code = 2
 
 
+class Unsolvable(Refused):
+    """No set of Python packages meets the requirements."""
+
+
 class Unreachable(Failed):
     """An address gave no usable answer."""
 

@@ -41,7 +41,10 @@ class PlannedRun:
         own = ProjectInputs(selection, self.workspace.root, source.state)
         found = own.fingerprints(portable=bool(selection.versions), sent=not self.target.is_here)
         for need in needed:
-            found |= inputs.of_need(need.matrix, need.fingerprints)
+            if need.matrix == selection.project_name:  # it built this cell's wheel, and knows what that read
+                found = {**need.fingerprints, **found}
+            else:
+                found |= inputs.of_need(need.matrix, need.fingerprints)
         return found
 
     def job(self, source: HeldSource, needed: Sequence[Report] = ()) -> Job:

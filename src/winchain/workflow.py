@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, closing, redirect_stdout, suppres
 from dataclasses import replace
 from pathlib import Path
 
-from winchain import preparing, targets, terminal
+from winchain import preparing, shared_wheels, targets, terminal
 from winchain.checks import after_run, reproducing
 from winchain.config import text
 from winchain.error_handling import explained
@@ -54,6 +54,17 @@ def run_selection(phase: str, workspace: Workspace, selection: Selection, flags:
     preparing.check_flags(phase, flags)
     selection = preparing.with_source(selection, flags.source)
     needed = _build_needs(workspace, selection, flags, subfolder)
+    if phase != "configure" and not any(need.exit_code for need in needed):
+        plain = _for_another_run(flags)
+        wheel = shared_wheels.provide(
+            workspace,
+            selection,
+            flags,
+            subfolder,
+            lambda cell: run_selection("build", workspace, cell, plain, subfolder),
+        )
+        if wheel:
+            selection, needed = replace(selection, shares_wheel=True), [*needed, wheel]
     if not flags.reproduce or flags.dry_run:
         return _run(phase, workspace, selection, flags, subfolder, needed)
     flags = replace(flags, clean=True)
@@ -142,9 +153,14 @@ def _about_left_out(job: Job, target: Target) -> list[str]:
     return [note]
 
 
+def _for_another_run(flags: Flags) -> Flags:
+    """Return the flags without those that are only about the project that the user named."""
+    return replace(flags, source=None, filter=None, require_tests=False, rerun_failed=False)
+
+
 def _build_needs(workspace: Workspace, selection: Selection, flags: Flags, subfolder: str) -> list[Report]:
-    """In order. Flags that are about the project itself do not reach them."""
-    flags = replace(flags, source=None, filter=None, require_tests=False, rerun_failed=False)
+    """Build the projects that this one needs, in order, and return their reports."""
+    flags = _for_another_run(flags)
     reports: dict[str, Report] = {}
     for need in selection.needs():
         verb = "would be" if flags.dry_run else "is"

@@ -13,7 +13,7 @@ from winchain.agent.services import wine_packages
 from winchain.components import toolchain
 from winchain.config.pins import File, digest
 from winchain.lock.workspace import Workspace
-from winchain.store import channels, downloads, indexes, places, tools
+from winchain.store import channels, downloads, places, solving, tools
 
 
 def _remembered(key, solve):
@@ -35,7 +35,7 @@ def conda(spec, platform=None):
 @cache
 def windows_wheel(requirement):
     name = requirement.partition("==")[0]
-    files = _remembered(requirement, lambda: indexes.solve([requirement], "win-64", "3.12"))
+    files = _remembered(requirement, lambda: solving.wheels([requirement], "win-64", "3.12"))
     return downloads.fetch([file for file in files if file.name == name])[0]
 
 

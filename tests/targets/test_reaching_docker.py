@@ -13,7 +13,7 @@ from tests.support.sshd import program as openssh
 from tests.support.user import REPOSITORY
 from tests.support.windows import program
 from winchain.agent.services import wine, wine_server
-from winchain.store import downloads, indexes
+from winchain.store import downloads, solving
 from winchain.targets.images.engine import Engine
 
 pytestmark = pytest.mark.linux
@@ -62,7 +62,7 @@ def test_an_engine_is_reached_over_ssh(tmp_path, monkeypatch):
 def test_a_stopped_engine_on_windows_is_named_as_that(tmp_path):
     """With the SDK's named pipe and pywin32, under Wine."""
     needed = ["docker", "platformdirs", "packaging", "rich", "truststore", "filelock", "tomlkit"]
-    for wheel in downloads.fetch(indexes.solve(needed, "win-64", "3.12")):
+    for wheel in downloads.fetch(solving.wheels(needed, "win-64", "3.12")):
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(tmp_path)
     locked = wine.pinned(tools.locked("portable", "wine"))

@@ -91,11 +91,19 @@ function Save-Address([Uri] $Uri, [string] $Path) {
 function Save-From([string] $Source, $File, [string] $Path) {
     if ($Source -eq 'pip') {
         $python = Join $Places['python'] $Spec.python
-        $wheel = [IO.Path]::GetFileNameWithoutExtension($File.filename).Split('-')
-        $tags = @("--platform=$($wheel[-1].Split('.')[-1])", "--abi=$($wheel[-2])", "--python-version=$($Spec.pythonVersion)")
+        if ($File.sourceOf) {
+            $wanted, $flags = $File.sourceOf, @("--no-binary=$($File.sourceOf.Split('=')[0])")
+        }
+        else {
+            $wheel = [IO.Path]::GetFileNameWithoutExtension($File.filename).Split('-')
+            $wanted = "$($wheel[0])==$($wheel[1])"
+            $flags = @('--only-binary=:all:', "--platform=$($wheel[-1].Split('.')[-1])", "--abi=$($wheel[-2])",
+                "--python-version=$($Spec.pythonVersion)")
+        }
+        if ($File.index) { $flags += "--index-url=$($File.index)" }
         $request = Join $Temp 'request.txt'
-        [IO.File]::WriteAllText($request, "$($wheel[0])==$($wheel[1]) --hash=sha256:$($File.sha256)")
-        Invoke-Checked (@($python, '-m', 'pip', 'download', '--no-deps', '--no-cache-dir', '--only-binary=:all:') + $tags +
+        [IO.File]::WriteAllText($request, "$wanted --hash=sha256:$($File.sha256)")
+        Invoke-Checked (@($python, '-m', 'pip', 'download', '--no-deps', '--no-cache-dir') + $flags +
             @('-r', $request, '-d', [IO.Path]::GetDirectoryName($Path))) | Out-Null
     }
     elseif ($Source -eq 'conda') {

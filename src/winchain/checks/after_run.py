@@ -13,12 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from winchain import __version__
+from winchain.checks import stable_abi
 from winchain.config.pins import digest
 from winchain.files.disk import read_state, write_json
 from winchain.files.ledger import Ledger
 from winchain.flags import Flags, tests_required
 from winchain.lock.workspace import Selection
-from winchain.plan import RESULT_WAIVERS, Lookup, Plan, Result, StepResult
+from winchain.plan import RESULT_WAIVERS, STABLE_ABI, Lookup, Plan, Result, StepResult
 from winchain.recipes import mingw_limits
 from winchain.reports.report import NO_TESTS_FIX, Report, find_artifacts, hash_artifacts
 from winchain.sources import reads
@@ -46,6 +47,8 @@ def checked(
     report = _audited(
         report, selection, debug, result.supplied, places.work(root, selection.name) / f"audit-on-{report.on}.json"
     )
+    if STABLE_ABI not in selection.project.waive:
+        report = stable_abi.checked(report, places.work(root, selection.name) / "stable-abi.json")
     undeclared = reads.undeclared(result.reads, selection, root)
     if undeclared and report.status in ("passed", "skipped"):
         reason = (

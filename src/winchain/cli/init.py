@@ -16,17 +16,22 @@ def init(
     offline: bool = False,
     recipe: str | None = None,
     compiler: str | None = None,
+    linux_runners: bool = False,
 ) -> Outcome:
     root = Path.cwd()
     if example and recipe:
         raise Refused("--example and --recipe each write a whole set-up.", "Give one of them.")
     if recipe and compiler:
         raise Refused("--recipe brings its own compiler.", "Leave out --compiler.")
+    if linux_runners and not workflows:
+        raise Refused("--linux-runners is about the workflows.", "Add --workflows.")
     if workflows and (root / NAME).exists() and not (example or recipe or compiler):
-        terminal.say(f"Wrote {', '.join(written := github.write(root)) or 'nothing'}.")
+        terminal.say(f"Wrote {', '.join(written := github.write(root, linux_runners)) or 'nothing'}.")
         github.warn_of_obstacles()
         return {"written": written}, 0
-    written = first_files.write(root, example, recipe, compiler) + (github.write(root) if workflows else [])
+    written = first_files.write(root, example, recipe, compiler) + (
+        github.write(root, linux_runners) if workflows else []
+    )
     terminal.say(f"Wrote {', '.join(written)}.")
     try:
         lock.lock(offline=offline)

@@ -16,7 +16,7 @@ from winchain.config.pins import File, Pin
 from winchain.errors import Refused, suggest
 from winchain.lock import gaps
 from winchain.lock.workspace import Selection, Workspace
-from winchain.recipes import planning, repairing
+from winchain.recipes import helpers, planning
 from winchain.reports.sbom import SEAL
 from winchain.reports.sbom import sbom as bill
 from winchain.store.mirror import Mirror
@@ -61,13 +61,13 @@ def _add_source(mirror: Mirror, selection: Selection, seen: set[object]) -> Iter
         yield from _add_repository(mirror, source.git, pin.commit, seen)
 
 
-def repair_tools(selection: Selection) -> list[File]:
-    """Return the files of the tools that finish its results, on any of its toolchain's machines."""
+def recipe_tools(selection: Selection) -> list[File]:
+    """Return the files of the tools that its recipe brings along, on any of its toolchain's machines."""
     files = []
     for platform in toolchain.platforms(selection.toolchain):
         with suppress(Refused):  # it cannot be built there
             _, work = planning.plan(selection, platform, "build")
-            files += [file for helper in work.helpers if helper.name == repairing.NAME for file in helper.files]
+            files += [file for helper in work.helpers if helper.name in helpers.NAMES for file in helper.files]
     return files
 
 
@@ -109,7 +109,7 @@ def mirror(folder: str, project: list[str] | None = None, verify: bool = False, 
             *files,
             *_runners(config, toolchains),
             *_unpackers(config, toolchains),
-            *(file for selection in selections for file in repair_tools(selection)),
+            *(file for selection in selections for file in recipe_tools(selection)),
         ]
     )
     uncovered = [what for wanted, pins in toolchains for what in _add_toolchain(copy, wanted, pins, seen)]
@@ -131,7 +131,7 @@ def sbom(toolchain: str | None = None, output: str | None = None, json: bool = F
     wanted, pins = workspace.toolchain_pins(toolchain or next(iter(workspace.config.toolchains)))
     is_project = toolchain and toolchain not in workspace.config.toolchains
     selection = workspace.select(toolchain) if toolchain and is_project else None
-    document = bill(wanted.name, pins, selection, repair_tools(selection) if selection else [])
+    document = bill(wanted.name, pins, selection, recipe_tools(selection) if selection else [])
     if output:
         SEAL.write(Path(output), document)
     elif not json:

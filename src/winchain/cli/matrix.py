@@ -40,13 +40,15 @@ class CellChoice:
     pairwise: bool
     images: bool
     cell: Sequence[str] | None  # only these
+    linux_runners: bool
 
     def of(self, workspace: Workspace) -> list[Cell]:
         known = workspace.cell_names()
         for name in (name for name in self.cell or () if name not in known):
             raise Refused(f'There is no cell "{name}".', suggest(name, known))
         chosen = cells.choose(workspace, self.project, self.changed_since, self.pairwise)
-        return [cell for cell in chosen if not self.cell or cell.name in self.cell]
+        wanted = (cell for cell in chosen if not self.cell or cell.name in self.cell)
+        return [replace(cell, prefers_linux=self.linux_runners) for cell in wanted]
 
 
 def matrix(
@@ -61,6 +63,8 @@ def matrix(
 ) -> Outcome:
     if format not in (None, "json") and (run or failed or report):
         raise Refused("--format lists jobs for another system to run.", "Leave out --run, --failed and --report.")
+    if choice.linux_runners and not format:
+        raise Refused("--linux-runners is for a list of jobs.", "Add --format, or use --on wine.")
     workspace = Workspace.open()
     if run or failed:
         return _run(workspace, choice, flags, failed)

@@ -132,6 +132,9 @@ def _init(parser: ArgumentParser) -> None:
         choices=("gcc", "msvc"),
         help="gcc or msvc, for Windows (default: gcc, unless the project needs msvc)",
     )
+    parser.add_argument(
+        "--linux-runners", action="store_true", help="with --workflows: build and test on Linux, under Wine"
+    )
     _add_shared(parser, "offline", "json")
 
 
@@ -173,12 +176,16 @@ def _up_to(phase: str) -> Callable[[ArgumentParser], None]:
 
 def _package(parser: ArgumentParser) -> None:
     parser.add_argument("--project", help=_PROJECT)
+    parser.add_argument("--matrix", action="store_true", help="make one release of all the cells of its matrix")
     _add_shared(parser, "offline", "json")
 
 
 def _matrix(parser: ArgumentParser) -> None:
     parser.add_argument("--project", help="only this project's matrix")
     parser.add_argument("--format", help="json, github, azure, gitlab or kubernetes")
+    parser.add_argument(
+        "--linux-runners", action="store_true", help="with --format: put the cells that have wine on Linux machines"
+    )
     parser.add_argument("--changed-since", help="only the cells whose inputs differ from this git revision")
     parser.add_argument("--pairwise", action="store_true", help="only enough cells to cover every pair of versions")
     parser.add_argument("--images", action="store_true", help="one entry per distinct image, in place of the cells")

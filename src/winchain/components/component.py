@@ -34,6 +34,7 @@ class Request:
     target: str
     platforms: tuple[str, ...]
     python: str = ""
+    cuda: str = ""  # the series that was chosen, if the settings depend on it
     spare_platforms: tuple[str, ...] = ()  # those that the user did not name, and that are not this machine's
 
     @property

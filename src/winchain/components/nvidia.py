@@ -39,7 +39,7 @@ def published(package: str) -> dict[str, str]:
 
 def solve(requirement: str, request: Request) -> tuple[File, ...]:
     try:
-        return store.indexes.solve([requirement], _WINDOWS, "3.12")
+        return store.solving.wheels([requirement], _WINDOWS, "3.12")
     except Refused as error:
         raise request.place.refuse(error.cause, "Choose a release whose Windows wheels your index has.") from None
 

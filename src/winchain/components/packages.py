@@ -123,7 +123,7 @@ class Wheels(Packaged):
 
     def files(self, version: str, request: Request, platform: str, policy: FeedPolicy) -> tuple[File, ...]:
         wanted = [f"{name}=={version}" for name in self.requirements(request)]
-        return store.indexes.solve(wanted, self.wheel_platform(request, platform), "3.12")
+        return store.solving.wheels(wanted, self.wheel_platform(request, platform), "3.12")
 
     def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         renames = ((r"^[^/]+\.data/(data/)?", ""),)

@@ -15,10 +15,36 @@ from winchain.toolchain.description import Machines
 
 Requirement = Annotated[str, Shape(r"\w[\w.-]*(\[[\w., -]*\])?( *[<>=!~(;][^@\r\n]*)?", "a package and its range")]
 
+Index = Annotated[str, Shape(r"(https?|file)://[^@/\s]*(/[^\s?#]*)?", "an address with no password and no query")]
+CUDA_TAG = "@{cuda-tag}"  # in the address of an index: cu130 for CUDA 13.0
+
+
+@dataclass(frozen=True)
+class FromIndex:
+    """A requirement that comes from an index of its own, which serves no other package."""
+
+    package: Requirement
+    index: Index
+
 
 @dataclass(frozen=True)
 class RequirementsSettings:
-    packages: tuple[Requirement, ...]
+    packages: tuple[Requirement | FromIndex, ...]
+
+    @property
+    def texts(self) -> list[str]:
+        return [each.package if isinstance(each, FromIndex) else each for each in self.packages]
+
+    @property
+    def own_indexes(self) -> dict[str, str]:
+        """Return the address of each index that a requirement names, by the package's name."""
+        return {
+            store.solving.name_of(each.package): each.index for each in self.packages if isinstance(each, FromIndex)
+        }
+
+    @property
+    def follows_cuda(self) -> bool:
+        return any(isinstance(each, FromIndex) and CUDA_TAG in each.index for each in self.packages)
 
 
 class Requirements(Packaged):
@@ -29,7 +55,7 @@ class Requirements(Packaged):
     more_facts = ("torch-cuda",)
 
     def facts(self, pin: Pin) -> dict[str, str]:
-        """Of the wheels for Windows, where there are any."""
+        """Return the facts of the wheels for Windows, where there are any."""
         files = [file for file in pin.files if file.platform == "win-64"] or pin.files
         versions = {file.name or "": file.version or "" for file in files}
         facts = super().facts(pin)
@@ -42,10 +68,14 @@ class Requirements(Packaged):
     def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
         if not request.python or not request.settings.packages:
             raise request.place.refuse("it needs a python, and a package.", 'Add python = "3.12.*", or remove it.')
+        if request.settings.follows_cuda and not request.cuda:
+            raise request.place.refuse(f"{CUDA_TAG} needs a cuda in the toolchain.", "Add one, or write the tag out.")
         return [Pin(f"py{request.python}", request.inputs)]
 
     def files(self, version: str, request: Request, platform: str, policy: FeedPolicy) -> tuple[File, ...]:
-        return store.indexes.solve(request.settings.packages, platform, request.python)
+        tag = "cu" + request.cuda.replace(".", "")
+        own = {name: index.replace(CUDA_TAG, tag) for name, index in request.settings.own_indexes.items()}
+        return store.solving.packages(request.settings.texts, platform, request.python, own)
 
     def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         files = tuple(replace(file, platform=None) for file in pin.files_for(machines.platform))

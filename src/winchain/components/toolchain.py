@@ -12,7 +12,7 @@ from winchain.config import typed
 from winchain.config.model import Toolchain, ToolchainKeys, Want
 from winchain.config.pins import Pin, digest
 from winchain.config.text import Place
-from winchain.config.versions import Range
+from winchain.config.versions import Range, series
 from winchain.errors import suggest
 from winchain.plan import PLACEHOLDERS, Environment
 from winchain.store.tools import ToolInstall
@@ -127,11 +127,12 @@ def requests(toolchain: Toolchain) -> dict[str, Request]:
 
 
 def in_context(request: Request, pins: Mapping[str, Pin]) -> Request:
-    """Which wheels a requirement means depends on the Python that was chosen."""
+    """Return the request with the chosen Python and CUDA, which decide the wheels that a requirement means."""
     if request.name != "requirements" or "python" not in pins:
         return request
     python = abi_version(pins["python"])
-    return replace(request, python=python, inputs=digest(request.inputs, python))
+    cuda = series(pins["cuda"].version) if "cuda" in pins and request.settings.follows_cuda else ""
+    return replace(request, python=python, cuda=cuda, inputs=digest(request.inputs, python + cuda))
 
 
 def fits(request: Request, pin: Pin) -> bool:

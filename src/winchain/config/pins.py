@@ -23,7 +23,7 @@ def digest(*facts: object, length: int = 8) -> str:
 class File:
     """A vendor's file has a `url`. A package has a `name` and a `file`.
 
-    Its `channel` is its folder on a server of conda or Debian.
+    Its `channel` is its folder on a server of conda or Debian. A Python package has an `index` if it names its own.
     """
 
     platform: Word | None = None
@@ -34,6 +34,7 @@ class File:
     url: Address | None = None
     sha256: Sha256 | None = None
     size: int | None = None
+    index: Address | None = None
 
     @property
     def filename(self) -> str:

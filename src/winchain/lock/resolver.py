@@ -158,6 +158,7 @@ class Resolver:
         if key not in self._completed:
             new = pin not in (locked := self.locked.get(request.name, ()))
             errors: list[WinchainError] = []
+            left_out = {}
             for platform in request.platforms:
                 gap = component.gap(pin, platform)
                 if gap and (new or retry):
@@ -166,11 +167,12 @@ class Resolver:
                     except WinchainError as error:
                         errors.append(error)
                         if platform not in request.spare_platforms:
-                            self.left_out[f"{request.name} {pin.version} lacks {gap}"] = error
+                            left_out[f"{request.name} {pin.version} lacks {gap}"] = error
             # A package without any file is no pin. A lost look-up must not erase a known digest either.
             needs_files = component.ranged or isinstance(component, Packaged)
             if errors and new and not pin.files and (needs_files or any(fits(request, earlier) for earlier in locked)):
                 raise errors[0]
+            self.left_out |= left_out
             self._completed[key] = pin
         return self._completed[key]
 

@@ -8,8 +8,8 @@ from winchain.components import COMPONENTS, in_order, toolchain
 from winchain.components.component import FeedPolicy
 from winchain.config.model import Toolchain
 from winchain.config.pins import Lock, LockedCell, MatrixPins, Pin, SourcePin
-from winchain.errors import Refused, Unreachable, suggest
-from winchain.lock import gaps, matrix
+from winchain.errors import Refused, Unreachable, Unsolvable, suggest
+from winchain.lock import gaps, matrix, torch_axis
 from winchain.lock.resolver import Clash, Pins, Resolver
 from winchain.lock.rules import Rules, explain
 from winchain.lock.workspace import Workspace, source_inputs
@@ -122,7 +122,7 @@ class _Updater:
         project, axes = self.config.projects[name], self.config.matrices[name]
         old = self.old.matrices[name].cells if name in self.old.matrices else {}
         base = {key: pin for key, pin in toolchains[project.toolchain].items() if key not in axes}
-        bump = self._bump_in(project.toolchain) if self.bump in axes else None
+        bump = self._bump_in(project.toolchain) if self.bump in (*axes, "requirements") else None
         locked = {}
         for cell in cells:
             if cell.is_excluded:
@@ -134,6 +134,11 @@ class _Updater:
                 pins = self._complete(cell.toolchain, pins, rules)
             except Clash as clash:
                 locked[cell.label] = LockedCell(excluded=str(clash))
+                continue
+            except Unsolvable as error:
+                if not (torch_axis.NAME in axes and torch_axis.is_unavailable(error)):
+                    raise
+                locked[cell.label] = LockedCell(excluded="Its index has no such torch for this Python and CUDA.")
                 continue
             locked[cell.label] = LockedCell(pins)
             moved = _changes(f"matrix {name}", before, pins)

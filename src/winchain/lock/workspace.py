@@ -31,9 +31,9 @@ class Selection:
     versions: Mapping[str, str]  # a cell's axes
     transient: bool = False  # what is learnt about its pins is not written to the file
     variant_of: str = ""  # the name that was asked for, if --set or --toolchain has changed it
-    needed: Mapping[str, "Selection"] = field(
-        default_factory=dict
-    )  # at least those that it needs, as the file has them
+    # At least the projects that it needs, as the file has them.
+    needed: Mapping[str, "Selection"] = field(default_factory=dict)
+    shares_wheel: bool = False  # it builds nothing, and tests a wheel that was built for several cells
 
     def needs(self) -> list["Selection"]:
         """All that has to be built first, in order, with this selection's toolchain."""

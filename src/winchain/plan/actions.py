@@ -17,7 +17,7 @@ class Run:
     """Start the step's program, if it has one."""
 
     without_toolchain: bool = False  # it gets the environment of a machine that has only the locked Python
-    is_set_up: bool = False  # in the test phase: it prepares the tests, and is not one itself
+    venv: str = ""  # a virtual environment to activate
     kind: str = "run"
 
 
@@ -61,6 +61,18 @@ class BuildInCopy:
 
 
 @dataclass(frozen=True)
+class InstallPackages:
+    """Install into a virtual environment with the step's command. One that has the packages, and is unchanged, is kept."""
+
+    venv: str
+    create: Sequence[str]  # the command that makes it, empty
+    packages: Sequence[str] = ()  # these follow the step's command
+    wheels: str = ""  # a pattern for the project's own, which replace those of the last run
+    project: str = ""  # a folder whose pyproject.toml adds its build requirements
+    kind: str = "install-packages"
+
+
+@dataclass(frozen=True)
 class CTest:
     spares_gpu_tests: bool = False  # on a machine without a GPU, the tests that need one are skipped
     kind: str = "ctest"
@@ -94,7 +106,7 @@ class FinishWheels:
     kind: str = "finish-wheels"
 
 
-Action = Run | Configure | Compile | Install | BuildInCopy | CTest | MesonTest
+Action = Run | Configure | Compile | Install | BuildInCopy | InstallPackages | CTest | MesonTest
 Finish = FinishFiles | FinishWheels
 _BY_KIND: Mapping[str, Any] = {each.kind: each for each in get_args(Action | Finish)}
 

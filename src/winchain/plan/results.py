@@ -73,6 +73,7 @@ class Result:
     slowest: list[tuple[str, float]] = field(default_factory=list)
     emulator: str | None = None  # the Wine that ran the tests
     reads: list[str] = field(default_factory=list)  # files and folders outside the source, and .git for its history
+    project_version: str = ""  # as the project told its build system
     build_type: str = ""  # as a preset chose it
     supplied: dict[str, str] = field(default_factory=dict)  # the toolchain's DLLs, and whose each is
     lookups: list[Lookup] = field(default_factory=list)

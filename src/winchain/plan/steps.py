@@ -48,7 +48,7 @@ class Step:
     @property
     def runs_tests(self) -> bool:
         """Whether it runs tests, and does not only compile them or prepare for them."""
-        is_command = isinstance(self.action, Run) and not self.action.is_set_up and bool(self.argv)
+        is_command = isinstance(self.action, Run) and bool(self.argv)
         return self.phase == "test" and (is_command or isinstance(self.action, CTest | MesonTest))
 
     @property

@@ -1,15 +1,17 @@
 """A Windows wheel from Linux. The back end runs under this machine's Python, and compiles against Windows' one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from winchain.components.python import abi_version
 from winchain.plan import Check, Step
+from winchain.plan.actions import InstallPackages
 from winchain.recipes import mingw_limits, venv
+from winchain.recipes.helpers import WINDOWS_UV, uv
 from winchain.recipes.recipe import Build
 from winchain.store.tools import ToolInstall
 
 _PYTHON = "@{windows-python}"
+TEST_PYTHON = f"{venv.FOR_TESTS}/Scripts/python.exe"
 
 
 def abi(build: Build[object]) -> str:
@@ -41,7 +43,7 @@ def helpers(build: Build[object]) -> list[ToolInstall]:
             for wheel in wheels
             if wheel.name == "numpy"
         ]
-        found += [ToolInstall("windows-wheels", pin.version, "files", wheels)]
+        found += [ToolInstall("windows-wheels", pin.version, "files", wheels), uv("win-64", WINDOWS_UV)]
     return found
 
 
@@ -98,14 +100,17 @@ def cmake_settings(build: Build[object]) -> str:
     return "\n".join([*lines, ""])
 
 
-def tests(build: Build[object], packages: Sequence[str], pytest: Step) -> list[Step]:
-    """Under Wine, with Windows' Python."""
-    python, variables = "@{build}/test-env/Scripts/python.exe", {"PIP_CONFIG_FILE": "nul", "PIP_FIND_LINKS": ""}
-    create, install = venv.create(build, "test-env", "test", packages)
-    found = ["--find-links", "@{windows-wheels}"] if "requirements" in build.pins else []
-    steps = [
-        replace(create, argv=[f"{_PYTHON}/python.exe", "-B", *create.argv[1:]], env=variables),
-        replace(install, argv=[python, *install.argv[1:], *found], env=variables),
-        replace(pytest, argv=[python, *pytest.argv[1:]]),
-    ]
-    return list(map(build.launcher.program, steps))
+def test_environment(build: Build[object], packages: Sequence[str]) -> Step:
+    """Return the step that makes the tests' environment under Wine, with Windows' Python."""
+    locked = f"{_PYTHON}/python.exe"
+    if "requirements" in build.pins:
+        install = venv.with_uv("@{windows-uv}/scripts/uv.exe", TEST_PYTHON, "@{windows-wheels}")
+    else:
+        install = venv.with_pip(TEST_PYTHON, TEST_PYTHON)
+    wanted = [*packages, venv.pip_for_tests(build, f"{_PYTHON}/Lib")]
+    create = ["@{wine}", *venv.empty(locked, venv.FOR_TESTS)]
+    if "requirements" not in build.pins:  # this Python has pip only inside ensurepip
+        create.remove("--without-pip")
+    action = InstallPackages(venv.FOR_TESTS, create, wanted, f"{venv.WHEELS}/*.whl")
+    variables = {"PIP_CONFIG_FILE": "nul", "PIP_FIND_LINKS": ""}
+    return build.launcher.program(Step("test-env", install, "test", env=variables, essential=True, action=action))

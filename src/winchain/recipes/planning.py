@@ -50,10 +50,10 @@ def check_options(workspace: Workspace) -> None:
     for name, axes in workspace.config.matrices.items():
         project = workspace.config.projects[name]
         kind, place = recipe_of(project).options, Place(workspace.config.document, ("matrix", name))
-        for axis in filter(matrix.is_option, axes):
+        for axis in (axis for axis in axes if matrix.is_option(axis, project)):
             if axis.partition(".")[0] not in typed.keys_of(kind):
-                choices = [*COMPONENTS, *typed.keys_of(kind), "arch", "exclude"]
-                fix = "An axis is a component, arch, or an option of the recipe. " + suggest(axis, choices)
+                choices = [*COMPONENTS, *typed.keys_of(kind), "arch", "torch", "exclude"]
+                fix = "An axis is a component, arch, torch, or an option of the recipe. " + suggest(axis, choices)
                 raise (place / axis).refuse(f'unknown axis "{axis}".', fix)
             for want in axes[axis]:
                 typed.read(kind, project.with_options({axis: want.value}).options, place)
@@ -116,6 +116,7 @@ def plan(
         for need in needs
     ]
     provided = toolchain.provided(pins, machines, prefixes)
+    shared = [attaching.placeholder(selection.project_name)] if selection.shares_wheel else []
     uses_machine = machine_libraries.are_wanted(project)
     build = Build(
         name=selection.name,
@@ -136,6 +137,7 @@ def plan(
         passed=project.passed,
         public=project.public_env,
         needs=list(needs.values()),
+        shared_wheel="".join(f"@{{{name}}}" for name in shared),
     )
     work = _with_promises(recipe.work(build), build)
     if len({step.name for step in work.steps}) < len(work.steps):
@@ -146,7 +148,10 @@ def plan(
         proofs = proving.chains(build, any_version=flags.allow_drift and work.prove == "once")
     every_step = [*work.steps, *(step for chain in proofs.values() for step in chain)]
     setup = provided.environment
-    attached, runtimes = [*needs, *(helper.name for helper in work.helpers)], [*work.runtimes, *provided.runtimes]
+    attached, runtimes = (
+        [*needs, *shared, *(helper.name for helper in work.helpers)],
+        [*work.runtimes, *provided.runtimes],
+    )
     paths = {name: [*work.paths.get(name, ()), *setup.paths.get(name, ())] for name in {**work.paths, **setup.paths}}
     if project.extra_path:  # after the toolchain's, so that they hide no locked program
         paths["PATH"] = [*paths.get("PATH", ()), *map(_from_source, project.extra_path)]

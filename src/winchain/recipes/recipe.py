@@ -40,6 +40,7 @@ class Build(Generic[Options_co]):
     passed: Sequence[str] = ()  # patterns of the caller's variables that the project gets
     public: Sequence[str] = ()  # patterns of those that are no secrets
     needs: Sequence[str] = ()  # the projects that are built first
+    shared_wheel: str = ""  # the folder of another cell's results, whose wheel this cell only tests
 
     @property
     def launcher(self) -> Launcher:

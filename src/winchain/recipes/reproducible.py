@@ -7,7 +7,7 @@ Wherever it can, winchain tells the compiler itself, which holds for every build
 from dataclasses import replace
 
 from winchain.config.pins import digest
-from winchain.plan import WRAPPED, WRAPPERS
+from winchain.plan import VENVS, WRAPPED, WRAPPERS
 from winchain.plan.actions import BuildInCopy
 from winchain.recipes import debug_info
 from winchain.recipes.recipe import Build, Work
@@ -70,7 +70,7 @@ def _folders(build: Build[object], with_work: bool, in_copy: bool) -> list[tuple
     outer = [("@{source-parent}", ".."), ("@{source}", "."), ("@{tools}", "tools"), ("@{tools-resolved}", "tools")]
     work = [("@{work}/build", "build"), *((f"@{{need-{name}}}", f"needs/{name}") for name in build.needs)]
     # Meson names the sources by their paths from its folder, which lies one level below the build folder.
-    inner = [("@{source-copy}", ".")] if in_copy else [("../@{source-from-build}", ".")]
+    inner = [(VENVS, "venvs"), ("@{source-copy}", ".")] if in_copy else [("../@{source-from-build}", ".")]
     return [*outer, *work, *inner] if with_work else outer
 
 
@@ -145,7 +145,7 @@ def files(build: Build[object]) -> dict[str, str]:
 
 
 def setuptools_env(build: Build[object]) -> dict[str, str]:
-    """pip keeps a build's requirements in a folder of a random name, which debug information would hold."""
+    """Return the flags for a build with setuptools, without the debug information that Python's own flags ask for."""
     flags = [] if tells_the_compiler(build) else [f'"{flag}"' for flag in _flags(build, in_copy=True)]
     if _family(build) == "msvc" and flags and not build.provided.sycl:
         return {"_CL_": " ".join([*flags, *(["/Z7"] if debug_info.is_wanted(build) else [])])}

@@ -5,7 +5,7 @@ from typing import Literal
 
 from winchain.plan import Step
 from winchain.plan.actions import Bundling, FinishFiles, FinishWheels, Install
-from winchain.recipes import repairing
+from winchain.recipes import helpers
 from winchain.recipes.recipe import Build, Work
 
 Bundle = bool | Literal["all"]
@@ -36,5 +36,5 @@ def finished(work: Work, build: Build[object]) -> Work:
     finishes = [finish for step in steps for finish in step.after]
     has_wheels = any(isinstance(finish, FinishWheels) for finish in finishes)
     needs_tool = has_wheels or (for_linux and finishes and wanted != "none")
-    tools = [repairing.tool(build.machines, has_wheels)] if needs_tool else []
+    tools = [helpers.repair_tool(build.machines, has_wheels)] if needs_tool else []
     return replace(work, steps=steps, helpers=[*tools, *work.helpers])

@@ -1,33 +1,13 @@
-"""Any PEP 517 project: build its wheel, install that into a fresh environment, and run pytest."""
+"""Any PEP 517 project: build its wheel, install that into a fresh environment, and test it there."""
 
-import glob
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-
-from winchain.components.requirements import Requirement
-from winchain.config.typed import Count, PathText
-from winchain.plan import Check, Step
+from winchain.plan import SYMBOLS, Step
 from winchain.plan.actions import BuildInCopy, FinishWheels
-from winchain.recipes import cmake, cross_wheel, reproducible, results, venv
+from winchain.recipes import cmake, cross_wheel, helpers, reproducible, results, venv, wheel_tests
 from winchain.recipes.recipe import Build, Recipe, Work
+from winchain.recipes.wheel_options import WheelOptions
 
 _AS_BUILT = "@{build}/wheel"
-_PLUGINS = ("from_the_wheel", "keep_junit")
-
-
-@dataclass(frozen=True)
-class WheelOptions:
-    subdir: PathText | None = None
-    config_settings: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)
-    timeout: Count | None = None
-    tests: tuple[PathText, ...] = ("tests",)
-    test_args: tuple[str, ...] = ()
-    test_requires: tuple[Requirement, ...] = ("pytest",)
-    test_filter: str | None = None
-    test_timeout: Count | None = None
-    bundle: results.Bundle = True
-    symbols: bool = False
+_ASKED_FOR = "@{build}/asked-for"  # the packages that the back end names only when it runs
 
 
 def _compiler_env(build: Build[WheelOptions]) -> dict[str, str]:
@@ -73,9 +53,7 @@ def _toolchain_file(build: Build[WheelOptions]) -> str:
 
 def _files(build: Build[WheelOptions]) -> dict[str, str]:
     own = {"setuptools.cfg": _setuptools_settings(build), "toolchain.cmake": _toolchain_file(build)}
-    for name in _PLUGINS:
-        own[f"pytest/winchain_{name}.py"] = Path(__file__).with_name(f"{name}.py").read_text("utf-8")
-    return own | reproducible.files(build)
+    return own | {"build_wheel.py": venv.script("build_wheel")} | wheel_tests.files() | reproducible.files(build)
 
 
 def _building_env(build: Build[WheelOptions]) -> dict[str, str]:
@@ -95,18 +73,20 @@ def _wheel(build: Build[WheelOptions]) -> Step:
     options, machines = build.options, build.machines
     source = f"@{{source-copy}}/{options.subdir}" if options.subdir else "@{source-copy}"
     settings = [
-        f"--config-settings={key}={value}"
+        f"--setting={key}={value}"
         for key, values in options.config_settings.items()
         for value in ([values] if isinstance(values, str) else values)
     ]
     system = cross_wheel.abi(build) if machines.cross else "windows" if machines.on_windows else "linux"
     splits = options.symbols and "gcc" in build.versions and build.provided.abi != "msvc"
+    folders = [f"--source={source}", f"--output={_AS_BUILT}", "--front-end=@{build-tool}", f"--extra={_ASKED_FOR}"]
+    script = [venv.python(venv.FOR_BUILD), "-B", "@{files}/build_wheel.py"]
     return Step(
         "wheel",
-        [venv.python("build-env"), "-m", "pip", "wheel", "-v", "--no-deps", "-w", _AS_BUILT, *settings, source],
+        [*script, *folders, *settings, "--", *venv.installer(build, venv.FOR_BUILD)],
         env=_building_env(build),
         rerun="on-edit",
-        remove=[venv.WHEELS, _AS_BUILT, "@{build}/setuptools", "@{build}/cmake"],
+        remove=[venv.WHEELS, _AS_BUILT, _ASKED_FOR, "@{build}/setuptools", "@{build}/cmake"],
         makes=[f"{venv.WHEELS}/*.whl"],
         timeout=options.timeout,
         action=BuildInCopy(),
@@ -114,42 +94,10 @@ def _wheel(build: Build[WheelOptions]) -> Step:
     )
 
 
-def _test_paths(build: Build[WheelOptions]) -> tuple[str, ...]:
-    """Arguments that name the tests take the place of the default."""
-    names_tests = any(word == "--pyargs" or word.startswith("@{source}") for word in build.options.test_args)
-    return () if names_tests and "tests" not in build.stated else build.options.tests
-
-
-def _checks(build: Build[WheelOptions], source: str) -> list[Check]:
-    fix = 'Correct options.tests. For tests inside the package, write options.test-args = ["--pyargs", "NAME"].'
-    paths = [path.partition("::")[0] for path in _test_paths(build)] if build.phase == "test" else []
-    found = [Check("exists", f"{source}/{glob.escape(path)}", fix, is_early=True) for path in paths]
-    return found + (cross_wheel.checks(build, source) if build.machines.cross else [])
-
-
-def _tests(build: Build[WheelOptions], source: str) -> list[Step]:
-    options, packages = build.options, [f"@{{glob}}{venv.WHEELS}/*.whl", *build.options.test_requires]
-    plugins = [word for name in _PLUGINS for word in ("-p", f"winchain_{name}")]
-    tests = [*plugins, *(f"{source}/{path}" for path in _test_paths(build)), *options.test_args]
-    only = build.test_filter or options.test_filter
-    pytest = venv.pytest(build, "pytest", "test-env", tests, only, options.test_timeout)
-    separator = ";" if build.machines.for_windows else ":"
-    search_path = separator.join(filter(None, ("@{files}/pytest", build.env.get("PYTHONPATH"))))
-    pytest = replace(pytest, env={**pytest.env, "PYTHONPATH": search_path})
-    if build.machines.cross:
-        return cross_wheel.tests(build, packages, pytest)
-    if build.machines.on_windows:
-        return [*venv.create(build, "test-env", "test", packages), venv.as_a_user(build, pytest)]
-    # The wheel names no folder of this machine, so its user has to say where the libraries are that it lacks.
-    left_out = [
-        runtime
-        for runtime in build.provided.runtimes
-        if not options.bundle or (runtime.large and options.bundle != "all")
-    ]
-    search = (
-        {"LD_LIBRARY_PATH": ":".join(folder for runtime in left_out for folder in runtime.folders)} if left_out else {}
-    )
-    return [*venv.create(build, "test-env", "test", packages), replace(pytest, env={**pytest.env, **search})]
+def _shared_wheel(folder: str) -> Step:
+    """Return the step that takes the wheel, with its symbols, which another Python of the matrix has built."""
+    places = {f"{folder}/wheels/*.whl": venv.WHEELS, f"{folder}/{SYMBOLS}/wheel/*": f"@{{out}}/{SYMBOLS}/wheel"}
+    return Step("wheel", remove=list(places.values()), copy=places, makes=[f"{venv.WHEELS}/*.whl"])
 
 
 def _work(build: Build[WheelOptions]) -> Work:
@@ -161,15 +109,18 @@ def _work(build: Build[WheelOptions]) -> Work:
             "Build on a machine with that processor, or change the toolchain's arch.",
         )
     source = f"@{{source}}/{options.subdir}" if options.subdir else "@{source}"
+    building = [venv.for_build(build, source, options.build_requires), _wheel(build)]
+    if build.shared_wheel:
+        building = [_shared_wheel(build.shared_wheel)]
     return Work(
-        [*venv.create(build, "build-env", "configure", []), _wheel(build), *_tests(build, source)],
+        [*building, *wheel_tests.steps(build, source)],
         {"wheel": "wheels/*.whl"},
         venv.pip_env(build) | _compiler_env(build) | _cmake_env(build),
         _files(build),
         pass_env=venv.pass_env(build),
-        checks=_checks(build, source),
+        checks=[*wheel_tests.checks(build, source), *(cross_wheel.checks(build, source) if cross else [])],
         unpinned=venv.unpinned(build),
-        helpers=cross_wheel.helpers(build) if cross else [],
+        helpers=[helpers.front_end(), *venv.tools(build), *(cross_wheel.helpers(build) if cross else [])],
     )
 
 

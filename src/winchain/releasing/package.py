@@ -1,39 +1,40 @@
-"""Puts the files of a release together."""
+"""Puts the release of a project, or of all the cells of its matrix, into dist/PROJECT/package."""
 
 import glob
-import json
-import re
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from winchain.agent.finishing import pe
 from winchain.config.pins import File
+from winchain.config.versions import order
 from winchain.errors import Refused
-from winchain.files import traversal
 from winchain.files.disk import write_text
 from winchain.files.ledger import listed
-from winchain.files.manifests import LINK, sha256_of
+from winchain.files.manifests import LINK
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection
-from winchain.plan import SYMBOLS
-from winchain.releasing import archives, provenance, signing, symbols
-from winchain.reports import grid, sbom
-from winchain.sources import holding
+from winchain.releasing import archives
+from winchain.releasing.packing import Packer, sums
+from winchain.reports import grid
 from winchain.store import places, results
 from winchain.store.results import Results
-from winchain.terminal import say, warn
 
 FOLDER = "package"
-_DEBUG_RUNTIME = re.compile(r"ucrtbased\.dll|(vcruntime|msvcp|vcomp|concrt)140(_\d)?d(_\w+)?\.dll")
-_LICENCE = re.compile(r"(?i)(licen[cs]es?|copying|copyright|notice|unlicense)\b(?!.*\.(py|c|h|cpp|cmake|sh)$).*")
 
 
-def _tested(selection: Selection, root: Path, kept: Results) -> Mapping[str, Any]:
-    """The report of a run that speaks for today's inputs, and for the files that are there now."""
+@dataclass(frozen=True)
+class _Tested:
+    selection: Selection
+    kept: Results
+    report: Mapping[str, Any]
+
+
+def _passing_report(selection: Selection, root: Path, kept: Results) -> Mapping[str, Any]:
+    """Return the report of a run that speaks for today's inputs, and for the files that are there now."""
     outcome, fix = grid.standing(selection, root, {}), f"Run `winchain test {selection.name}`."
     if outcome.status != "passed":
         why = outcome.reason.partition("\n")[0] or f"Its status is: {outcome.status}."
@@ -51,124 +52,60 @@ def _tested(selection: Selection, root: Path, kept: Results) -> Mapping[str, Any
     return report
 
 
-def _refuse_debug_runtime(folder: Path, name: str) -> None:
-    for path in (path for path in archives.files_in(folder) if path.suffix.lower() in pe.SUFFIXES):
-        needed = [dll for dll in pe.imports(path) if _DEBUG_RUNTIME.fullmatch(dll)]
-        if needed:
-            raise Refused(
-                f"{path.name} needs the debug runtime {needed[0]}, which may not be shipped, so it would not start.",
-                f'Give {name} build-type = "RelWithDebInfo", which has symbols too, and test it again.',
-            )
+def _without_repeats(parts: Sequence[_Tested]) -> list[_Tested]:
+    """Return the parts with only one of those that tested the very same wheel for several Pythons: the oldest."""
+
+    def is_repeat(part: _Tested) -> bool:
+        files = part.report["sha256"]
+        if not all(name.endswith(".whl") and ("-abi3-" in name or "-none-" in name) for name in files):
+            return False
+        same = [other for other in parts if other.report["sha256"] == files]
+        return part is not min(same, key=lambda other: order(other.report["versions"].get("python", "0")))
+
+    return [part for part in parts if not is_repeat(part)]
 
 
-@dataclass
-class _Packer:
-    selection: Selection
-    root: Path
-    kept: Results
-    report: Mapping[str, Any]
-    scratch: Path
-    flags: Flags
-
-    def __post_init__(self) -> None:
-        self.ready, self.symbols = self.scratch / "ready", self.scratch / "symbols"
-        self.ready.mkdir()
-        self.artifacts = sorted({path for paths in self.report["artifacts"].values() for path in paths})
-
-    @property
-    def stem(self) -> str:
-        """The files of several projects and cells can lie in one release."""
-        wanted = self.selection.toolchain
-        is_for_windows = wanted.target == "windows" or self.report.get("audit") is not None
-        system = f"{'windows' if is_for_windows else 'linux'}-{wanted.arch}"
-        return "-".join(
-            filter(None, (self.selection.name.removesuffix("-windows"), self.selection.project.release, system))
-        )
-
-    def _finish(self, folder: Path) -> None:
-        """Stripping would break a signature, so it comes first."""
-        _refuse_debug_runtime(folder, self.selection.name)
-        collected = [self.kept.folder / name for name in self.kept.present([SYMBOLS])]
-        symbols.take_files(folder, collected, self.symbols)
-        symbols.split_off(folder, self.selection, self.symbols, self.flags.offline)
-        if self.selection.project.sign:
-            say(f"Signed {', '.join(signing.sign(folder, self.selection, self.root)) or 'nothing'}.")
-
-    def _add_licences(self, folder: Path) -> None:
-        """Those of the bundled libraries are there already."""
-        with holding.held(self.selection, self.root, self.flags) as source:
-            assert source.folder
-            subdir = str(self.selection.project.options.get("subdir") or ".")
-            inner = (source.folder / subdir).iterdir()
-            texts = {path.name: path for path in (*inner, *source.folder.iterdir()) if _LICENCE.fullmatch(path.name)}
-            if not texts:
-                warn(
-                    f"The source has no file such as LICENSE or COPYING, so the package has no licence of {self.selection.project_name}."
+def _gather(ready: Mapping[str, Path], folder: Path) -> None:
+    """Move the files of all parts, which are given by their names, into one folder with one list of hashes."""
+    folder.mkdir()
+    makers: dict[str, str] = {}
+    for name, part in ready.items():
+        for path in archives.files_in(part):
+            other = makers.setdefault(path.name.lower(), name)
+            if other != name:
+                raise Refused(
+                    f"Both {other} and {name} make {path.name}, and a release can hold only one.",
+                    "Keep only the axes that a wheel's name shows, or give each cell's wheel a version of its own.",
                 )
-            for name, path in texts.items():
-                target = folder / "licenses" / self.selection.project_name / name
-                target.parent.mkdir(parents=True, exist_ok=True)
-                (shutil.copytree if path.is_dir() else shutil.copyfile)(path, target)
-
-    def zip_results(self) -> None:
-        paths = [self.kept.folder / name for name in self.artifacts if not name.endswith(".whl")]
-        if not paths:
-            return
-        folder = self.scratch / "result"
-        for path in paths:
-            is_alone = len(paths) == 1 and path.is_dir()
-            for inner in (entry for entry in traversal.walk(path) if entry.is_folder) if path.is_dir() else ():
-                (folder / Path(inner.path).relative_to(path if is_alone else self.kept.folder)).mkdir(
-                    parents=True, exist_ok=True
-                )
-            for file in archives.files_in(path) if path.is_dir() else [path]:
-                if not self.kept.leaves_out(file.relative_to(self.kept.folder).as_posix()):
-                    copy = folder / file.relative_to(path if is_alone else self.kept.folder)
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy(file, copy, follow_symlinks=False)
-                    if not copy.is_symlink():
-                        copy.chmod(copy.stat().st_mode | 0o200)
-        self._add_licences(folder)
-        self._finish(folder)
-        archives.write_zip(folder, self.stem, self.ready / f"{self.stem}.zip")
-
-    def pack_wheels(self) -> None:
-        for number, name in enumerate(name for name in self.artifacts if name.endswith(".whl")):
-            folder = archives.unpack_wheel(self.kept.folder / name, self.scratch / f"wheel{number}")
-            self._finish(folder)
-            archives.pack_wheel(folder, self.ready)
-
-    def zip_symbols(self) -> None:
-        if self.symbols.exists():
-            archives.write_zip(self.symbols, self.stem, self.ready / f"{self.stem}-symbols.zip")
-        else:
-            has_option = self.selection.project.recipe not in ("wheel", "command")
-            say("The build left no debug symbols." + ' build-type = "RelWithDebInfo" makes them.' * has_option)
-
-    def describe(self, tools: Sequence[File]) -> None:
-        def sums() -> dict[str, str]:
-            return {path.name: sha256_of(path) for path in archives.files_in(self.ready)}
-
-        selection = self.selection
-        bill = sbom.of_release(selection, tools, self.report.get("shipped", {}))
-        write_text(self.ready / f"{self.stem}.cdx.json", json.dumps(bill, indent=1) + "\n")
-        statement = provenance.statement(selection, self.report, sums())
-        write_text(self.ready / f"{self.stem}.intoto.json", json.dumps(statement, indent=1, default=str) + "\n")
-        write_text(self.ready / "SHA256SUMS", "".join(f"{sha256}  {name}\n" for name, sha256 in sums().items()))
+            path.rename(folder / path.name)
+    write_text(folder / "SHA256SUMS", "".join(f"{sha256}  {name}\n" for name, sha256 in sums(folder).items()))
 
 
-def package(selection: Selection, root: Path, tools: Sequence[File], flags: Flags) -> list[Path]:
-    """`tools` are the recipe's own, for the bill of materials. An earlier package stays until this one is whole."""
-    with results.held(root, selection.name) as kept, places.using_store():
-        report = _tested(selection, root, kept)
+def package(
+    name: str, selections: Sequence[Selection], root: Path, tools: Callable[[Selection], Sequence[File]], flags: Flags
+) -> list[Path]:
+    """Package these results as dist/NAME/package, and return its files. An earlier package stays until this one is whole.
+
+    `tools` gives a recipe's own tools, for the bill of materials.
+    """
+    with ExitStack() as stack:
+        names = dict.fromkeys([name, *(selection.name for selection in selections)])
+        held = {each: stack.enter_context(results.held(root, each)) for each in names}
+        stack.enter_context(places.using_store())
+        parts = [_Tested(each, held[each.name], _passing_report(each, root, held[each.name])) for each in selections]
+        kept, ready = held[name], {}
         kept.check([FOLDER])
-        with tempfile.TemporaryDirectory(prefix="winchain-") as scratch:
-            packer = _Packer(selection, root, kept, report, Path(scratch), flags)
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="winchain-")))
+        for number, part in enumerate(_without_repeats(parts)):
+            packer = Packer(part.selection, root, part.kept, part.report, scratch / str(number), flags)
             packer.zip_results()
             packer.pack_wheels()
             packer.zip_symbols()
-            packer.describe(tools)
-            with kept.writing([FOLDER]):
-                kept.remove([FOLDER])
-                shutil.copytree(packer.ready, kept.folder / FOLDER, dirs_exist_ok=True)
+            packer.describe(tools(part.selection))
+            ready[part.selection.name] = packer.ready
+        _gather(ready, scratch / FOLDER)
+        places.prepare(kept.folder)
+        with kept.writing([FOLDER]):
+            kept.remove([FOLDER])
+            shutil.copytree(scratch / FOLDER, kept.folder / FOLDER, dirs_exist_ok=True)
         return archives.files_in(kept.folder / FOLDER)

@@ -71,6 +71,7 @@ class Ran:
     made: list[str] = field(default_factory=list)
     emulator: str | None = None
     reads: list[str] = field(default_factory=list)
+    project_version: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

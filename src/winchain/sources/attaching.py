@@ -28,6 +28,8 @@ def copy_of(need: Selection, root: Path, subfolder: str = "") -> Path:
 def folders(selection: Selection, root: Path, helpers: Iterable[ToolInstall], subfolder: str = "") -> dict[str, Path]:
     """By their placeholders."""
     results = {placeholder(need.project_name): copy_of(need, root, subfolder) for need in selection.needs()}
+    if selection.shares_wheel:
+        results[placeholder(selection.project_name)] = copy_of(selection, root, subfolder)
     return results | {helper.name: places.tools() / helper.folder for helper in helpers}
 
 

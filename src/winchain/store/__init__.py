@@ -7,10 +7,10 @@ packages write `store.downloads.fetch(...)`, and the module loads then.
 import importlib
 from typing import TYPE_CHECKING
 
-__all__ = ["channels", "debian", "downloads", "indexes", "network"]
+__all__ = ["channels", "debian", "downloads", "indexes", "network", "solving"]
 
 if TYPE_CHECKING:
-    from winchain.store import channels, debian, downloads, indexes, network
+    from winchain.store import channels, debian, downloads, indexes, network, solving
 else:
 
     def __getattr__(name: str) -> object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 from winchain.agent import Unfit
@@ -12,7 +13,7 @@ from winchain.agent.reuse.configuring import Configuration
 from winchain.agent.reuse.tree import RECORDS
 from winchain.agent.runner.context import Ending, Extras, RunContext
 from winchain.agent.runner.masking import Masked
-from winchain.files.disk import remove
+from winchain.files.disk import read_state, remove
 from winchain.plan import Step
 from winchain.plan.actions import Configure
 
@@ -60,3 +61,16 @@ class ConfigureHandler(Handler[Configure]):
 
     def own_logs(self) -> list[str]:
         return [f"{self.action.folder}/meson-logs/*.*"]
+
+
+def project_version(context: RunContext) -> str:
+    """Return the version that the project has told CMake or Meson, if it has."""
+    for action in (step.action for step in context.plan.steps if isinstance(step.action, Configure)):
+        folder = context.path(action.folder)
+        version = read_state(folder / "meson-info/intro-projectinfo.json").get("version", "")
+        if (folder / "CMakeCache.txt").is_file():
+            cache = (folder / "CMakeCache.txt").read_text("utf-8", "replace")
+            version = "".join(re.findall(r"(?m)^CMAKE_PROJECT_VERSION:\w+=(.*)", cache))
+        if re.fullmatch(r"\d[\w.+-]*", version):
+            return context.secrets.mask(version)
+    return ""

@@ -11,6 +11,7 @@ from winchain.agent.actions.handler import Handler
 from winchain.agent.actions.in_copy import InCopyHandler
 from winchain.agent.actions.install import InstallHandler
 from winchain.agent.actions.opaque import OpaqueHandler
+from winchain.agent.actions.packages import PackagesHandler
 from winchain.agent.actions.testing import CTestHandler, MesonTestHandler
 from winchain.agent.reuse.opaque import OpaqueFolder
 from winchain.agent.runner.context import RunContext
@@ -22,6 +23,7 @@ _HANDLERS: Mapping[type, type[Handler[Any]]] = {
     actions.Compile: CompileHandler,
     actions.Install: InstallHandler,
     actions.BuildInCopy: InCopyHandler,
+    actions.InstallPackages: PackagesHandler,
     actions.CTest: CTestHandler,
     actions.MesonTest: MesonTestHandler,
 }

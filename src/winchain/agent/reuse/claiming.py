@@ -10,6 +10,7 @@ from winchain.agent.reuse import by_hand, compiling, ninja, parking
 from winchain.agent.reuse.build_folder import BuildFolder
 from winchain.agent.reuse.record import Record, first_difference
 from winchain.agent.runner.context import RunContext
+from winchain.plan import VENVS
 
 
 def _folder_key(context: RunContext, record: Record, variables: Mapping[str, str]) -> dict[str, str]:
@@ -28,7 +29,7 @@ def _start_afresh(context: RunContext, record: Record, ledgers: list[BuildFolder
         loss = f" This drops {count:,} objects." if count >= compiling.LARGE else ""
         context.say(f"Starting afresh: {why}.{loss}")
     record.forget_all()  # first, so that a kill from here on leads to another fresh start
-    for stale in ("@{build}", "@{out}", *context.plan.folders):
+    for stale in ("@{build}", "@{out}", VENVS, *context.plan.folders):
         context.remove(stale)
     context.inputs.forget()
 

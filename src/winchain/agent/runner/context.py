@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import glob
+import os
 import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from winchain.agent.reuse import cached_headers
 from winchain.agent.reuse.inputs import Inputs
 from winchain.agent.reuse.tree import BuildTree
+from winchain.agent.reuse.venvs import Venvs
 from winchain.agent.runner import exit_codes, processes
 from winchain.agent.runner.environment import Shell
 from winchain.agent.runner.masking import Masked, Secrets
 from winchain.agent.services import wine
 from winchain.files.disk import remove
 from winchain.files.ledger import Ledger
-from winchain.plan import OWN_LINE, Plan, Status, Step
+from winchain.plan import OWN_LINE, VENVS, Plan, Status, Step
 from winchain.plan.actions import Run
 
 _show = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
@@ -62,6 +65,15 @@ class RunContext:
     @property
     def out(self) -> Path:
         return self.results.folder
+
+    @cached_property
+    def venvs(self) -> Venvs:
+        """Return the virtual environments of earlier runs. They are checked once in a run, before any is used."""
+        kept = Venvs(self.path(VENVS))
+        changed = kept.discard_if_changed()
+        if changed:
+            self.say(f"Making the environments again: a file in {self.path(VENVS) / changed} was changed.")
+        return kept
 
     def say(self, text: str) -> None:
         mark = OWN_LINE if self.plan.marks_own_lines else ""
@@ -129,10 +141,21 @@ class RunContext:
         return step_environment(self.plan, self.shell, step)
 
 
+def _activating(venv: Path, env: Mapping[str, str], through_wine: bool) -> dict[str, str]:
+    """Return the variables with which `python` and `pip` mean those of a virtual environment."""
+    if through_wine:
+        search = f"{wine.on_drive(venv / 'Scripts')};{env.get('WINEPATH', '')}"
+        return {"VIRTUAL_ENV": wine.on_drive(venv), "WINEPATH": search}
+    scripts = venv / ("Scripts" if sys.platform == "win32" else "bin")
+    return {"VIRTUAL_ENV": str(venv), "PATH": f"{scripts}{os.pathsep}{env['PATH']}"}
+
+
 def step_environment(plan: Plan, shell: Shell, step: Step) -> AbstractContextManager[dict[str, str]]:
     """Give the variables that the step's program gets, with Wine up if the step needs it."""
     is_bare = isinstance(step.action, Run) and step.action.without_toolchain
     env = (shell.bare(plan.variables) if is_bare else shell).with_variables(step.env)
+    if isinstance(step.action, Run) and step.action.venv:
+        env |= _activating(Path(shell.expand(step.action.venv)), env, "wine" in step.requires)
     if step.phase == "configure" and "wine" in shell.places:
         env = wine.silenced(env)
     return wine.running(shell, env) if "wine" in step.requires else nullcontext(env)

@@ -12,13 +12,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from winchain.agent.actions import packages
+from winchain.agent.reuse.venvs import Venvs
 from winchain.agent.runner import environment, processes, single_tests
-from winchain.agent.runner.context import step_environment
+from winchain.agent.runner.context import Ending, step_environment
 from winchain.agent.runner.environment import Shell
 from winchain.agent.runner.single_tests import SingleTest
 from winchain.errors import Refusal
 from winchain.files import traversal
-from winchain.plan import SYMBOLS, Debugged, Plan, Step
+from winchain.plan import SYMBOLS, VENVS, Debugged, Plan, Step
+from winchain.plan.actions import InstallPackages
 
 _MOST_NAMES = 20
 _WITHOUT_STUDIO = (
@@ -57,6 +60,23 @@ def _run_quietly(commands: Sequence[SingleTest]) -> None:
             raise Refusal(f"{command.name}, which the test needs, failed:\n{said}")
 
 
+def _prepare(plan: Plan, shell: Shell, step: Step) -> None:
+    """Carry out a step that prepares the tests, without a log."""
+    with step_environment(plan, shell, step) as env:
+        whole = single_tests.whole_step(step, shell, env)
+
+        def run(argv: Sequence[str]) -> Ending:
+            _run_quietly([replace(whole, argv=argv)])
+            return Ending()
+
+        if isinstance(step.action, InstallPackages):
+            venvs = Venvs(Path(shell.expand(VENVS)))
+            venvs.discard_if_changed()
+            packages.provide(step, shell, venvs, run)
+        else:
+            run(whole.argv)
+
+
 @contextmanager
 def _ready(plan: Plan, shell: Shell, wanted: str) -> Iterator[SingleTest]:
     """Give the test, once the steps and the fixtures that prepare it have run."""
@@ -65,8 +85,7 @@ def _ready(plan: Plan, shell: Shell, wanted: str) -> Iterator[SingleTest]:
         if earlier.name == step.name:
             break
         if earlier.phase == "test" and earlier.argv and not earlier.runs_tests:
-            with step_environment(plan, shell, earlier) as env:
-                _run_quietly([single_tests.whole_step(earlier, shell, env)])
+            _prepare(plan, shell, earlier)
     if _is_pytest(step):  # the last run's results stay, and the test's output is not held back
         step = replace(step, argv=[*(word for word in step.argv if not word.startswith("--junitxml=")), "-s"])
     with step_environment(plan, shell, step) as env:

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from winchain.agent.actions import source_copy
+from winchain.agent.actions import configure, source_copy
 from winchain.agent.actions.kinds import handler_of
 from winchain.agent.finishing import finishes, runtimes
 from winchain.agent.reuse import claiming, ninja
@@ -178,6 +178,7 @@ class _Execution:
         ]
         result.made = sorted({mask(Path(name).name) for name in outputs if name.endswith((".dll", ".exe", ".pyd"))})
         result.reads = [*self.inputs.roots(), *([HISTORY] if self.inputs.reads_history else [])]
+        result.project_version = configure.project_version(self.context)
         result.build_type = self.shell.places.get("build-type", "")
         result.bundled = finishes.beside_single_files(self.context)
 

@@ -45,7 +45,7 @@ def _own(build: Build[PaddleOptions]) -> dict[str, str | bool]:
         "WITH_UNITY_BUILD": options.unity,
         "WITH_WIN_DUMP_DBG": options.debug_symbols,
         "PY_VERSION": series(build.versions["python"]),
-        "PYTHON_EXECUTABLE": venv.python("build-env"),
+        "PYTHON_EXECUTABLE": venv.python(venv.OWN),
         # FindPythonLibs looks beside that program and in the registry, and the locked Python is in neither.
         "PYTHON_INCLUDE_DIR": "@{python}/include",
         "PYTHON_LIBRARY": f"@{{python}}/libs/python{abi_version(build.pins['python']).replace('.', '')}.lib",
@@ -99,7 +99,7 @@ def _work(build: Build[PaddleOptions]) -> Work:
     if on.isdisjoint(("WITH_PYTHON", "ON_INFER")):
         raise build.refuse("nothing would be built.", "Set wheel or inference to true.")
     steps = [
-        *venv.create(build, "build-env", "configure", [*REQUIREMENTS, *REQUIREMENTS_AT_RUN_TIME]),
+        *venv.create_own(build, [*REQUIREMENTS, *REQUIREMENTS_AT_RUN_TIME]),
         *_onnx(build),
         cmake.configure(build, required_features.DEFINE | defines, own=own),
         # MSBuild's order is reliable only when the third-party code is there first.
@@ -120,9 +120,9 @@ def _work(build: Build[PaddleOptions]) -> Work:
         artifacts["wheel"] = "wheels/*.whl"
         copy = {"@{build}/python/dist/*.whl": venv.WHEELS}
         steps.append(Step("wheel", remove=[venv.WHEELS], copy=copy, makes=[f"{venv.WHEELS}/*.whl"]))
-        steps += venv.create(build, "test-env", "test", [f"@{{glob}}{venv.WHEELS}/*.whl", "pytest"])
+        steps.append(venv.for_tests(build, ["pytest"]))
         smoke = venv.pytest(
-            build, "smoke", "test-env", venv.alone("@{files}", "paddle_smoke.py"), None, options.test_timeout
+            build, "smoke", venv.FOR_TESTS, venv.alone("@{files}", "paddle_smoke.py"), None, options.test_timeout
         )
         smoke = replace(smoke, env={**smoke.env, "EXPECT_DEVICE": "cuda" if "WITH_GPU" in on else "cpu"})
         steps.append(smoke if "WITH_GPU" in on else venv.as_a_user(build, smoke))  # a GPU wheel loads CUDA from PATH
@@ -142,6 +142,7 @@ def _work(build: Build[PaddleOptions]) -> Work:
         common.script("paddle_smoke.py") | required_features.files(features),
         paths={"PATH": path},
         pass_env=venv.pass_env(build),
+        helpers=venv.tools(build),
         checks=common.checks(80 if "WITH_GPU" in on else 40, 60),
         notes=list(paddle_rules.overridden(values)),
         unpinned=venv.unpinned(build),

@@ -32,7 +32,7 @@ def _prerequisites(build: Build[PyTorchOptions]) -> list[Step]:
     steps = [_once(f"ocloc-{name}", ["ocloc", "ids", name]) for name in dict.fromkeys(build.options.xpu_arch)]
     tools = [name for name in ("cmake", "ninja") if name not in build.versions]
     tests = REQUIREMENTS_FOR_TESTS if build.options.kind == "editable" else ()
-    steps += venv.create(build, "build-env", "configure", [*REQUIREMENTS, *REQUIREMENTS_AT_RUN_TIME, *tests, *tools])
+    steps += venv.create_own(build, [*REQUIREMENTS, *REQUIREMENTS_AT_RUN_TIME, *tests, *tools])
     if "libuv" in build.versions:
         flags = ["-DCMAKE_BUILD_TYPE=Release", "-DBUILD_TESTING=OFF", f"-DCMAKE_INSTALL_PREFIX={LIBUV}"]
         steps.append(_once("libuv-configure", ["cmake", "-S", "@{libuv}", "-B", f"{LIBUV}-build", *flags]))
@@ -42,7 +42,7 @@ def _prerequisites(build: Build[PyTorchOptions]) -> list[Step]:
 
 def _python_package(build: Build[PyTorchOptions], cache: dict[str, str]) -> Step:
     """setup.py builds in the folder as it finds it. scikit-build-core configures again, and so gets the variables too."""
-    python, editable = venv.python("build-env"), build.options.kind == "editable"
+    python, editable = venv.python(venv.OWN), build.options.kind == "editable"
     flag = "--config-settings" if editable else "--config-setting"
     direct = {name: value for name, value in cache.items() if name not in _SET_BY_BACK_ENDS}
     settings = [f"{flag}=cmake.define.{name}={value}" for name, value in direct.items()]
@@ -94,9 +94,9 @@ def _tests(build: Build[PyTorchOptions], blas: str) -> list[Step]:
             Step(name, argv, "test", junit=f"tests/{name}.xml", timeout=options.test_timeout, gpu=needs, skip_code=77)
         )
     if options.kind != "libtorch" and not options.targets:
-        where = "build-env" if options.kind == "editable" else "test-env"
+        where = venv.OWN if options.kind == "editable" else venv.FOR_TESTS
         if options.kind == "wheel":
-            steps += venv.create(build, where, "test", [f"@{{glob}}{venv.WHEELS}/*.whl", *REQUIREMENTS_FOR_TESTS])
+            steps.append(venv.for_tests(build, REQUIREMENTS_FOR_TESTS))
         smoke = venv.pytest(build, "smoke", where, venv.alone("@{files}", "torch_smoke.py"), None, options.test_timeout)
         smoke = replace(smoke, env={**smoke.env, "EXPECT_DEVICE": gpu or "cpu", "EXPECT_BLAS": blas})
         steps.append(venv.as_a_user(build, smoke) if options.kind == "wheel" else smoke)
@@ -124,7 +124,7 @@ def _cache(build: Build[PyTorchOptions], env: Mapping[str, str]) -> dict[str, st
         **build.defines,
         "CMAKE_BUILD_TYPE": options.build_type,
         "CMAKE_INSTALL_PREFIX": "@{out}/libtorch" if options.kind == "libtorch" else "@{source}/torch",
-        "Python_EXECUTABLE": venv.python("build-env"),
+        "Python_EXECUTABLE": venv.python(venv.OWN),
         "BUILD_PYTHON": "OFF" if options.kind == "libtorch" else "ON",
         **pytorch_settings.for_cmake({**env, **passed_inputs(build.public), **build.env}),
         **required_features.DEFINE,
@@ -159,6 +159,7 @@ def _work(build: Build[PyTorchOptions]) -> Work:
         | pytorch_packaging.files(build, {**env, **build.env}),
         paths={"PATH": _path(build)},
         pass_env=venv.pass_env(build),
+        helpers=venv.tools(build),
         # Past 52 characters, an XPU build makes CMake run again until Ninja gives up (pytorch/pytorch#134956).
         checks=[
             *common.checks(60 if gpu else 30, 52 if gpu == "xpu" else 100, _TREE, submodules=False),

@@ -20,6 +20,7 @@ from winchain.targets.images import context
 @dataclass(frozen=True)
 class Cell:
     selection: Selection
+    prefers_linux: bool = False  # where it could run on Windows, or under Wine
 
     @property
     def name(self) -> str:
@@ -38,7 +39,9 @@ class Cell:
     @property
     def system(self) -> str:
         portable = any(name.startswith("linux") for name in toolchain.platforms(self.selection.toolchain))
-        return "linux" if portable else "windows"
+        wanted = self.selection.toolchain
+        fits_wine = {"msvc", "wine"} <= set(wanted.wants) and wanted.arch == "x64" and not self.image
+        return "linux" if portable or (self.prefers_linux and fits_wine) else "windows"
 
     @property
     def is_large(self) -> bool:

@@ -9,24 +9,23 @@ from pathlib import Path
 from winchain import terminal
 from winchain.agent.actions import cmake_presets
 from winchain.errors import Refusal
-from winchain.scaffold.surveying.survey import CMAKE_TOOLS, Survey, name_for
+from winchain.scaffold.surveying.survey import CMAKE_TOOLS, Survey, name_for, text_of
 
 # What is in these belongs to something else than the project itself.
-_OF_OTHERS = re.compile(
+_NOT_THE_PROJECT = re.compile(
     r"(?i)\..*|tests?|examples?|samples?|docs?|bench\w*|fuzz\w*|contrib|3rd\w*|third.?party|vendor|extern\w*|deps|subprojects"
 )
 _CMAKE_PROJECT = re.compile(r"(?ims)^\s*project\s*\(\s*\"?([\w.${}-]+)(.*?)\)")
+_CMAKE_OPTION = re.compile(r"""(?im)^\s*option\s*\(\s*(\w+)\s+"(?:\\.|[^"\\])*"\s*([^\s)]*)\s*\)""")
+_OFF = ("", "OFF", "FALSE", "NO", "0")
+_FOR_TESTS = re.compile(r"(?i)(?!(.*_)?(no|disable|skip|without|install)_)(\w+_)?(unit_?)?test(s|ing)")
 _NMAKE_FILES = re.compile(r"(?i)makefile\.(msc|msvc|vc|nmake|win32?)|.*\.mak")
 _EDIT = "check that against the project's own instructions"
 
 
-def _text(path: Path) -> str:
-    return path.read_text("utf-8-sig", "replace")
-
-
 def _folders(root: Path, depth: int) -> list[Path]:
     found = sorted(path for path in root.glob("/".join("*" * depth)) if path.is_dir()) if depth else [root]
-    return [folder for folder in found if not any(map(_OF_OTHERS.fullmatch, folder.relative_to(root).parts))]
+    return [folder for folder in found if not any(map(_NOT_THE_PROJECT.fullmatch, folder.relative_to(root).parts))]
 
 
 def _with_preset(survey: Survey, folder: Path) -> Survey:
@@ -50,9 +49,23 @@ def _with_preset(survey: Survey, folder: Path) -> Survey:
     )
 
 
+def _with_tests_on(survey: Survey, lists: str) -> Survey:
+    """Return the survey with the project's option for its tests, if that is off by default."""
+    switches = [name for name, default in _CMAKE_OPTION.findall(lists) if default.upper() in _OFF]
+    chosen = min(filter(_FOR_TESTS.fullmatch, switches), key=len, default=None)
+    if not chosen:
+        return survey
+    return replace(
+        survey,
+        options={**survey.options, "defines": {chosen: True}},
+        remarks={**survey.remarks, "defines": "without it, the project builds no tests"},
+        notes=[*survey.notes, f"Its tests are off by default, so options.defines turns on {chosen}."],
+    )
+
+
 def _cmake(root: Path, folder: Path) -> Survey | None:
     lists = folder / "CMakeLists.txt"
-    project = _CMAKE_PROJECT.search(_text(lists)) if lists.is_file() else None
+    project = _CMAKE_PROJECT.search(text_of(lists)) if lists.is_file() else None
     if not (project or (folder == root and lists.is_file())):
         return None
     name = name_for(project[1] if project and "$" not in project[1] else root.name)
@@ -64,12 +77,12 @@ def _cmake(root: Path, folder: Path) -> Survey | None:
         survey = replace(
             survey, tools=tools, needs_msvc="nvcc for Windows works only with it", only_msvc=True, for_host=False
         )
-    return _with_preset(survey, folder)
+    return _with_tests_on(_with_preset(survey, folder), text_of(lists))
 
 
 def _meson(root: Path, folder: Path) -> Survey | None:
     path = folder / "meson.build"
-    project = re.search(r"(?m)^\s*project\s*\(\s*'([^']+)'", _text(path)) if path.is_file() else None
+    project = re.search(r"(?m)^\s*project\s*\(\s*'([^']+)'", text_of(path)) if path.is_file() else None
     return Survey(name_for(project[1]), "meson", {"meson": "1.*", "ninja": "1.*"}) if project else None
 
 
@@ -97,7 +110,7 @@ def _make(root: Path, folder: Path) -> Survey | None:
     files = [path for path in folder.iterdir() if path.name in ("GNUmakefile", "Makefile", "makefile")]
     if not files:
         return None
-    targets = _targets(_text(files[0]))
+    targets = _targets(text_of(files[0]))
     for_windows = [name for name in ("mingw", "mingw64", "windows", "win64") if name in targets][:1]
     test = [["make", name] for name in ("check", "test") if name in targets][:1]
     return _by_commands(root, ["make", "-j@{jobs}", *for_windows], test, {"make": "4.*"})
@@ -108,7 +121,7 @@ def _nmake(root: Path, folder: Path) -> Survey | None:
     if not files:
         return None
     command = ["nmake", "/nologo", "/f", files[0].name]
-    test = [[*command, name] for name in ("check", "test") if name in _targets(_text(files[0]))][:1]
+    test = [[*command, name] for name in ("check", "test") if name in _targets(text_of(files[0]))][:1]
     return replace(_by_commands(root, command, test, {}), needs_msvc=f"{files[0].name} is for nmake", only_msvc=True)
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from winchain.agent.runner import machine
@@ -33,6 +34,11 @@ class Survey:
     notes: Sequence[str] = ()
 
 
+def text_of(path: Path) -> str:
+    """Return the text of one of the project's files, or nothing if it has no such file."""
+    return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+
+
 def name_for(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:40].strip("-") or "project"
 
@@ -41,6 +47,8 @@ def _value(value: Any) -> str:
     """JSON's texts and lists are TOML's too."""
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{_key(key)} = {_value(item)}" for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
     return json.dumps(value, ensure_ascii=False)
 
 

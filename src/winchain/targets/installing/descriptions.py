@@ -63,6 +63,9 @@ def _text(description: Mapping[str, object]) -> str:
 
 def _file(file: File) -> dict[str, str]:
     facts = {"filename": file.filename, "sha256": file.sha256, "url": file.url, "channel": file.channel}
+    facts["index"] = file.index
+    if file.file and not (file.url or file.channel or file.file.endswith(".whl")):
+        facts["sourceOf"] = f"{file.name}=={file.version}"
     if file.is_debian:
         facts |= {"debian": store.debian.at_main_mirror(file), "snapshot": store.debian.snapshot_listing(file)}
     return {key: value for key, value in facts.items() if value} | {"mirror": store.downloads.mirror_path(file)}

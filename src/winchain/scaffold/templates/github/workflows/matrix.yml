@@ -1,6 +1,8 @@
 # Set the repository variable WINCHAIN_ACCEPT_LICENSES to the components whose licences you accept.
 name: Toolchain matrix
 on:
+  push:
+    branches: <branches>
   pull_request:
   workflow_dispatch:
 permissions:
@@ -27,7 +29,7 @@ jobs:
           BASE: ${{ github.event.pull_request.base.sha }}
         run: |
           images=$(winchain matrix --format github --images ${BASE:+--changed-since "$BASE"})
-          cells=$(winchain matrix --format github ${BASE:+--changed-since "$BASE"})
+          cells=$(winchain matrix --format github<runners> ${BASE:+--changed-since "$BASE"})
           printf 'images=%s\ncells=%s\n' "$images" "$cells" >> "$GITHUB_OUTPUT"
 
   images:

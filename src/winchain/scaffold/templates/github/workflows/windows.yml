@@ -1,5 +1,9 @@
 name: Windows
-on: [pull_request, workflow_dispatch]
+on:
+  push:
+    branches: <branches>
+  pull_request:
+  workflow_dispatch:
 permissions:
   contents: read
 jobs:
