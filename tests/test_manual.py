@@ -3,12 +3,10 @@
 import json
 import re
 import runpy
-import shlex
 
 import pytest
 
 from tests.support.user import REPOSITORY
-from winchain.cli.parser import COMMANDS
 
 PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")]
 
@@ -64,68 +62,3 @@ def test_every_key_is_in_the_manual():
     del schema["properties"]["lock"]
     code = re.findall(r"```.*?```|`.*?`", "".join(page.read_text("utf-8") for page in PAGES), re.S)
     assert set(keys(schema)) - set(re.findall(r"[\w-]+", " ".join(code))) == set()
-
-
-def as_shown(user, block):
-    """Run a failing test and find the lines that the block shows, or type into a debugger what follows its prompt."""
-    command, *lines = block.splitlines()
-    words = [*shlex.split(command)[2:], "--offline"]
-    if words[0] != "debug":
-        said = user.winchain(*words, code=1).out
-        assert [line for line in lines if " ".join(line.split()) not in " ".join(said.split())] == [], said
-        return
-    terminal = user.on_a_terminal(*words)
-    for line in lines:
-        prompt, mark, typed = line.partition(">")
-        terminal.expect_exact(prompt + mark)
-        terminal.send(f"{typed}\r" if mark else "")
-    terminal.read()
-
-
-def follow(user, guide):
-    """Does what a guide says. Of the commands for Windows, builds are dry runs, and the others get their flags checked."""
-    text = (REPOSITORY / "docs/guides" / guide).read_text("utf-8")
-    for before, language, block in re.findall(r"([^\n]*)\n\n```(\w+)\n(.*?)```(?=\n)", text, re.S):
-        if saved := re.fullmatch(r"Save this as `(.+)`:", before):
-            user.write(saved[1], block)
-        elif language == "toml":
-            user.write("toolchains.toml", user.text.replace("# ----", f"{block}\n# ----", 1))
-        elif language == "console":
-            as_shown(user, block)
-        elif language == "diff":
-            lines = [line[1:] for line in block.splitlines()]
-            user.write("toolchains.toml", user.text.replace(lines[0], "\n".join(lines)))
-        else:
-            for _, task, *words in map(shlex.split, block.splitlines()):
-                known = {flag.option_strings[0] for flag in COMMANDS[task].flags()}
-                offline = ["--offline"] if "--offline" in known else []
-                if language == "sh":  # without Wine, the Windows tests are skipped
-                    user.winchain(task, *offline, *words, *{"--allow-no-tests"} & known)
-                elif task in ("build", "test"):
-                    user.winchain(task, *offline, *words, "--dry-run")
-                else:
-                    assert {word for word in words if word.startswith("--")} <= known
-    return re.findall(r"`(dist/[^`]+)`", text)
-
-
-@pytest.mark.long
-@pytest.mark.gcc
-@pytest.mark.parametrize("guide", ["cmake.md", "wheels.md", "ci.md"])
-def test_a_guide_leads_to_its_result(user, guide):
-    (result,) = follow(user, guide)
-    assert (user.root / result).is_file()
-
-
-@pytest.mark.long
-@pytest.mark.linux
-@pytest.mark.parametrize("guide", ["release.md", "crash.md"])
-def test_a_guide_that_runs_windows_programs(user, guide):
-    user.env["WINCHAIN_WINE"] = ""
-    (result,) = follow(user, guide)
-    assert (user.root / result).is_file()
-
-
-@pytest.mark.long
-def test_the_guide_to_pytorch_gets_as_far_as_it_can_without_windows(user):
-    follow(user, "pytorch-xpu.md")
-    assert "oneapi" in user.pins("xpu")

@@ -51,6 +51,23 @@ def survey_of(user, files, prefers_msvc=False):
             {"subdir": "win32", "build": [["nmake", "/nologo", "/f", "Makefile.msc"]]},
         ),
         ({"setup.py": "", "test/a.py": ""}, "wheel", {"tests": ["test"]}),
+        (
+            {"setup.py": "", "bits/__init__.py": "", "bits/test_bits.py": ""},
+            "wheel",
+            {"tests": [], "test-args": ["--pyargs", "bits"]},
+        ),
+        (
+            {"pyproject.toml": PROJECT + "[tool.cibuildwheel]\ntest-command = 'python {project}/run.py -v'"},
+            "wheel",
+            {"test": [["python", "@{source}/run.py", "-v"]]},
+        ),
+        (
+            {
+                "CMakeLists.txt": 'project(a)\noption(A_NO_TESTS "" OFF)\noption(A_BUILD_TESTS\n "Build (all) tests" OFF)'
+            },
+            "cmake",
+            {"defines": {"A_BUILD_TESTS": True}},
+        ),
         ({"setup.py": "", "pytest.ini": "[pytest]\ntestpaths = a b", "a/t.py": ""}, "wheel", {"tests": ["a"]}),
         (
             {"setup.py": "", "src/fast/__init__.py": "", "src/fast/tests/a.py": ""},
@@ -115,3 +132,21 @@ def test_requirements_are_read_from_files_and_those_on_no_index_are_named(user):
     found = survey_of(user, {"pyproject.toml": PROJECT + settings, "tests.txt": "# for tests\nsix # old\n-e .\n"})
     assert found.tools["requirements"] == ["setuptools", "pytest", "six"]
     assert "b @ ./b" in found.notes[0]
+
+
+def test_no_folder_of_tests_is_named_where_there_is_none(user):
+    found = survey_of(user, {"setup.py": ""})
+    assert "tests" not in found.options
+    assert "found no tests" in found.notes[0]
+
+
+@pytest.mark.parametrize(("kind", "has_cuda"), [("CppExtension", False), ("CUDAExtension", True)])
+def test_an_extension_of_torch_gets_msvc_and_a_torch_that_matches(user, kind, has_cuda):
+    files = {
+        "setup.py": f"from torch.utils.cpp_extension import {kind}",
+        "pyproject.toml": PROJECT + 'dependencies = ["torch>=2.9"]',
+    }
+    (toolchain,) = tomllib.loads(described(survey_of(user, files), with_msvc=True))["toolchain"].values()
+    from_pytorch = {"package": "torch>=2.9", "index": "https://download.pytorch.org/whl/@{cuda-tag}"}
+    assert ("msvc" in toolchain, "cuda" in toolchain) == (True, has_cuda)
+    assert toolchain["requirements"][-1] == (from_pytorch if has_cuda else "torch>=2.9")

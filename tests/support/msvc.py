@@ -146,10 +146,14 @@ def init(user, *words):
     """`winchain init`, and then the real MSVC in place of Microsoft's packages, if it chose those."""
     user.env |= {"WINCHAIN_ACCEPT_LICENSES": "msvc,cuda", "WINCHAIN_WINE": ""}
     said = user.winchain("init", "--offline", *words).out
+    use_real_tree(user)
+    return said
+
+
+def use_real_tree(user):
     if '\nmsvc = "14.44.*"' in user.text:
         user.edit('\nmsvc = "14.44.*"', f"\nmsvc = {{ folder = '{real_tree()}' }}")
         user.lock()
-    return said
 
 
 def pin_sccache_for_windows(file):

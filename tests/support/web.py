@@ -37,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in {"Content-Length": len(body), **(headers or {})}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body[:send])
+        self.wfile.write(b"" if self.command == "HEAD" else body[:send])
         self.close_connection |= send is not None
 
 
@@ -79,6 +79,8 @@ class _Pages(Handler):
             self.reply(206 if start < len(page) else 416, page[start:])
         else:
             self.reply(200, page)
+
+    do_HEAD = do_GET
 
 
 class Site(Server):

@@ -75,7 +75,7 @@ class Requirements(Packaged):
     def files(self, version: str, request: Request, platform: str, policy: FeedPolicy) -> tuple[File, ...]:
         tag = "cu" + request.cuda.replace(".", "")
         own = {name: index.replace(CUDA_TAG, tag) for name, index in request.settings.own_indexes.items()}
-        return store.solving.packages(request.settings.texts, platform, request.python, own)
+        return store.solving.packages(request.settings.texts, platform, request.python, own, policy.offline)
 
     def install(self, pin: Pin, machines: Machines) -> ToolInstall:
         files = tuple(replace(file, platform=None) for file in pin.files_for(machines.platform))

@@ -44,7 +44,7 @@ def _addresses(file: File, offline: bool) -> Iterator[str]:
     elif file.channel:
         yield f"{store.channels.address(file.channel)}/{file.file}"
     else:
-        yield from store.indexes.addresses(file)
+        yield from store.indexes.addresses(file, offline)
 
 
 def _stored(sha256: str, file: File) -> Path:

@@ -14,11 +14,12 @@ import requests
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
 from winchain.config.pins import File
-from winchain.errors import NotFound, Unreachable
+from winchain.errors import NotFound, Unreachable, first_to_answer, forbidden
 from winchain.store import network
 from winchain.terminal import without_secrets
 
 CHECK_INDEX = "Check the network and pip's index-url (`pip config list`)."
+_CHECK_OWN_INDEX = "Check that address, and its login in your .netrc."
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,20 @@ def offers(name: str, index: str | None = None) -> Iterator[Offer]:
         yield from _page(url, name)
 
 
+def serving(index: str, name: str, offline: bool) -> str:
+    """Return where to ask a requirement's own index for that package: in the mirror if it is there, or else at home."""
+
+    def ask(place: str) -> str:
+        if not _page(place, name) and place != index:
+            raise forbidden(index)
+        return place
+
+    try:
+        return first_to_answer(network.addresses(index, offline), ask, forbidden(index))
+    except Unreachable as error:
+        raise Unreachable(error.cause, _CHECK_OWN_INDEX if error.fix == CHECK_INDEX else error.fix) from None
+
+
 def platform_tags(platform: str) -> list[str]:
     if platform.startswith("win"):
         return ["win_amd64" if platform == "win-64" else "win_arm64"]
@@ -100,11 +115,14 @@ def versions(name: str, platform: str) -> set[str]:
     return {offer.version for offer in offers(name) if offer.platforms & usable and not offer.yanked}
 
 
-def addresses(file: File) -> Iterator[str]:
-    found = (offer.url for offer in offers(file.name or "", file.index) if offer.filename == file.file)
+def addresses(file: File, offline: bool) -> Iterator[str]:
+    """Yield the addresses of a locked package's file."""
+    name = file.name or ""
+    index = file.index and serving(file.index, name, offline)
+    found = (offer.url for offer in offers(name, index) if offer.filename == file.file)
     first = next(found, None)
     if not first:
-        fix = "Check that address, and its login in your .netrc." if file.index else CHECK_INDEX
+        fix = _CHECK_OWN_INDEX if file.index else CHECK_INDEX
         raise NotFound(f"{file.index or 'The package index'} has no {file.file}.", fix)
     yield first
     yield from found

@@ -44,14 +44,21 @@ class _Problem:
     platform: str
     python: str  # such as 3.12, or 3.14t
     own_indexes: Mapping[str, str]  # by the name of the package
+    offline: bool = False
     from_source: set[str] = field(default_factory=set)
+
+    def _index_of(self, name: str) -> str | None:
+        """Return the address at which to ask for a package that has an index of its own."""
+        index = self.own_indexes.get(name)
+        return index and indexes.serving(index, name, self.offline)
 
     def _project(self) -> str:
         """Return a pyproject.toml, which is the only place where uv lets an index serve just some packages."""
-        names = {url: f"index{number}" for number, url in enumerate(dict.fromkeys(self.own_indexes.values()))}
+        urls = {package: self._index_of(package) for package in self.own_indexes}
+        names = {url: f"index{number}" for number, url in enumerate(dict.fromkeys(urls.values()))}
         settings = {
             "index": [{"name": name, "url": url, "explicit": True} for url, name in names.items()],
-            "sources": {package: {"index": names[url]} for package, url in self.own_indexes.items()},
+            "sources": {package: {"index": names[url]} for package, url in urls.items()},
         }
         project = {"name": "winchain-requirements", "version": "0", "dependencies": self.requirements}
         return tomlkit.dumps({"project": project, "tool": {"uv": settings}})
@@ -75,7 +82,7 @@ class _Problem:
             )
 
     def _has_release_without_wheels(self, name: str) -> bool:
-        offers = list(indexes.offers(name, self.own_indexes.get(name)))
+        offers = list(indexes.offers(name, self._index_of(name)))
         return bool({offer.version for offer in offers} - {offer.version for offer in offers if offer.platforms})
 
     def packages(self, allows_sources: bool) -> list[dict[str, Any]]:
@@ -117,7 +124,7 @@ class _Problem:
     def _source_archive(self, package: Mapping[str, Any]) -> File:
         """Return the archive of a release without any wheel. One that has wheels for others would have to be compiled."""
         archive = self._file(package, package["sdist"])
-        offers = indexes.offers(package["name"], archive.index)
+        offers = indexes.offers(package["name"], self._index_of(package["name"]))
         if any(offer.platforms and offer.version == archive.version for offer in offers):
             raise self._lacks_wheel(archive)
         return archive
@@ -135,8 +142,8 @@ class _Problem:
                 continue
             best = min((self._file(package, wheel) for wheel in package["wheels"]), key=rank)
             if self.python.endswith("t") and rank(best) == len(ranks):  # uv cannot be asked for free-threaded wheels
-                offers = (offer for offer in indexes.offers(package["name"], best.index) if offer.platforms)
-                same = (offer for offer in offers if offer.version == best.version)
+                offers = indexes.offers(package["name"], self._index_of(package["name"]))
+                same = (offer for offer in offers if offer.platforms and offer.version == best.version)
                 best = min((replace(best, file=it.filename, sha256=it.sha256, size=None) for it in same), key=rank)
                 if rank(best) == len(ranks):
                     raise self._lacks_wheel(best)
@@ -144,9 +151,9 @@ class _Problem:
         return files
 
 
-def _build_requirements(archive: File) -> list[str]:
+def _build_requirements(archive: File, offline: bool) -> list[str]:
     """Return the packages that a source archive asks for to be built."""
-    (path,) = store.downloads.fetch([archive])
+    (path,) = store.downloads.fetch([archive], offline)
     is_settings = re.compile(r"[^/]+/pyproject\.toml").fullmatch
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as zipped:
@@ -164,14 +171,14 @@ def wheels(requirements: Sequence[str], platform: str, python: str) -> tuple[Fil
 
 
 def packages(
-    requirements: Sequence[str], platform: str, python: str, own_indexes: Mapping[str, str]
+    requirements: Sequence[str], platform: str, python: str, own_indexes: Mapping[str, str], offline: bool
 ) -> tuple[File, ...]:
     """Return the same, with the source archives of releases that have no wheel, and what it takes to build those."""
-    problem = _Problem(list(requirements), platform, python, own_indexes)
+    problem = _Problem(list(requirements), platform, python, own_indexes, offline)
     while True:
         files = problem.files(allows_sources=True)
         archives = (file for file in files if file.name in problem.from_source)
-        wanted = (requirement for archive in archives for requirement in _build_requirements(archive))
+        wanted = (requirement for archive in archives for requirement in _build_requirements(archive, offline))
         more = [requirement for requirement in dict.fromkeys(wanted) if requirement not in problem.requirements]
         if not more:
             return tuple(files)

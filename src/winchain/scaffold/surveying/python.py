@@ -16,6 +16,8 @@ from winchain.scaffold.surveying.survey import CMAKE_TOOLS, Survey, name_for, te
 _PURE_BACK_END = re.compile(r"""build-backend\s*=\s*["'](poetry|flit|hatchling|pdm|uv_build)""")
 _IS_TORCH = re.compile(r"(?i)torch($|[ <>=!~;])")
 _TORCH_INDEX = f"https://download.pytorch.org/whl/{CUDA_TAG}"
+# Left to itself, torch builds for the builder's own GPU, and fails where there is none. CUDA 13 starts at 7.5.
+_GPUS = "7.5;8.0;8.6;9.0;12.0+PTX"
 _BUILD_HOOK = re.compile(r"\[tool\.(poetry\.build|hatch\.build[\w.]*\.hooks|pdm\.build)|(?m:^build\s*=\s*[\"'])")
 
 
@@ -39,6 +41,8 @@ def _as_torch_extension(survey: Survey, root: Path) -> Survey:
         tools["cuda"] = {"version": "13.0.*", "wheels": True}
         torch = {"package": torch, "index": _TORCH_INDEX}
         notes.append("It takes torch from PyTorch's own index, because PyPI's for Windows has no CUDA.")
+        notes.append("It builds for the GPUs in env.TORCH_CUDA_ARCH_LIST. A shorter list builds more quickly.")
+        survey = replace(survey, env={"TORCH_CUDA_ARCH_LIST": _GPUS})
     tools["requirements"] = [*(entry for entry in listed if entry not in named), torch]
     tests = dict.fromkeys(
         [*survey.options.get("test-requires", [] if "test" in survey.options else ["pytest"]), "torch"]

@@ -26,6 +26,7 @@ class Survey:
     tools: Mapping[str, Any]  # the components besides the compiler and Python
     options: Mapping[str, Any] = field(default_factory=dict)
     remarks: Mapping[str, str] = field(default_factory=dict)  # for the end of an option's line
+    env: Mapping[str, str] = field(default_factory=dict)
     source: str = "."
     needs_msvc: str = ""  # why
     only_msvc: bool = False  # so that GCC cannot be chosen
@@ -84,7 +85,8 @@ def _project(survey: Survey, name: str, toolchain: str) -> list[str]:
         f"options.{key} = {_value(value)}" + (f"  # {survey.remarks[key]}" if key in survey.remarks else "")
         for key, value in survey.options.items()
     )
-    return [*head, f"source = {_value({'path': survey.source})}", *options]
+    env = (f"env.{name} = {_value(value)}" for name, value in survey.env.items())
+    return [*head, f"source = {_value({'path': survey.source})}", *env, *options]
 
 
 def windows_project(survey: Survey) -> str:
