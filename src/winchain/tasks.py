@@ -8,6 +8,7 @@ __all__ = [
     "build",
     "clean",
     "configure",
+    "debug",
     "diagnose",
     "doctor",
     "env",
@@ -34,6 +35,7 @@ bisect = CommandTask("bisect")
 build = CommandTask("build")
 clean = CommandTask("clean")
 configure = CommandTask("configure")
+debug = CommandTask("debug")
 diagnose = CommandTask("diagnose")
 doctor = CommandTask("doctor")
 env = CommandTask("env")

@@ -83,7 +83,8 @@ def test_only_the_failed_tests_run_again_and_that_is_no_green(person):
 def test_flags_may_come_first_and_help_needs_no_name(user, face):
     user.scripted().run(face, "build", "--jobs", "1", "--dry-run", "app")
     assert "bomFormat" in user.run(face, "sbom", "--json", "t").out
-    assert "--rerun-failed" in user.run(face, "build", "--help").out
+    assert "--rerun-failed" in user.run(face, "test", "--help").out
+    assert "--rerun-failed" not in user.run(face, "build", "--help").out
     assert "Which project?" in user.run(face, "build", code=2).err
 
 
@@ -102,7 +103,7 @@ def test_help_lists_every_task_by_purpose(user):
         ("build a", "app"),
         ("test app --on l", "lab local"),
         ("prove ", "t"),
-        ("build --rer", "--rerun-failed"),
+        ("test --rer", "--rerun-failed"),
     ],
 )
 @pytest.mark.parametrize("shell", ["bash", "powershell"])

@@ -101,7 +101,7 @@ def test_another_exclusion_makes_the_lock_stale(varied):
     [
         (
             'arc = ["x64"]',
-            'unknown axis "arc".\nAn axis is a component, arch, or an option of the recipe. Did you mean "arch"?',
+            'unknown axis "arc".\nAn axis is a component, arch, torch, or an option of the recipe. Did you mean "arch"?',
         ),
         ('target = ["host"]', 'unknown axis "target"'),
         ('arch = ["mips"]', '"mips" is not allowed'),

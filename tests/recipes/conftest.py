@@ -60,6 +60,10 @@ elif words[:2] == ["-m", "pytest"]:
 else:
     os.execv({PYTHON!r}, [{PYTHON!r}, *words])
 """
+INSTALLER = """
+import os, sys
+assert "--no-index" in sys.argv and all(os.path.exists(word) for word in sys.argv if word.endswith(".whl"))
+"""
 
 
 class StandIn:
@@ -89,6 +93,7 @@ class StandIn:
         for name in ("python", "python.exe"):
             (found["python"] / name).unlink()
             program(found["python"] / name, INTERPRETER)
+        program(found["python"] / "Lib/ensurepip/_bundled/pip-25-py3-none-any.whl", "")
         if "libuv" in found:
             installs = 'file(WRITE ${CMAKE_BINARY_DIR}/uv.dll "")\ninstall(FILES ${CMAKE_BINARY_DIR}/uv.dll TYPE BIN)'
             (found["libuv"] / "CMakeLists.txt").write_text(HEAD + installs)
@@ -108,7 +113,9 @@ class StandIn:
         if "sccache" in self.tools:
             shutil.copy(next(tools.conda("sccache").glob("bin/sccache")), self.tools["sccache"])
         said = []
-        folders = replace(self.folders, attached={helper.name: store.ensure(helper, False) for helper in work.helpers})
+        attached = {helper.name: store.ensure(helper, False) for helper in work.helpers if helper.name != "uv"}
+        folders = replace(self.folders, attached=attached | {"uv": self.folders.tools / "uv"})
+        program(self.folders.tools / "uv/scripts/uv", INSTALLER)
         result = execute(replace(plan, jobs=2, proofs={}), folders, said.append)
         self.log = b"".join(said).decode() + result.reason
         self.steps = {step.name: step.status for step in result.steps}

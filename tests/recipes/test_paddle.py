@@ -10,7 +10,8 @@ from winchain.recipes.upstream import paddle_rules
 
 TARGETS = """
 add_custom_target(third_party ${CMAKE_COMMAND} -E touch third)
-add_custom_target(wheel ALL ${CMAKE_COMMAND} -E copy third python/dist/paddle-1-cp312-cp312-win_amd64.whl)
+add_custom_target(wheel ALL ${CMAKE_COMMAND} -E tar cf python/dist/paddle-1-cp312-cp312-win_amd64.whl --format=zip third)
+file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/python/dist)
 add_custom_target(inference_lib_dist ${CMAKE_COMMAND} -E copy third paddle_inference_install_dir/version.txt)
 add_test(NAME one COMMAND ${CMAKE_COMMAND} -E true)
 """

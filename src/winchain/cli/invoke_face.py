@@ -39,21 +39,27 @@ def _unread() -> list[str]:
     return words_after_dashes()
 
 
-def _is_given_a_word(command: Command) -> bool:
-    """invoke has no optional positional arguments, and shows no help while one is missing."""
-    typed = _typed()
+def _given_words(command: Command) -> list[str]:
+    """Return the names of the flags whose values were typed bare.
+
+    invoke has no optional positional arguments, and shows no help while one is missing.
+    """
+    typed, names = _typed(), [name for name in (command.word, command.second_word) if name]
     if command.name not in typed:
-        return command.needs_word
+        return names[:1] if command.needs_word else []
     with_value = [flag.option_strings[0] for flag in command.flags() if flag.nargs != 0]
-    rest, after_flags = iter(typed[typed.index(command.name) + 1 :]), False
+    rest, after_flags, count = iter(typed[typed.index(command.name) + 1 :]), False, 0
     for word in rest:
         if word == "-" or not word.startswith("-"):
             is_next_task = after_flags and word in COMMANDS and not command.needs_word
-            return not is_next_task
+            if is_next_task:
+                break
+            count += 1
+            continue
         if word in with_value:
             next(rest, None)
         after_flags = True
-    return False
+    return names[:count]
 
 
 def _argument(flag: Action, positional: bool) -> Argument:
@@ -86,5 +92,5 @@ class CommandTask(Task[Any]):
         super().__init__(body, positional=[], auto_shortflags=False)
 
     def get_arguments(self, ignore_unknown_help: bool | None = None) -> list[Argument]:
-        word = self.command.word if _is_given_a_word(self.command) else ""
-        return [_argument(flag, flag.dest == word) for flag in self.command.flags()]
+        words = _given_words(self.command)
+        return [_argument(flag, flag.dest in words) for flag in self.command.flags()]

@@ -33,6 +33,8 @@ def _build_requirements(project: Path) -> list[str]:
 
 def _needs_of(wheel: str) -> list[str]:
     """Return the wheel's name and the lines of its metadata that decide what is installed with it."""
+    if not zipfile.is_zipfile(wheel):
+        raise Unfit(f"{wheel} is no wheel, because it is not a zip file.\nLook in the log of the step that made it")
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if name.count("/") == 1 and name.endswith(".dist-info/METADATA")]
         lines = [line for name in names for line in archive.read(name).decode(errors="replace").splitlines()]
