@@ -1,4 +1,4 @@
-"""A project's or a toolchain's environment on this machine, for a person's shell or an IDE."""
+"""Activates a project's or a toolchain's environment on this machine, for a shell or an IDE."""
 
 import os
 import sys
@@ -71,19 +71,22 @@ def _of_toolchain(workspace: Workspace, name: str, flags: Flags) -> Shell:
 
 
 def activated(workspace: Workspace, name: str, flags: Flags) -> Shell:
-    """Of a project, or else of a toolchain, on this machine."""
+    """Return the environment of the project with this name, or else of the toolchain, on this machine."""
     if name in workspace.config.projects or name in workspace.cell_names():
         return of_project(plan_here(workspace, workspace.select(name), flags), workspace.root, flags)
     return _of_toolchain(workspace, name, flags)
 
 
 def _is_list(name: str, value: str) -> bool:
-    """One of this system's. A list for Windows programs under Wine has other separators."""
+    """Return whether the variable is a search path of this system. One for Wine's programs has other separators."""
     return name.upper() in LISTS and (sys.platform == "win32" or not value.startswith("Z:"))
 
 
 def additions(shell: Shell) -> dict[str, str]:
-    """What the toolchain sets. For a list such as PATH, only its own entries."""
+    """Return the variables that the toolchain sets.
+
+    Of a search path such as PATH, return only the toolchain's entries.
+    """
     plain, added = Shell({}).env, {}
     for name, value in shell.env.items():
         if _is_list(name, value):
@@ -95,7 +98,7 @@ def additions(shell: Shell) -> dict[str, str]:
 
 
 def on_top(name: str, value: str) -> str:
-    """A list keeps the caller's entries after the toolchain's, each once, so a second use adds nothing."""
+    """Return a variable's new value. A search path keeps the caller's entries after the toolchain's, each only once."""
     if not _is_list(name, value):
         return value
     entries: dict[str, str] = {}

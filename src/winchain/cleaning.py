@@ -32,7 +32,7 @@ _BY_INSTALLERS = ("vs-", "oneapi-", "apl-")
 
 @contextmanager
 def alone_in(folder: Path) -> Iterator[None]:
-    """Refuses while a run uses the folder, and keeps new ones waiting."""
+    """Keep new runs out of the folder for the length of the block, and refuse if one is using it."""
     if not folder.is_dir():
         yield
         return
@@ -49,7 +49,10 @@ def _keep(folder: Path, names: list[str]) -> None:
 
 
 def work_folder(folder: Path) -> Iterator[Path]:
-    """One project's. What may be the user's stays: an edited checkout, what was set aside, an IDE's build, and any other name."""
+    """Clean one project's work folder.
+
+    What may be the user's stays: an edited checkout, files set aside, an IDE's build and unknown names.
+    """
     checkout = Checkout(folder)
     checkout.recover()
     unsaved = checkout.unsaved()
@@ -103,7 +106,10 @@ def _lock_of(path: Path) -> Path:
 
 
 def _in_store(store: Path) -> dict[Path, list[Path]]:
-    """The store may be a folder that the user had before, so each entry must look like winchain's."""
+    """Return winchain's entries in each folder of the store.
+
+    They go by their names, as the user may keep other files there.
+    """
     packages = [path.parents[1] for path in store.glob("conda/*/info/index.json") if _lock_of(path.parents[1]).exists()]
     tools = [
         path

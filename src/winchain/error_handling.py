@@ -33,7 +33,10 @@ def explained() -> Iterator[None]:
 
 
 def _unexpected(error: Exception) -> Failed:
-    """Names the innermost line, which may be in a recipe of the user's."""
+    """Return the error for an unexpected exception.
+
+    It names the innermost line, which may be in the user's own recipe.
+    """
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return Failed(
         f"Unexpected {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}: {str(error)[:500]}",

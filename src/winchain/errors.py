@@ -20,33 +20,33 @@ class WinchainError(Exception):
 
 
 class Failed(WinchainError):
-    """A build, a test, a check or a transfer was tried and failed."""
+    """Says that a build, a test, a check or a transfer was tried and failed."""
 
 
 class Refused(WinchainError):
-    """The request or the file is not acceptable."""
+    """Says that the request or the file is not acceptable."""
 
     exit_code = 2
 
 
 class Unsolvable(Refused):
-    """No set of Python packages meets the requirements."""
+    """Says that no set of Python packages meets the requirements."""
 
 
 class Unreachable(Failed):
-    """An address gave no usable answer."""
+    """Says that an address gave no usable answer."""
 
 
 class NotFound(Unreachable):
-    """An address answered that it has no such thing."""
+    """Says that an address answered that it has no such thing."""
 
 
 class Refusal(Exception):
-    """The runner cannot carry out a plan on its machine. The message's last line is the way out."""
+    """Says that the runner cannot carry out a plan on its machine. The message's last line is the way out."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The way out of a misspelt name."""
+    """Return the advice for a misspelt name: the closest choice, or else all of them."""
     known = sorted(set(choices))
     close = get_close_matches(word.lower().replace("_", "-"), known, n=1)
     if close:
@@ -57,7 +57,10 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def first_to_answer(places: Iterable[Place], ask: Callable[[Place], Answer], failure: Unreachable) -> Answer:
-    """Raises the last place's error, or `failure` if there is no place to ask."""
+    """Return the first answer from these places.
+
+    Raise the last one's error, or `failure` if there is no place to ask.
+    """
     for place in places:
         try:
             return ask(place)

@@ -28,5 +28,5 @@ class Flags:
 
 
 def tests_required(flags: Flags, by_project: bool) -> bool:
-    """Whether a run in which no test ran has failed. A flag overrides the project's `require-tests`."""
+    """Return whether a run in which no test ran has failed. A flag overrides the project's `require-tests`."""
     return flags.require_tests or (by_project and not flags.allow_no_tests)

@@ -1,4 +1,4 @@
-"""The stages before a run, which `shell`, `run`, `env` and `presets` share with it: from a selection to its plan."""
+"""Turns a selected project into its plan. `shell`, `run`, `env` and `presets` share these stages with a run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -58,7 +58,7 @@ def with_source(selection: Selection, folder: str | Path | None) -> Selection:
 
 
 def likely_platform(wanted: Toolchain, pins: Mapping[str, Pin], on: str) -> str:
-    """For a plan that is made without asking the target."""
+    """Return the platform that a target most likely has, for a plan that is made without asking it."""
     platforms = toolchain.platforms(wanted)
     elsewhere = "linux-64" if "linux" in pins else platforms[-1]  # Windows sorts last
     likely = {"local": machine.platform(), "wine": "win-64"}.get(on, elsewhere)
@@ -82,7 +82,7 @@ def check_platform(wanted: Toolchain, on: str, platform: str) -> None:
 def _with_complete_pins(
     workspace: Workspace, selection: Selection, target: Target, flags: Flags
 ) -> tuple[Selection, str]:
-    """The pins with their gaps recorded, and the target's platform. A dry run asks no target."""
+    """Return the selection with its pins' gaps filled in, and the target's platform. A dry run asks no target."""
     if flags.dry_run:
         platform = likely_platform(selection.toolchain, selection.pins, target.name)
         if not flags.locked:
@@ -129,7 +129,7 @@ def _check_work(work: Work, flags: Flags) -> None:
 
 
 def with_source_checked(planned: Planned, root: Path) -> Planned:
-    """What a folder of the user's can tell before any download. The runner checks a pinned source, and the rest."""
+    """Run the checks that a local source allows before any download, and return the plan with the others, for the runner."""
     path = planned.selection.project.source.path
     if not path:
         return planned
@@ -141,7 +141,7 @@ def with_source_checked(planned: Planned, root: Path) -> Planned:
 
 
 def attach(planned: Planned, root: Path, flags: Flags, subfolder: str = "") -> dict[str, Path]:
-    """Installs the recipe's own tools. Returns their folders and those of the needed projects."""
+    """Install the recipe's own tools, and return their folders with those of the needed projects."""
     for helper in planned.work.helpers:
         tools.ensure(helper, flags.offline)
     return attaching.folders(planned.selection, root, planned.work.helpers, subfolder)

@@ -33,7 +33,7 @@ class Machine:
     remote: Remote | None
 
     def platform_for(self, wanted: Toolchain) -> str:
-        """This machine is a Windows one to a toolchain that it runs under Wine."""
+        """Return this machine's platform for a toolchain. It counts as Windows for one that it runs under Wine."""
         if self.remote:
             return self.facts.platform
         if self.name == "wine":
@@ -64,7 +64,7 @@ def visit(workspace: Workspace, name: str) -> Iterator[Machine]:
 def toolchains_for(
     workspace: Workspace, name: str | None, machine: Machine
 ) -> list[tuple[Toolchain, Mapping[str, Pin]]]:
-    """The one that is named, or else all that run on this kind of machine."""
+    """Return the toolchain that is named, or else all that run on this kind of machine."""
     every = workspace.config.toolchains
     if name:
         names = [name]

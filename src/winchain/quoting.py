@@ -1,4 +1,4 @@
-"""Any text as one value for a shell."""
+"""Quotes any text as one value for a shell."""
 
 import re
 import shlex
@@ -7,7 +7,7 @@ import sys
 
 
 def powershell_text(value: str) -> str:
-    """In ASCII, because PowerShell reads a program's output in the console's code page."""
+    """Return the text as a PowerShell expression in ASCII, because PowerShell reads a program's output in the console's code page."""
 
     def codes(match: re.Match[str]) -> str:
         units = match[0].encode("utf-16-le").hex(" ", -2).split()
@@ -17,7 +17,7 @@ def powershell_text(value: str) -> str:
 
 
 def cmd_text(value: str) -> str:
-    """For a command line, where a caret also breaks up a %variable%. A batch file needs %% for that."""
+    """Return the text escaped for cmd.exe's command line, where a caret also breaks up a %variable%. A batch file would need %%."""
     return re.sub(r'[\^&|<>()"%]', r"^\g<0>", value)
 
 

@@ -69,7 +69,7 @@ def _arguments(flags: Flags) -> list[str]:
 
 
 def _passwords(workspace: Workspace, names: Sequence[str]) -> dict[str, str]:
-    """Asked for here, one after the other, because the processes have no terminal."""
+    """Ask for the hosts' passwords one after the other, because the processes that need them have no terminal."""
     found = {}
     for name in names:
         host = targets.host(name, workspace)
@@ -85,7 +85,10 @@ def _passwords(workspace: Workspace, names: Sequence[str]) -> dict[str, str]:
 def run_all(
     workspace: Workspace, runs: Sequence[QueuedRun], flags: Flags, label: Callable[[QueuedRun, str], str]
 ) -> list[dict[str, Any]]:
-    """Each host takes one run at a time. A run that could not start gets a report that says why."""
+    """Carry out the runs, one at a time on each host, and return their reports.
+
+    One that could not start gets a report that says why.
+    """
     hosts = list(dict.fromkeys(host for run in runs for host in run.hosts))
     env = {name: value for name, value in os.environ.items() if name != "GITHUB_ACTIONS"} | _passwords(workspace, hosts)
     flags = replace(flags, source=flags.source and Path(flags.source).absolute())

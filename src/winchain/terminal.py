@@ -1,4 +1,4 @@
-"""How sizes, times, tables and notices read in a terminal."""
+"""Formats sizes, times, tables and notices for a terminal."""
 
 import re
 import sys
@@ -38,7 +38,7 @@ def without_secrets(text: str) -> str:
 
 @contextmanager
 def typed_as(program: str) -> Iterator[None]:
-    """Messages say `winchain lock`. During the block they name this program in its place."""
+    """Make messages name this program in place of `winchain`, for the length of a block."""
     token = _PROGRAM.set(program)
     try:
         yield

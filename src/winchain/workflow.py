@@ -196,7 +196,10 @@ def _with_failed_need(report: Report, need: Report) -> Report:
 def record_refusal(
     phase: str, project: str, flags: Flags, root: Path | None, error: WinchainError, subfolder: str = ""
 ) -> None:
-    """In place of an earlier run's report, which could pass for this one's. A run that is going keeps its own."""
+    """Replace an earlier run's report, which could pass for this one's, with the refusal.
+
+    A run that is still going keeps its own.
+    """
     with suppress(WinchainError), explained():
         root = text.find(root).parent
         if flags.dry_run or project not in (folder.name for folder in root.glob("dist/*")):

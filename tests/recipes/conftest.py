@@ -36,6 +36,7 @@ endfunction()
 INTERPRETER = f"""
 import os, pathlib, shutil, subprocess, sys
 words = sys.argv[1:]
+words = words[words[0] == "-B" :]
 if words[:2] == ["-m", "venv"]:
     os.makedirs(words[-1] + "/bin", exist_ok=True)
     shutil.copy(sys.argv[0], words[-1] + "/bin/python")

@@ -6,4 +6,4 @@ only `winchain.files`, `winchain.errors`, pefile and the standard library of Pyt
 
 
 class Unfit(Exception):
-    """What a step left cannot pass. The message follows the step's name, and ends with the way out."""
+    """Fails a step because of what it made. The message follows the step's name, and ends with the way out."""

@@ -1,1 +1,1 @@
-"""What is on a machine, what was built, and why it broke."""
+"""Checks machines and built results, and finds out why a build failed."""

@@ -1,4 +1,4 @@
-"""What follows every run: the audit of what it built, and the diagnosis of what failed.
+"""Audits what a run has built, and diagnoses what failed.
 
 Both load late: pefile and re2 are slow to load, and a build with nothing to do needs neither.
 """
@@ -41,7 +41,8 @@ def checked(
     report: Report, result: Result, selection: Selection, plan: Plan, root: Path, kept: Ledger, flags: Flags
 ) -> Report:
     bundled = {f"bundled {name}": glob.escape(name) for name in result.bundled}
-    report = concluded(report, {**plan.artifacts, **bundled}, kept, result.lookups, _limit_met(report, selection, root))
+    limit = _mingw_limit_behind(report, selection, root)
+    report = with_artifacts_and_diagnosis(report, {**plan.artifacts, **bundled}, kept, result.lookups, limit)
     report = replace(report, shipped=_shipped(report, result.supplied))
     debug = "Debug" in (selection.project.options.get("build-type"), result.build_type)
     report = _audited(
@@ -62,7 +63,10 @@ def checked(
 
 
 def _shipped(report: Report, supplied: Mapping[str, str]) -> dict[str, str]:
-    """In a wheel, a library's name may have a hash before its suffix."""
+    """Return the toolchain's libraries that the result holds.
+
+    In a wheel, their names may have a hash before the suffix.
+    """
     paths = list(report.sha256)
     for wheel in (Path(report.folder, name) for name in report.sha256 if name.endswith(".whl")):
         with suppress(zipfile.BadZipFile), zipfile.ZipFile(wheel) as archive:
@@ -72,7 +76,10 @@ def _shipped(report: Report, supplied: Mapping[str, str]) -> dict[str, str]:
 
 
 def _audited(report: Report, selection: Selection, debug: bool, supplied: Mapping[str, str], memo: Path) -> Report:
-    """An error fails the run. The artifacts stay. `memo` spares reading the same binaries again."""
+    """Return the report with the audit's findings.
+
+    An error fails the run but keeps its artifacts. `memo` spares a second audit.
+    """
     names = [name for name in report.sha256 if name.lower().endswith((".dll", ".exe", ".pyd", ".whl"))]
     if not any(not name.endswith(".whl") or "-win" in name for name in names):
         return report
@@ -109,8 +116,8 @@ def _audited(report: Report, selection: Selection, debug: bool, supplied: Mappin
     return replace(report, status="failed", reason=f"The audit found {', '.join(errors)}.\n{fix}")
 
 
-def _limit_met(report: Report, selection: Selection, root: Path) -> str:
-    """By a Windows wheel that failed to build with MinGW from Linux."""
+def _mingw_limit_behind(report: Report, selection: Selection, root: Path) -> str:
+    """Return the limit of MinGW that explains why a Windows wheel failed to build from Linux, or nothing."""
     project, has_failed = (
         selection.project,
         any(step.name == "wheel" and step.status == "failed" for step in report.steps),
@@ -122,10 +129,10 @@ def _limit_met(report: Report, selection: Selection, root: Path) -> str:
     return limit.why if limit else ""
 
 
-def concluded(
+def with_artifacts_and_diagnosis(
     report: Report, patterns: Mapping[str, str], kept: Ledger, lookups: Sequence[Lookup] = (), limit: str = ""
 ) -> Report:
-    """With what the files that the run left can tell: its artifacts, and why a step failed."""
+    """Return the report with its artifacts, and with the diagnosis of any step that failed."""
     built = [step for step in report.steps if step.phase == "build"]
     if built and all(step.status != "failed" for step in built) and report.status in ("passed", "skipped", "failed"):
         report = replace(report, artifacts=find_artifacts(kept.folder, patterns), sha256=hash_artifacts(kept, patterns))
@@ -147,6 +154,6 @@ def concluded(
 
 
 def _crash(step: StepResult) -> str:
-    """A program that Windows ends says nothing itself."""
+    """Return a line that describes a crash, for diagnose. A program that Windows ends prints nothing itself."""
     is_status = step.exit_code and step.exit_code & 0xFFFFFFFF >= 0xC0000000 and step.exit_code not in range(-255, 0)
     return f"error: step {step.name} {step.reason}" if is_status else ""

@@ -14,7 +14,7 @@ from winchain.lock.workspace import Selection, Workspace
 
 
 class Releases:
-    """The project with one component at other versions, and all else as it is locked. Nothing is written."""
+    """Gives the project with one component at other versions, and all else as it is locked. It writes nothing."""
 
     def __init__(self, workspace: Workspace, selection: Selection, name: str, policy: FeedPolicy) -> None:
         ranged = [each for each in selection.pins if COMPONENTS[each].ranged]
@@ -43,7 +43,7 @@ class Releases:
         return sorted({pin.version for pin in pins}, key=order)
 
     def between(self, good: str, bad: str) -> list[str]:
-        """From the good one to the bad one, which may also be the older."""
+        """Return the releases from the good one to the bad one, which may also be the older."""
         first, last = self._versions(good)[-1], self._versions(bad)[-1]
         if first == last:
             raise Refused(f"--good and --bad are both {first}.", "Give two releases.")
@@ -52,7 +52,7 @@ class Releases:
         return versions if first == low else versions[::-1]
 
     def at(self, version: str) -> Selection:
-        """Raises Clash."""
+        """Return the project with this release of the component, or raise Clash."""
         wanted, locked = self._toolchain(version), self.selection.pins
         requests = toolchain.requests(wanted)
         for other in set(requests) - {self.name}:
@@ -72,7 +72,7 @@ class Answer:
 
 
 def search(versions: list[str], verdicts: Mapping[str, str], test: Callable[[str], str]) -> Answer:
-    """`test` gives good, bad or skip. `verdicts` are those of an earlier, interrupted search."""
+    """Bisect the versions. `test` returns good, bad or skip, and `verdicts` are those of an interrupted search."""
 
     def verdict(version: str) -> str:
         return verdicts.get(version) or test(version)

@@ -1,4 +1,4 @@
-"""A machine against the lock. It only judges; `provision` carries out the remedies."""
+"""Compares a machine with the lock. It changes nothing; `provision` carries out the remedies."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -98,7 +98,7 @@ def examine(
     installs: Sequence[ToolInstall],
     damaged: Sequence[str],
 ) -> list[MachineCheck]:
-    """`damaged` are folders of tools that have lost a file."""
+    """Return a check for each component and setting. `damaged` names the folders of tools that have lost a file."""
     findings = [
         MachineCheck(
             install.name,

@@ -1,4 +1,4 @@
-"""build --reproduce: a second build in other folders, and what differs from the first."""
+"""Builds a second time in other folders for --reproduce, and finds what differs from the first build."""
 
 import os
 import zipfile
@@ -23,7 +23,7 @@ from winchain.store.results import Results
 
 @contextmanager
 def elsewhere(selection: Selection, root: Path, first: Report, is_here: bool) -> Iterator[Selection]:
-    """The same project with another source folder, build folder and folder for results."""
+    """Yield the same project with another source folder, build folder and folder for results."""
     twin = replace(selection, name=f"{selection.name}.again")
     work = places.work(root, twin.name)
     if selection.project.source.path:
@@ -63,7 +63,7 @@ def _members_that_differ(one: Path, other: Path) -> list[str]:
 
 
 def compared(first: Report, second: Report) -> Report:
-    """The first report, with the verdict. The second build's results stay only if they differ."""
+    """Return the first report with the verdict. The second build's results are kept only if they differ."""
     names = []
     for name in sorted(walking.differences(first.sha256, second.sha256)):
         members = _members_that_differ(Path(first.folder, name), Path(second.folder, name))

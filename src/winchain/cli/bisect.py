@@ -1,4 +1,4 @@
-"""bisect: builds a project with one release after another."""
+"""The command bisect, which builds a project with one release of a component after another."""
 
 from dataclasses import replace
 

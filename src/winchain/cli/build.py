@@ -1,4 +1,4 @@
-"""configure, build and test; and shell and run, which only enter a build's environment."""
+"""The commands configure, build and test, and also shell and run, which only enter a build's environment."""
 
 import os
 import sys

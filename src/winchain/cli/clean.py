@@ -1,4 +1,4 @@
-"""clean: removes what winchain made, and nothing else."""
+"""The command clean, which removes what winchain made, and nothing else."""
 
 from contextlib import closing, nullcontext
 

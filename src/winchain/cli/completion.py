@@ -1,4 +1,4 @@
-"""What the shell offers for a `winchain` command line."""
+"""Completes a `winchain` command line for the shell."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -52,7 +52,10 @@ def _values(task: str, flag: str) -> Iterable[str]:
 
 
 def offers(words: Sequence[str]) -> list[str]:
-    """`words` follow the program's name. The shells do not say whether the last one is finished."""
+    """Return the completions for the words after the program's name.
+
+    The shells do not say whether the last word is finished.
+    """
     words = [word for word in words if word]
     if not words or words[0] not in COMMANDS:
         return sorted(COMMANDS)

@@ -1,4 +1,4 @@
-"""What every command does around its work: JSON, errors and signals."""
+"""Wraps every command, to print its JSON, explain its errors and handle signals."""
 
 import io
 import json
@@ -28,7 +28,7 @@ def _interrupt(number: int, _: object) -> None:
 
 @contextmanager
 def _stoppable() -> Iterator[None]:
-    """CI systems and closed terminals stop a command with other signals than Ctrl-C's."""
+    """Treat SIGTERM and its like as Ctrl-C. CI systems and closed terminals stop a command with those."""
     names = ("SIGTERM", "SIGHUP", "SIGBREAK") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     before = {n: signal.signal(n, _interrupt) for n in numbers if signal.getsignal(n) == signal.SIG_DFL}
@@ -40,7 +40,10 @@ def _stoppable() -> Iterator[None]:
 
 
 def annotate(title: str, message: str) -> None:
-    """https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands"""
+    """Show an error as an annotation on GitHub Actions.
+
+    https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands
+    """
     if os.environ.get("GITHUB_ACTIONS") == "true":
         text = for_user(message).replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
         print(f"::error title={title}::{text}", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""debug: builds a project, and starts one of its tests under a debugger."""
+"""The command debug, which builds a project and starts one of its tests under a debugger."""
 
 import sys
 from contextlib import redirect_stdout

@@ -1,4 +1,4 @@
-"""From a command's words to its exit code."""
+"""Parses a command's words, calls its function, and returns its exit code."""
 
 import importlib
 import inspect
@@ -26,12 +26,15 @@ def call(command: Command, given: Mapping[str, Any]) -> Outcome:
 
 
 def wants_json(words: Sequence[str]) -> bool:
-    """Before parsing, so that a mistake in the other words is JSON too."""
+    """Return whether JSON is asked for.
+
+    This is decided before parsing, so that a mistake in other words is JSON too.
+    """
     return "--json" in words or "--format=json" in words or "--format json" in " ".join(words)
 
 
 def perform(command: Command, parser: ArgumentParser, words: Sequence[str], unread: Sequence[str]) -> int:
-    """`unread` are words after "--" that nothing else will read."""
+    """Run a command, and return its exit code. `unread` are words after "--" that nothing else will read."""
 
     def work() -> Outcome:
         if unread and command.name != "run":

@@ -1,4 +1,4 @@
-"""env: the activated environment, for a person's shell or a CI job."""
+"""The command env, which prints the activated environment for a shell or a CI job."""
 
 import sys
 from contextlib import redirect_stdout

@@ -1,4 +1,4 @@
-"""doctor and provision: a machine against the lock."""
+"""The commands doctor and provision, which compare a machine with the lock, and bring it into line."""
 
 from winchain import provisioning, targets, terminal
 from winchain.checks.doctor import MachineCheck

@@ -1,4 +1,4 @@
-"""image: writes a toolchain's Dockerfile, and builds, pulls or pushes its image."""
+"""The command image, which writes a toolchain's Dockerfile, and builds, pulls or pushes its image."""
 
 from pathlib import Path
 

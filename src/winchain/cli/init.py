@@ -1,4 +1,4 @@
-"""init: writes toolchains.toml, noxfile.py and tasks.py, and locks."""
+"""The command init, which writes toolchains.toml, noxfile.py and tasks.py, and locks."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""audit and diagnose. Both work without a toolchains.toml."""
+"""The commands audit and diagnose. Both work without a toolchains.toml."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""mirror and sbom: everything that the lock names, as files or as a list."""
+"""The commands mirror and sbom, which give everything that the lock names, as files or as a list."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -32,7 +32,7 @@ def _add_repository(mirror: Mirror, address: str, commit: str, seen: set[object]
 
 
 def _add_toolchain(mirror: Mirror, wanted: Toolchain, pins: Mapping[str, Pin], seen: set[object]) -> Iterator[str]:
-    """Yields what a mirror cannot cover."""
+    """Add a toolchain's files to the mirror, and yield whatever a mirror cannot hold."""
     for platform in toolchain.platforms(wanted):
         yield from gaps.in_pins(pins, platform).values()
         for install in toolchain.installs(pins, toolchain.machines(wanted, platform)):
@@ -80,7 +80,10 @@ def _runners(config: Config, toolchains: Sequence[tuple[Toolchain, Mapping[str, 
 
 
 def _unpackers(config: Config, toolchains: Sequence[tuple[Toolchain, Mapping[str, Pin]]]) -> Iterator[File]:
-    """What images and hosts unpack conda packages with. A toolchain that only runs on this machine needs none."""
+    """Yield the programs with which images and hosts unpack conda packages.
+
+    A toolchain for this machine alone needs none.
+    """
     for wanted, pins in toolchains:
         used = [*pins.values(), *([runner.pin(pins)] if config.hosts or "windows" in pins else [])]
         platforms = {file.platform for pin in used for file in pin.files if file.is_conda}

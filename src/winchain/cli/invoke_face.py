@@ -1,4 +1,4 @@
-"""A command as an invoke task. invoke collects the flags, and the command's own parser judges them."""
+"""Makes an invoke task of a command. invoke collects the flags, and the command's own parser checks them."""
 
 import sys
 from argparse import Action
@@ -33,7 +33,7 @@ def _as_words(named: Mapping[str, Any]) -> list[str]:
 
 
 def _unread() -> list[str]:
-    """invoke keeps the words after -- from a task. They may be meant for a task of the user's that calls ours."""
+    """Return the words after "--" that no task will read, unless they may be meant for a task of the user's that calls ours."""
     if "run" in _typed() or set(COMMANDS).isdisjoint(_typed()):
         return []
     return words_after_dashes()

@@ -1,4 +1,4 @@
-"""jobs: lists, attaches to and cancels the builds on hosts."""
+"""The command jobs, which lists, attaches to and cancels the builds on hosts."""
 
 import time
 from contextlib import closing
@@ -58,7 +58,7 @@ def _cancel(target: Remote, job: dict[str, Any]) -> Outcome:
 
 
 def _attach(workspace: Workspace, target: Remote, job: dict[str, Any]) -> Outcome:
-    """Ctrl-C here only detaches."""
+    """Follow a job and fetch its results. Ctrl-C only detaches from it."""
     name, proofs = job["project"], [prove.PREFIX + each for each in workspace.config.toolchains]
     known = (*workspace.config.projects, *workspace.cell_names(), "provision", *proofs)
     if not any(f"{name}.".startswith(f"{project}.") for project in known):  # a variant's name goes on after a dot
@@ -75,7 +75,7 @@ def _attach(workspace: Workspace, target: Remote, job: dict[str, Any]) -> Outcom
         report = Report(name, job["phase"], target.name, "", folder=str(kept.folder))
         with display.showing(quiet=False) as shown:
             result = target.attach(job["id"], scratch, kept, shown.write)
-        report = after_run.concluded(report.with_result(result), job["artifacts"], kept)
+        report = after_run.with_artifacts_and_diagnosis(report.with_result(result), job["artifacts"], kept)
         (scratch / f"{name}.pending").unlink(missing_ok=True)
         report = replace(report, versions=report.found, seconds=sum(step.seconds for step in report.steps))
         report.save()

@@ -1,4 +1,4 @@
-"""lock and outdated."""
+"""The commands lock and outdated, which write the pins and list those that could move."""
 
 from winchain import terminal
 from winchain.cli import Outcome

@@ -1,4 +1,4 @@
-"""matrix: lists the cells, for a person or a CI system; runs them; merges their reports."""
+"""The command matrix, which lists the cells for a person or a CI system, runs them, and merges their reports."""
 
 import json
 import os
@@ -152,7 +152,7 @@ def _is_green(outcome: grid.Outcome, workspace: Workspace, flags: Flags) -> bool
 
 
 def _report(workspace: Workspace, choice: CellChoice, chosen: Sequence[Cell], flags: Flags) -> Outcome:
-    """Each chosen cell has to be green, and no other may have failed."""
+    """Write the matrix's report. It fails unless every chosen cell has passed and no other cell has failed."""
     grids, wanted = _grids(workspace, choice), {cell.name for cell in chosen}
     outcomes = [outcome for each in grids for outcome in each.outcomes]
     red = [

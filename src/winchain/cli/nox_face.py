@@ -1,4 +1,4 @@
-"""A command as the body of a nox session. Its flags are the session's arguments, after `--`."""
+"""Runs a command as the body of a nox session. Its flags are the session's arguments, after `--`."""
 
 import logging
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from winchain.reports.report import Report
 
 
 def perform(verb: str, name: str, words: Sequence[str], root: Path, invoked_from: Path) -> tuple[str, str]:
-    """The session's status, and the reason for it."""
+    """Run the command, and return the session's status with the reason for it."""
     # nox shows every library's debug log, and those hold addresses and headers.
     for library in ("asyncio", "docker", "keyring", "markdown_it", "spnego", "urllib3"):
         logging.getLogger(library).setLevel(logging.WARNING)

@@ -1,4 +1,4 @@
-"""package: the files of a release."""
+"""The command package, which makes the files of a release."""
 
 from winchain import terminal
 from winchain.cli import Outcome, inventory

@@ -34,7 +34,7 @@ class Command:
         return " ".join(filter(None, parts))
 
     def parser(self, program: str, usage: str | None = None) -> ArgumentParser:
-        """`program` is all that the user typed before the flags."""
+        """Return this command's parser. `program` is all that the user typed before the flags."""
         parser = _Parser(program, usage, self.summary, allow_abbrev=False)
         self.add_flags(parser)
         return parser
@@ -43,7 +43,7 @@ class Command:
         return [action for action in self.parser("")._actions if action.dest != "help" and action.help != SUPPRESS]
 
     def parse(self, parser: ArgumentParser, words: Sequence[str]) -> dict[str, Any]:
-        """The value of each flag."""
+        """Return the value of each flag."""
         known, plain = parser.parse_known_args(words)
         given = vars(known)
         unknown = [word for word in plain if word.startswith("-") and word != "-"]

@@ -1,4 +1,4 @@
-"""presets: gives Visual Studio and VS Code the same toolchain and options."""
+"""The command presets, which gives Visual Studio and VS Code the same toolchain and options."""
 
 from winchain import terminal
 from winchain.agent.runner import machine

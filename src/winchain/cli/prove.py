@@ -1,4 +1,4 @@
-"""prove: compiles, links and runs a tiny program for each thing that a toolchain names."""
+"""The command prove, which compiles, links and runs a tiny program for each part of a toolchain."""
 
 import os
 import sys
@@ -36,7 +36,7 @@ class ProofRow:
 
 
 def _selection(workspace: Workspace, name: str) -> Selection:
-    """A project with no source, whose recipe has only the proofs."""
+    """Return a project with no source, whose recipe has only the proofs."""
     wanted, pins = workspace.toolchain_pins(name)
     name = PREFIX + wanted.name
     places.prepare(places.work_root(workspace.root))
@@ -84,7 +84,10 @@ def _rows(report: Report) -> Iterator[ProofRow]:
 
 
 def _run(workspace: Workspace, selection: Selection, flags: Flags, subfolder: str) -> list[ProofRow]:
-    """With drift allowed, so that the other proofs still run. Each difference is a failed row."""
+    """Run the proofs, and return their rows.
+
+    A wrong version becomes a failed row, so that the other proofs still run.
+    """
     with redirect_stdout(sys.stderr):  # the compilers' output
         report = workflow.run_selection("configure", workspace, selection, replace(flags, allow_drift=True), subfolder)
     if report.status == "cancelled":

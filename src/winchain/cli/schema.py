@@ -1,4 +1,4 @@
-"""schema: the JSON Schema that editors check toolchains.toml with."""
+"""The command schema, which writes the JSON Schema that editors check toolchains.toml with."""
 
 from contextlib import suppress
 

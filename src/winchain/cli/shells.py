@@ -1,4 +1,4 @@
-"""How each shell is told to set a variable."""
+"""Writes the command that sets a variable, for each kind of shell."""
 
 import re
 import shlex

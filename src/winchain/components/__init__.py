@@ -38,7 +38,7 @@ BUILT_IN: dict[str, Component] = {kind.name: kind() for kind in _KINDS}
 
 class _Components(dict[str, Component]):
     def __missing__(self, name: str) -> Component:
-        """Any other name in a checked toolchain is an archive's."""
+        """Return an archive for any other name, since a checked toolchain has no unknown components."""
         return Archive(name)
 
 
@@ -46,6 +46,6 @@ COMPONENTS = _Components(BUILT_IN)  # and the plug-ins of the file that was open
 
 
 def in_order(names: Iterable[str]) -> list[str]:
-    """The order of installation. A toolchain's own archives come last."""
+    """Return the names in the order of installation. A toolchain's own archives come last."""
     given = set(names)
     return [*(name for name in COMPONENTS if name in given), *sorted(given.difference(COMPONENTS))]

@@ -1,4 +1,4 @@
-"""What every component can say about itself."""
+"""The base class of components, and the types that describe their releases and requests."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ class Versioned:
 
 @dataclass(frozen=True)
 class Request:
-    """One component of one toolchain, checked."""
+    """What one toolchain asks of one component, after its settings were checked."""
 
     name: str
     place: Place = field(compare=False)
@@ -44,7 +44,7 @@ class Request:
 
 @dataclass(frozen=True)
 class FeedPolicy:
-    """How far to go for releases."""
+    """Says which of the vendors' feeds may be read for releases."""
 
     offline: bool = False
     refresh: bool = False  # read every live feed, and fail if one is out of reach
@@ -53,7 +53,7 @@ class FeedPolicy:
 
 @dataclass(frozen=True)
 class Presence:
-    """A component on a machine."""
+    """The versions of a component that a machine has, beside the one that is wanted."""
 
     found: Sequence[str]
     wanted: str
@@ -100,40 +100,40 @@ class Component:
     rules: Sequence[Mapping[str, Any]] = ()  # a plug-in's rows, like those of rules.toml
 
     def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
-        """The releases in the request's range, in any order. Their files may still be missing."""
+        """Return the releases in the request's range, in any order. Their files may still be missing."""
         raise NotImplementedError
 
     def spelt_out(self, table: dict[str, Any]) -> dict[str, Any]:
-        """Its settings, without the shorthands that it allows."""
+        """Return the component's settings with its shorthands written out."""
         return table
 
     def release_notes(self, pin: Pin) -> str | None:
         return self.notes.format(pin.version) or None
 
     def reads_feed(self, request: Request) -> bool:
-        """Whether all its releases come from winchain's index and the vendor's feed, and none from a package source."""
+        """Return whether all its releases come from winchain's index and the vendor's feed, and none from a package source."""
         return False
 
     def keeps_locked(self, request: Request) -> bool:
-        """Whether a release that is locked anywhere in the file keeps that pin, when it is looked up again."""
+        """Return whether a release that is locked anywhere in the file keeps that pin when it is looked up again."""
         return self.ranged
 
     def allows(self, request: Request, pin: Pin) -> bool:
         return pin.version in request.range
 
     def facts(self, pin: Pin) -> dict[str, str]:
-        """What the rules on clashes can ask about."""
+        """Return the facts about a pin that the rules on clashes can test."""
         return {self.name: pin.version}
 
     def gap(self, pin: Pin, platform: str) -> str | None:
-        """What the pin lacks for a machine."""
+        """Return what the pin lacks for a platform, or None if it is complete."""
         files = pin.files_for(platform)
         if not files:
             return f"files for {platform}"
         return next((f"the SHA-256 of {file.filename}" for file in files if not file.sha256), None)
 
     def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
-        """The pin without that gap."""
+        """Return the pin with what it lacked for this platform."""
 
         def hashed(file: File) -> File:
             (path,) = store.downloads.fetch([file], policy.offline)
@@ -157,5 +157,5 @@ class Component:
         return Presence(versions, pin.label, install.folder in facts.tools)
 
     def least_driver(self, pin: Pin, machines: Machines) -> str | None:
-        """The oldest GPU driver that runs what it builds."""
+        """Return the oldest GPU driver that runs what it builds."""
         return None

@@ -42,7 +42,7 @@ class CudaSettings(nvidia.NvidiaSettings):
 
 
 def _left_out(request: Request) -> set[str]:
-    """NVIDIA's names of the libraries that the user does without. cuSOLVER links two of the others."""
+    """Return NVIDIA's names of the libraries that the user did not choose. cuSOLVER brings two others with it."""
     chosen = set(request.settings.libraries)
     if "cusolver" in chosen:
         chosen |= {"cublas", "cusparse"}

@@ -1,4 +1,4 @@
-"""Which of conda-forge's packages make up one of NVIDIA's CUDA releases.
+"""Finds which of conda-forge's packages make up one of NVIDIA's CUDA releases.
 
 Each part has a version of its own: CUDA 12.8.1 has nvcc 12.8.93. NVIDIA's manifests in winchain's index say which, and
 so do the channel's metapackages, which also know the releases that are newer than the index.
@@ -37,7 +37,7 @@ def _offered(package: str) -> set[str]:
 
 @cache
 def _parts() -> dict[str, dict[str, str]]:
-    """Each release's packages, with their versions."""
+    """Return each release's packages, with their versions."""
     parts: dict[str, dict[str, str]] = defaultdict(dict)
     for metapackage in ("cuda-compiler", "cuda-libraries-dev", "cuda-toolkit"):
         for build in store.channels.builds(CHANNEL, metapackage, LINUX):
@@ -49,7 +49,7 @@ def _parts() -> dict[str, dict[str, str]]:
 
 
 def releases() -> list[str]:
-    """Those whose own compiler and runtime the channel has."""
+    """Return the CUDA releases whose own compiler and runtime the channel has."""
     return [
         release
         for release, parts in _parts().items()
@@ -58,7 +58,10 @@ def releases() -> list[str]:
 
 
 def solve(release: str, left_out: Set[str]) -> tuple[File, ...]:
-    """`left_out` holds NVIDIA's names. A part that the channel lacks for this release is named in a warning."""
+    """Return a release's packages, except those that `left_out` names as NVIDIA does.
+
+    Warn of any that the channel lacks.
+    """
     parts = _parts()[release]
     wanted = {
         package: parts[package] for name, package in _PACKAGES.items() if name not in left_out and package in parts

@@ -38,7 +38,7 @@ class Cudnn(nvidia.Nvidia):
         ]
 
     def wheel_files(self, pin: Pin, request: Request) -> tuple[File, ...]:
-        """Without what it depends on: cuBLAS has to be that of the locked CUDA."""
+        """Return cuDNN's own wheel without its dependencies, because cuBLAS has to be that of the locked CUDA."""
         package = f"nvidia-cudnn-cu{self.facts(pin)['cudnn-cuda']}"
         files = nvidia.solve(f"{package}=={nvidia.published(package)[pin.version]}", request)
         return tuple(file for file in files if file.name == package)
@@ -51,7 +51,7 @@ class Cudnn(nvidia.Nvidia):
         ]
 
     def linux_files(self, pin: Pin, request: Request) -> tuple[File, ...]:
-        """Only cuDNN's own packages: cuBLAS and NVRTC have to be those of the locked CUDA, as on Windows."""
+        """Return only cuDNN's own packages, because cuBLAS and NVRTC have to be those of the locked CUDA."""
         specs = [f"cudnn {pin.version}.*", f"cuda-version {self.facts(pin)['cudnn-cuda']}.*"]
         return tuple(file for file in store.channels.solve(CHANNEL, specs, LINUX) if "cudnn" in (file.name or ""))
 

@@ -1,4 +1,4 @@
-"""What is known of a machine."""
+"""The facts that are collected about a machine, for comparing it with the lock."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -30,7 +30,7 @@ class Access:
 
 @contextmanager
 def understanding(url: str) -> Iterator[None]:
-    """Explains a document that does not have the shape of its feed."""
+    """Turn any error from reading a feed into a message that the document had an unexpected shape."""
     try:
         yield
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -48,7 +48,7 @@ def checked_file(url: str, sha256: str, **facts: Any) -> File:
 
 @cache
 def _listed(url: str, pattern: str, access: Access) -> list[str]:
-    """The versions that a folder's page names."""
+    """Return the versions that a folder's page names."""
     with understanding(url):
         found = re.findall(pattern, access.page(url).text)
         if not found:
@@ -71,7 +71,10 @@ def _github_folder(url: str, access: Access) -> list[str]:
 
 @dataclass(frozen=True, eq=False)  # each is a key of its own
 class Winget:
-    """microsoft/winget-pkgs. `packages` maps each package to the range of versions that it holds."""
+    """Reads releases from microsoft/winget-pkgs.
+
+    `packages` maps each package to the range of versions that it holds.
+    """
 
     packages: Mapping[str, str]
     architectures: Sequence[str] = ("x64",)
@@ -116,7 +119,7 @@ class Winget:
 
 @dataclass(frozen=True, eq=False)  # each is a key of its own
 class Redist:
-    """NVIDIA's redistrib_<version>.json. `parts` are the archives that a build needs."""
+    """Reads releases from NVIDIA's redistrib_<version>.json. `parts` are the archives that a build needs."""
 
     product: str
     parts: Sequence[str] = field(default_factory=tuple)
@@ -152,18 +155,18 @@ class Redist:
 
 @dataclass(frozen=True)
 class NuGet:
-    """One package for one platform. https://learn.microsoft.com/nuget/api/package-base-address-resource"""
+    """Reads the releases of one NuGet package. https://learn.microsoft.com/nuget/api/package-base-address-resource"""
 
     package: str
     platform: str | None = None
 
     def file(self, version: str) -> File:
-        """NuGet publishes no SHA-256. It is recorded on the first download."""
+        """Return a release's file. NuGet publishes no SHA-256, so that is recorded on the first download."""
         return File(self.platform, url=f"{_NUGET}/{self.package}/{version}/{self.package}.{version}.nupkg")
 
     @cache  # noqa: B019
     def versions(self, access: Access) -> list[str]:
-        """Without previews."""
+        """Return the package's versions, without previews."""
         address = f"{_NUGET}/{self.package}/index.json"
         with understanding(address):
             return [version for version in access.page(address).json()["versions"] if re.fullmatch(_VERSION, version)]

@@ -35,12 +35,15 @@ def _names(settings: LibrariesSettings) -> list[str]:
 
 
 def _for_conda(spec: str) -> str:
-    """pip and conda take fmt==11.* and fmt=11.*, and the solver only "fmt 11.*"."""
+    """Return the requirement as the solver wants it.
+
+    pip and conda take fmt==11.* and fmt=11.*, but it takes only "fmt 11.*" with a space.
+    """
     return re.sub(r" *(?<![<>!~=])==? *(?=[\w.]*\*)", " ", spec)
 
 
 def prefix(name: str, root: str, machines: Machines, licences: Sequence[str] = ()) -> Setup:
-    """Makes a folder with include, lib and bin known to CMake, pkg-config, the compiler and the tests."""
+    """Return the setup that makes a folder with include, lib and bin known to CMake, pkg-config, the compiler and the tests."""
     include, lib = f"{root}/include", f"{root}/lib"
     paths = {
         "CMAKE_PREFIX_PATH": [root],
@@ -85,7 +88,7 @@ class Libraries(Packaged):
         return tuple(replace(file, platform=platform) for file in found if file.name != "ucrt")  # Windows has its own
 
     def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
-        """Its version names the libraries that were asked for."""
+        """Return the completed pin, with a version that names each library that was asked for."""
         filled = super().fill(pin, request, platform, policy)
         versions = {file.name: file.version for file in reversed(filled.files)}
         return replace(filled, version="+".join(f"{name}-{versions[name]}" for name in _names(request.settings)))

@@ -45,7 +45,7 @@ class MsvcSettings:
 
 
 def _suits(sdk: str, wanted: str) -> bool:
-    """26100 and 10.0.26100.0 stand for any revision of that SDK."""
+    """Return whether an SDK is the wanted one. 26100 and 10.0.26100.0 stand for any revision of that SDK."""
     build, _, revision = wanted.removeprefix("10.0.").partition(".")
     if revision in ("", "0"):
         return sdk.startswith(f"10.0.{build}.")
@@ -53,7 +53,10 @@ def _suits(sdk: str, wanted: str) -> bool:
 
 
 def _sdk_packages(request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> Pin:
-    """The newest SDK that suits. NuGet is asked in a bump, and for an SDK that nothing here knows."""
+    """Return the newest SDK that suits.
+
+    NuGet is asked only in a bump, and for an SDK that neither index nor lock knows.
+    """
     wanted = request.settings.sdk or _USUAL_SDK
     at_hand = [*releases.indexed("windows-sdk"), *locked]
     files = [file for pin in at_hand for file in pin.files if file.filename.endswith(".nupkg")]
@@ -133,7 +136,7 @@ class MsvcComponent(Component):
         return not request.settings.folder
 
     def keeps_locked(self, request: Request) -> bool:
-        """A tree may have changed, and kept its version."""
+        """Return False for the user's own tree, which may have changed while keeping its version."""
         return not request.settings.folder
 
     def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:

@@ -1,4 +1,4 @@
-"""Where things are in an unpacked MSVC, and the variables that vcvarsall.bat would make of that."""
+"""Knows the folders of an unpacked MSVC, and the variables that vcvarsall.bat would set for them."""
 
 import re
 
@@ -20,12 +20,12 @@ _WITHOUT_TELEMETRY = (r"(?i)^.*/vctip\.exe$", "")
 
 
 def kit_version(sdk: str) -> str:
-    """The name of an SDK's folders: 10.0.26100.0 for 10.0.26100.7705."""
+    """Return the name of an SDK's folders: 10.0.26100.0 for 10.0.26100.7705."""
     return f"{series(sdk, 3)}.0"
 
 
 def studio(toolset: str) -> str:
-    """The release of Visual Studio that a toolset came with."""
+    """Return the release of Visual Studio that a toolset came with."""
     number = order(toolset).minor
     if number >= 50:
         return {50: "18.0", 51: "18.6"}.get(number, "18.12")
@@ -35,7 +35,10 @@ def studio(toolset: str) -> str:
 
 
 def from_packages(pin: Pin) -> Renames:
-    """A vsix has Visual Studio's root in Contents. NuGet's SDK is in c, with its libraries one level too high."""
+    """Return the renames that unpack Microsoft's packages.
+
+    A vsix has its files in Contents; NuGet's SDK is in c, with its libraries a level too high.
+    """
     libraries = f"Windows Kits/10/Lib/{kit_version(pin.sdk or '')}/"
     tools = f"c/bin/{kit_version(pin.sdk or '')}"
     return (
@@ -50,14 +53,14 @@ def from_packages(pin: Pin) -> Renames:
 
 
 def from_folder(pin: Pin) -> Renames:
-    """Of a tree with several toolsets or SDKs, only the locked ones."""
+    """Return the renames that take only the locked toolset and SDK from a tree that may have several."""
     toolset = f"VC/Tools/MSVC/{re.escape(pin.version)}/"
     kit = f"Windows Kits/10/(Include|Lib|bin)/{re.escape(pin.sdk or '')}/"
     return ((rf"(?i)^(?!{toolset}|VC/Redist/MSVC/|{kit}).*", ""), _WITHOUT_TELEMETRY)
 
 
 def essentials(toolset: str, sdk: str, host: str, target: str) -> list[str]:
-    """Patterns for a file of each part, without which nothing builds."""
+    """Return patterns for one file of each part without which nothing builds."""
     tools, kit = f"VC/Tools/MSVC/{toolset}", kit_version(sdk)
     return [
         f"{tools}/bin/Host{host}/{target}/cl.exe",
@@ -72,7 +75,7 @@ def essentials(toolset: str, sdk: str, host: str, target: str) -> list[str]:
 
 
 def places(pin: Pin) -> dict[str, str]:
-    """A toolset's folder has a version of its own, which only its packages know."""
+    """Return the placeholder for the toolset's folder, as a pattern, since only its packages know that folder's version."""
     return {"msvc-toolset": f"{ROOT}/VC/Tools/MSVC/{series(pin.version)}.*"}
 
 
@@ -93,13 +96,13 @@ def paths(pin: Pin, machines: Machines) -> dict[str, list[str]]:
 
 
 def debug_runtimes(pin: Pin, target: str) -> list[str]:
-    """Patterns for folders of DLLs that may not be shipped, and that an installer would put into System32."""
+    """Return patterns for folders of DLLs that may not be shipped, and that an installer would put into System32."""
     kit = kit_version(pin.sdk or "")
     return [f"{ROOT}/VC/Redist/MSVC/*/debug_nonredist/{target}/*", f"{_KIT}/bin/{kit}/{target}/ucrt"]
 
 
 def variables(pin: Pin, machines: Machines) -> dict[str, str]:
-    """Those by which CMake, setuptools, Meson, Clang and oneAPI know a developer prompt."""
+    """Return the variables by which CMake, setuptools, Meson, Clang and oneAPI recognise a developer prompt."""
     kit, release = kit_version(pin.sdk or ""), studio(series(pin.version))
     major = series(release, 1)
     return {

@@ -1,4 +1,4 @@
-"""Which of Microsoft's packages make up MSVC and the Windows SDK, and the feeds that list them."""
+"""Finds which of Microsoft's packages make up MSVC and the Windows SDK, and reads the feeds that list them."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,18 +24,24 @@ _SDK = "microsoft.windows.sdk.cpp"
 
 
 def _compiler(host: str, target: str) -> list[str]:
-    """A cross compiler loads DLLs from the host's own. Without its messages, cl stops with C1510."""
+    """Return a compiler's packages.
+
+    A cross compiler loads DLLs from the host's own, and cl stops with C1510 without its messages.
+    """
     targets = dict.fromkeys([target, host])
     return [f"tools.host{host}.target{each}{part}.base" for each in targets for part in ("", ".res")]
 
 
 def _optimiser(host: str, target: str) -> str:
-    """It has the DLLs of profile-guided optimisation, which the linker may load for /LTCG, as setuptools passes it."""
+    """Return the package with the DLLs of profile-guided optimisation, which the linker may load for setuptools' /LTCG."""
     return f"premium.tools.host{host}.target{target}.base"
 
 
 def _libraries(target: str) -> list[str]:
-    """Despite its name, the package for the Store holds the libraries of /MD."""
+    """Return the packages of headers and libraries.
+
+    Despite its name, the package for the Store holds the libraries of /MD.
+    """
     names = ["crt.headers.base", f"crt.{target}.desktop.base", f"crt.{target}.store.base", f"crt.redist.{target}.base"]
     if target == "arm64":
         names.append("crt.arm64.desktop.debug.base")
@@ -47,7 +53,10 @@ def _sanitizer(target: str) -> list[str]:
 
 
 def needed(release: Pin, platforms: Sequence[str], target: str) -> list[File] | None:
-    """The packages for these machines and one target, or None if the release lacks one. Not every target has ASan."""
+    """Return the packages for these machines and one target, or None if the release lacks one.
+
+    Not every target has ASan.
+    """
     offered = {file.name: file for file in release.files}
     compilers = [(platform, name) for platform in platforms for name in _compiler(PROCESSORS[platform], target)]
     if not all(name in offered for name in [*_libraries(target), *(name for _, name in compilers)]):
@@ -71,13 +80,13 @@ def _names_in_use() -> set[str]:
 
 
 def _file(name: str, package: Mapping[str, Any]) -> File:
-    """Without a size, which the manifest often has wrong."""
+    """Return a package's file. It gets no size, because the manifest often has that wrong."""
     (payload,) = package["payloads"]
     return checked_file(payload["url"], payload["sha256"], name=name, version=package["version"])
 
 
 def _default_runtimes(packages: Mapping[str, Any]) -> Iterator[File]:
-    """A new toolset may have no runtime DLLs of its own yet. The manifest's default ones then serve."""
+    """Yield the manifest's default runtime DLLs, which serve a new toolset that has none of its own yet."""
     for target in ARCHITECTURES:
         alias = packages.get(f"microsoft.visualcpp.crt.redist.{target}", {})
         for dependency in alias.get("dependencies", ()):
@@ -86,7 +95,10 @@ def _default_runtimes(packages: Mapping[str, Any]) -> Iterator[File]:
 
 
 def _releases_in(manifest: Mapping[str, Any]) -> Iterator[Pin]:
-    """A release has the version of its compiler's package. That changes with each fix, while its folder's does not."""
+    """Yield a manifest's releases.
+
+    Each has the version of its compiler's package, which changes with each fix while its folder's does not.
+    """
     english = (
         package
         for package in manifest["packages"]
@@ -123,7 +135,7 @@ def _releases(access: Access) -> dict[str, Pin]:
 
 
 class Manifests:
-    """The manifests of Visual Studio's current releases."""
+    """Reads MSVC's releases from the manifests of the current Visual Studios."""
 
     def versions(self, access: Access) -> list[str]:
         return list(_releases(access))
@@ -135,7 +147,10 @@ class Manifests:
 
 
 def sdk_files(version: str, target: str, hashes: Mapping[str | None, str | None]) -> list[File]:
-    """The headers and tools, and one target's libraries. NuGet publishes no SHA-256, so some come from a download."""
+    """Return the SDK's packages: its headers and tools, and one target's libraries.
+
+    NuGet publishes no SHA-256, so `hashes` has the known ones.
+    """
     names = (_SDK, f"{_SDK}.{target}")
     addresses = {name: NuGet(name).file(version).url for name in names}
     return [File(name=name, version=version, url=url, sha256=hashes.get(url)) for name, url in addresses.items()]

@@ -27,12 +27,12 @@ def is_from_wheels(pin: Pin) -> bool:
 
 
 def licences(name: str) -> list[str]:
-    """An archive has its licence at its top, and a wheel in its record."""
+    """Return patterns for the licence, which an archive has at its top, and a wheel in its .dist-info folder."""
     return [f"@{{{name}}}/LICENSE", f"@{{{name}}}/*.dist-info/**/L[iI][cC][eE][nN][sS][eE]*"]
 
 
 def published(package: str) -> dict[str, str]:
-    """NVIDIA's releases, each with the version of its newest wheel: 13.0.3 is 13.0.3.0 there."""
+    """Return NVIDIA's releases, each with the version of its newest wheel: 13.0.3 is 13.0.3.0 there."""
     versions = sorted(store.indexes.versions(package, _WINDOWS), key=order)
     return {series(version, 3): version for version in versions if not order(version).is_prerelease}
 
@@ -49,7 +49,7 @@ class Nvidia(WindowsOrLinux):
     windows_settings = (*WindowsOrLinux.windows_settings, "wheels")
 
     def wheel_releases(self, request: Request) -> list[Pin]:
-        """What the index has, without files."""
+        """Return the releases that the package index has, without their files."""
         raise NotImplementedError
 
     def wheel_files(self, pin: Pin, request: Request) -> tuple[File, ...]:

@@ -30,12 +30,18 @@ class OneApiSettings(PrivateReleases):
 
 
 def _compiler(machines: Machines) -> Compiler:
-    """CMake takes only icx on Windows: https://gitlab.kitware.com/cmake/cmake/-/merge_requests/8041"""
+    """Return Intel's compiler.
+
+    On Windows, CMake accepts only icx: https://gitlab.kitware.com/cmake/cmake/-/merge_requests/8041
+    """
     return Compiler("icx", "icx", "msvc") if machines.on_windows else Compiler("icx", "icpx", "gnu")
 
 
 def _compiler_version(pin: Pin, machines: Machines) -> str:
-    """A toolkit counts its patches apart from its compiler's."""
+    """Return the version that the compiler should report.
+
+    A Windows toolkit numbers its patches apart from its compiler's.
+    """
     return series(pin.version) if machines.on_windows else pin.version
 
 
@@ -52,7 +58,10 @@ class OneApi(WindowsOrLinux):
     feed = Winget({"Intel.OneAPI.BaseToolkit": "<2026", "Intel.OneAPI.Toolkit": ">=2026"}, edition="toolkit")
 
     def allows(self, request: Request, pin: Pin) -> bool:
-        """People say 2026.0.0 for 2026.0.0.193: the last number only counts Intel's packaging."""
+        """Return whether the range allows the pin.
+
+        People write 2026.0.0 for 2026.0.0.193, whose last number only counts Intel's packaging.
+        """
         spelt_out = any(part.count(".") > 2 for part in request.range.text.replace(".*", "").split(","))
         return series(pin.version, 4 if spelt_out else 3) in request.range
 
@@ -136,7 +145,10 @@ def _on_windows(pin: Pin) -> Setup:
 
 
 def _on_linux(machines: Machines) -> Setup:
-    """ICXCFG and ICPXCFG name a file of default flags. Those point the compiler at the locked GCC, for any caller."""
+    """Return the setup for Linux.
+
+    ICXCFG and ICPXCFG name a file of default flags, which point any call of icx at the locked GCC.
+    """
     triple = gcc.triple(machines)
     sysroot = f"@{{gcc}}/{triple}/sysroot"
     flags = [

@@ -18,7 +18,10 @@ from winchain.toolchain.description import Machines, Setup
 
 @dataclass(frozen=True)
 class Release:
-    """A zip, tar or 7z file. Without a hash, `lock` downloads the release that it chose, and records one."""
+    """One release of a plug-in: a zip, tar or 7z file.
+
+    Without a hash, `lock` downloads the one that it chose, and records it.
+    """
 
     version: str
     url: str
@@ -27,7 +30,7 @@ class Release:
 
 @dataclass(frozen=True)
 class Plugin:
-    """A component. `path` and `env` hold folders inside its archives."""
+    """A component of the user's. `path` and `env` name folders inside its archives."""
 
     releases: Callable[[], Iterable[Release]]  # called only when a release has to be chosen
     path: Sequence[str] = ()
@@ -54,7 +57,7 @@ class Plugged(archive.Archive):
         ]
 
     def _described(self, release: Release) -> archive.ArchiveSettings:
-        """Checked like an archive in the file."""
+        """Return a release as the settings of an archive, checked like one in toolchains.toml."""
         path = self.plugin.path
         table = {**vars(release), "path": path if isinstance(path, str) else list(path), "env": dict(self.plugin.env)}
         return typed.read(
@@ -96,7 +99,7 @@ class Plugged(archive.Archive):
 
 
 def register(config: Config) -> None:
-    """The file's own plug-ins, and the installed ones whose names it uses."""
+    """Register the file's own plug-ins, and the installed ones whose names it uses."""
     COMPONENTS.clear()
     COMPONENTS.update(BUILT_IN)
     wants = [

@@ -19,12 +19,12 @@ _FREE_THREADED = "free-threaded"
 
 
 def interpreter(machines: Machines) -> str:
-    """Its path inside the component's folder."""
+    """Return the interpreter's path inside the component's folder."""
     return "python.exe" if machines.on_windows else "bin/python"
 
 
 def abi_version(pin: Pin) -> str:
-    """3.12, or 3.14t for a free-threaded build."""
+    """Return the version that names the ABI, such as 3.12, or 3.14t for a free-threaded build."""
     return series(pin.version) + ("t" if pin.variant == _FREE_THREADED else "")
 
 
@@ -74,7 +74,10 @@ class Python(Conda):
         return super().gap(pin, platform)
 
     def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
-        """A lock of schema 1 may name the installer."""
+        """Return the completed pin.
+
+        On Arm it gets the NuGet package, in place of the installer that a lock of schema 1 may name.
+        """
         if platform in self.feed_platforms:
             others = [file for file in pin.files if file.platform != platform]
             pin = replace(pin, files=(*others, _FOR_ARM.file(pin.version)))

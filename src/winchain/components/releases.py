@@ -23,7 +23,7 @@ class Feed(Protocol):
     def versions(self, access: Access) -> Sequence[str]: ...
 
     def release(self, version: str, access: Access) -> Sequence[Pin]:
-        """One pin per variant. Raises NotFound for a version that the vendor does not have."""
+        """Return one pin for each variant of a release. Raise NotFound for a version that the vendor does not have."""
 
 
 @cache
@@ -47,7 +47,7 @@ def warn_of_index(name: str, cause: str) -> None:
 
 
 def known(name: str, feed: Feed, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:
-    """The index, with the feed's releases where `reach` asks for them, or for an exact version that the index lacks."""
+    """Return the releases in the index, and those of the live feed if `policy` asks for it or the index lacks an exact version."""
     pins = list(indexed(name))
     locked = [
         pin for pin in locked if any(file.url or file.is_debian for file in pin.files)
@@ -119,7 +119,7 @@ class Vendor(Component):
         return True
 
     def adapt(self, release: Pin, request: Request) -> Pin | None:
-        """The release with the user's settings, or None if it cannot meet them."""
+        """Return the release with the user's settings, or None if it cannot meet them."""
         return release
 
     def candidates(self, request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -> list[Pin]:

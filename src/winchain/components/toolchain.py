@@ -1,4 +1,4 @@
-"""A whole toolchain: what it asks for, and what its pins put on a machine."""
+"""Treats a toolchain as a whole: checks what it asks for, and tells what its pins put on a machine."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ _INSTALLERS_OWN = ("temp", "armpl", "settings", "long-paths")  # names of placeh
 
 
 def platforms(toolchain: Toolchain) -> tuple[str, ...]:
-    """The kinds of machine that run the toolchain."""
+    """Return the kinds of machine that run the toolchain."""
     if toolchain.platforms:
         return tuple(sorted(set(toolchain.platforms)))
     named = [COMPONENTS[name] for name in toolchain.wants]
@@ -47,7 +47,7 @@ def platforms(toolchain: Toolchain) -> tuple[str, ...]:
 
 
 def runs_under_wine(toolchain: Toolchain) -> bool:
-    """Whether this machine runs the toolchain's Windows programs with its Wine, as it cannot run them by itself."""
+    """Return whether this machine runs the toolchain's Windows programs with its Wine, as it cannot run them by itself."""
     return (
         machine.platform() == wine.PLATFORM
         and {"msvc", "wine"} <= set(toolchain.wants)
@@ -56,7 +56,7 @@ def runs_under_wine(toolchain: Toolchain) -> bool:
 
 
 def platform_here(toolchain: Toolchain) -> str:
-    """What this machine is to the toolchain."""
+    """Return the platform that this machine counts as for the toolchain, which is Windows if it runs under Wine."""
     return "win-64" if runs_under_wine(toolchain) else machine.platform()
 
 
@@ -84,7 +84,7 @@ def as_table(name: str, want: Want) -> dict[str, object]:
 
 
 def check_free(name: str, place: Place) -> None:
-    """For the name of an archive or a plug-in."""
+    """Refuse a name for an archive or a plug-in if it already has a meaning."""
     facts = [*_FACTS, *(fact for each in COMPONENTS.values() for fact in each.more_facts)]
     taken = {*COMPONENTS, *PLACEHOLDERS, *facts, *typed.keys_of(ToolchainKeys), *_INSTALLERS_OWN}
     if name in taken or name.endswith("-url"):
@@ -100,7 +100,7 @@ def check_name(name: str, want: Want) -> None:
 
 
 def requests(toolchain: Toolchain) -> dict[str, Request]:
-    """The toolchain's components, checked, in the order of installation."""
+    """Return the toolchain's components, checked, in the order of installation."""
     for name, want in toolchain.wants.items():
         check_name(name, want)
     runs_on = platforms(toolchain)

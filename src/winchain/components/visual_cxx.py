@@ -1,4 +1,4 @@
-"""What is true of Microsoft's compiler, whether an installer brought it or it was unpacked."""
+"""Facts about Microsoft's compiler that hold whether an installer brought it or it was unpacked."""
 
 from winchain.components.component import Proof
 from winchain.config.versions import order
@@ -11,12 +11,12 @@ DLL_NAMES = "libomp140*.dll clang_rt.asan*.dll"
 
 
 def _compiler_version(toolset: str) -> str:
-    """19.44 for 14.44."""
+    """Return the version of a toolset's compiler, such as 19.44 for 14.44."""
     return "19" + toolset.removeprefix("14")
 
 
 def family(toolset: str) -> str:
-    """MSBuild's name: v143 for 14.44."""
+    """Return MSBuild's name for a toolset, such as v143 for 14.44."""
     minor = order(toolset).minor
     return "v145" if minor >= 50 else "v143" if minor >= 30 else "v142" if minor >= 20 else "v141"
 
@@ -34,12 +34,12 @@ def setup(toolset: str) -> Setup:
 
 
 def redistributables(root: str, arch: str) -> list[str]:
-    """Patterns for the folders of DLLs that may go with a program."""
+    """Return patterns for the folders of DLLs that may go with a program."""
     return [f"{root}/VC/Redist/MSVC/*/{arch}/Microsoft.VC*.{part}" for part in ("CRT", "OpenMP")]
 
 
 def for_cmake(root: str) -> dict[str, list[str]]:
-    """CMake's InstallRequiredSystemLibraries looks for those DLLs with find_path(), and else in any installed Visual Studio."""
+    """Return the search path by which CMake's InstallRequiredSystemLibraries finds these DLLs, and not another Visual Studio's."""
     return {"CMAKE_INCLUDE_PATH": [f"@{{glob}}{root}/VC/Redist/MSVC/14.*"]}
 
 

@@ -28,7 +28,7 @@ class VisualStudioSettings(PrivateReleases):
 
 
 def own_toolset(version: str) -> int:
-    """The second number of the toolset that a release brings: 44 for 17.14."""
+    """Return the second number of the toolset that a release brings: 44 for 17.14."""
     major, minor = order(version).major, order(version).minor
     if major == 16:
         return 20 + minor if minor < 9 else 28 if minor == 9 else 29
@@ -38,13 +38,19 @@ def own_toolset(version: str) -> int:
 
 
 def _carries(version: str, toolset: int) -> bool:
-    """A release offers its own line's earlier toolsets, and the last of each earlier line."""
+    """Return whether a release offers a toolset.
+
+    It has its own line's earlier ones, and the last of each earlier line.
+    """
     first = {16: 20, 17: 30, 18: 50}[order(version).major]
     return first <= toolset <= own_toolset(version) or (toolset in (16, 29, 44) and toolset < first)
 
 
 def _toolset_id(version: str, toolset: int, arch: str) -> str:
-    """https://learn.microsoft.com/visualstudio/install/workload-component-id-vs-build-tools"""
+    """Return the installer's ID of a toolset.
+
+    https://learn.microsoft.com/visualstudio/install/workload-component-id-vs-build-tools
+    """
     if toolset == own_toolset(version) < 50:
         name = "Tools"
     elif 30 <= toolset < 50:

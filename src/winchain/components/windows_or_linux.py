@@ -13,13 +13,13 @@ LINUX = "linux-64"
 
 
 class WindowsOrLinux(Vendor):
-    """One key and the vendor's own version numbers serve both systems."""
+    """A vendor's component for which one key, with the vendor's own version numbers, serves both systems."""
 
     linux_platform = LINUX
     windows_settings: ClassVar[tuple[str, ...]] = ("url", "sha256")
 
     def linux_releases(self) -> list[Pin]:
-        """What the channel has, without files."""
+        """Return the releases that the channel has, without their files."""
         raise NotImplementedError
 
     def linux_files(self, pin: Pin, request: Request) -> tuple[File, ...]:

@@ -33,7 +33,10 @@ NAMES = tuple(name for names in _PACKAGES.values() for name in names.split())
 
 @cache
 def _current(access: Access) -> Pin:
-    """Its version also names Debian's point release, as in 10.0+deb13.2, because the libraries change with that."""
+    """Return Debian's current Wine.
+
+    Its version names Debian's point release, as in 10.0+deb13.2, as the libraries change with that.
+    """
     point_release, files = store.debian.packages(_SUITE, NAMES, access.offline, access.quick)
     debians = next(file.version or "" for file in files if file.name == "libwine")
     upstream = re.split(r"[~+-]", debians)[0]
@@ -52,7 +55,10 @@ class DebianStable:
 
 
 def packages(pin: Pin) -> ToolInstall:
-    """They stay packed. The runner unpacks them where they will run, because Wine has to be fitted to its folder."""
+    """Return Wine's packages, still packed.
+
+    The runner unpacks them where they will run, as Wine has to be fitted to its folder.
+    """
     return ToolInstall("wine", pin.version, "files", pin.files)
 
 
@@ -70,7 +76,7 @@ class WineComponent(Component):
         return [replace(pin, inputs=request.inputs) for pin in known if pin.version in request.range]
 
     def gap(self, pin: Pin, platform: str) -> str | None:
-        """Other machines do without it."""
+        """Return what the pin lacks on x64 Linux. Other platforms need no Wine."""
         return super().gap(pin, platform) if platform == PLATFORM else None
 
     def install(self, pin: Pin, machines: Machines) -> ToolInstall | None:

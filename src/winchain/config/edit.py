@@ -1,4 +1,4 @@
-"""Changes a range in the people's part, and keeps their comments and layout."""
+"""Changes a range in the user's part of toolchains.toml, and keeps its comments and layout."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""`extends`: a toolchain that starts from another one's keys."""
+"""Resolves `extends`, with which a toolchain starts from another one's keys."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,10 @@ _JOINED_LISTS = ("requirements", "libraries")
 def keys_of(
     name: str, tables: Mapping[str, Mapping[str, Any]], top: Place, heirs: tuple[str, ...] = ()
 ) -> dict[str, tuple[Place, Any]]:
-    """A toolchain's own and inherited keys, each with the place that sets it. `top` is the table of all toolchains."""
+    """Return a toolchain's own and inherited keys, each with the place that sets it.
+
+    `top` is the table of all toolchains.
+    """
     table, place = dict(tables[name]), top / name / "extends"
     parent = table.pop("extends", None)
     if parent is None:

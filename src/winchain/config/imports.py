@@ -1,4 +1,4 @@
-"""The user's own code: "module:NAME" beside toolchains.toml, or an installed package's entry point."""
+"""Loads the user's own code, as "module:NAME" beside toolchains.toml, or as an installed package's entry point."""
 
 import importlib
 import importlib.util
@@ -21,7 +21,7 @@ def entry_points(group: str) -> dict[str, str]:
 
 
 def _import(module: str, root: Path) -> ModuleType:
-    """Without caching bytecode, which Python would run after an edit that keeps the file's size and second."""
+    """Import a module without caching its bytecode, which Python would still run after an edit of the same size in the same second."""
     setting, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     sys.path.insert(0, str(root))
     try:
@@ -45,7 +45,7 @@ def load(reference: str, kind: type[T], place: Place) -> T:
 
 
 def files_of(reference: str, root: Path) -> list[Path]:
-    """The module and what it imports from beside toolchains.toml, or else its installed file."""
+    """Return the files of a module and of what it imports from beside toolchains.toml, or else its installed file."""
     module, finder = reference.partition(":")[0], ModuleFinder([str(root)])
     with suppress(ImportError, SyntaxError):  # `load` explains these
         finder.import_hook(module)

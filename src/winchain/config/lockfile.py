@@ -1,4 +1,4 @@
-"""The lock as TOML, with each long or shared pin written once.
+"""Writes and reads the lock as TOML, with each long or shared pin written once.
 
 It is formatted here and not by tomlkit, which needs seconds for a large matrix.
 """

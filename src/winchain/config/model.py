@@ -1,4 +1,4 @@
-"""The people's part of toolchains.toml, typed.
+"""The types of the part of toolchains.toml that users write.
 
 A component's settings and a recipe's options stay tables here; the component or recipe reads them.
 """
@@ -138,7 +138,7 @@ class Project:
 
     @property
     def passed(self) -> tuple[str, ...]:
-        """Patterns of the caller's variables that it gets."""
+        """Return the patterns of the caller's variables that the project gets."""
         return (*self.pass_env, *self.public_env)
 
     @property
@@ -146,7 +146,7 @@ class Project:
         return tuple(posixpath.normpath(path.replace("\\", "/")) for path in self.inputs or ())
 
     def with_options(self, values: Mapping[str, Any]) -> "Project":
-        """A key such as defines.X sets one entry of a table."""
+        """Return the project with these options. A key such as defines.X sets one entry of a table."""
         options = dict(self.options)
         for key, value in values.items():
             name, dot, entry = key.partition(".")
@@ -156,7 +156,7 @@ class Project:
 
     @property
     def release(self) -> str | None:
-        """The project's version: as stated, or as its tag spells it."""
+        """Return the project's version, as it is stated or as its tag spells it."""
         tagged = re.fullmatch(r"v?(\d+(?:\.\d+)+)", self.source.rev or "")
         return self.version or (tagged[1] if tagged else None)
 
@@ -291,7 +291,7 @@ def _check_needs(projects: Mapping[str, Project]) -> None:
 
 
 def all_needed(project: Project, projects: Mapping[str, Project]) -> list[str]:
-    """Those among `projects` that it needs, directly or not. Each comes after those that it needs."""
+    """Return the projects that this one needs, directly or through others. Each comes after those that it needs."""
     graph, waiting = dict[str, Sequence[str]](), list(reversed(project.needs))
     while waiting:
         name = waiting.pop()
@@ -302,7 +302,7 @@ def all_needed(project: Project, projects: Mapping[str, Project]) -> list[str]:
 
 
 def _axes(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """`options.defines.X` and `defines.X` are both the axis defines.X."""
+    """Yield a matrix's axes with their values. `options.defines.X` and `defines.X` are both the axis defines.X."""
     for key, value in table.items():
         if isinstance(value, dict) and (prefix + key in ("options", "defines", "config-settings")):
             yield from _axes(value, "" if key == "options" else f"{key}.")

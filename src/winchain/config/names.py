@@ -1,4 +1,4 @@
-"""The names that become nox sessions, read without the pins so that `nox -l` stays quick."""
+"""Reads the names that become nox sessions. It skips the pins, so that `nox -l` stays quick."""
 
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,10 @@ RECIPES = (*GENERAL_RECIPES, "pytorch", "paddle", "marian", "onednn")  # the bui
 
 
 def _table(data: dict[str, Any], *keys: str) -> dict[str, Any]:
-    """A wrong type gives no names here. The session that reads the file in full explains it."""
+    """Return a nested table, or an empty one if a value has the wrong type.
+
+    The session that reads the whole file explains that.
+    """
     for key in keys:
         value = data.get(key)
         data = value if isinstance(value, dict) else {}
@@ -20,7 +23,7 @@ def _table(data: dict[str, Any], *keys: str) -> dict[str, Any]:
 
 
 def listing(path: Path) -> tuple[list[str], dict[str, str], list[str]]:
-    """The projects, the matrix cells with their projects, and the toolchains that have an image."""
+    """Return the projects, the matrix cells with their projects, and the toolchains that have an image."""
     document = Document.read(path)
     wanted = (text for keys, text in document.sections() if keys[:1] != ("lock",) or "cells" in keys)
     data = document.parse("".join(wanted))

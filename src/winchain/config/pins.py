@@ -1,4 +1,4 @@
-"""The lock's part of toolchains.toml, typed."""
+"""The types of the lock, which is the part of toolchains.toml that winchain writes."""
 
 import hashlib
 import json
@@ -15,15 +15,16 @@ Commit = Annotated[str, Shape(r"[0-9a-f]{40}", "a commit of 40 hex digits")]
 
 
 def digest(*facts: object, length: int = 8) -> str:
-    """A short, stable name for some facts."""
+    """Return a short, stable name for some facts."""
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=vars).encode()).hexdigest()[:length]
 
 
 @dataclass(frozen=True)
 class File:
-    """A vendor's file has a `url`. A package has a `name` and a `file`.
+    """One locked file.
 
-    Its `channel` is its folder on a server of conda or Debian. A Python package has an `index` if it names its own.
+    A vendor's has a `url`, and a package has a `name` and a `file`. A package's `channel` is its folder on a server of
+    conda or Debian. A Python package has an `index` if it names its own.
     """
 
     platform: Word | None = None

@@ -1,4 +1,4 @@
-"""toolchains.toml as text: the people's part, the lock's part, and places in it.
+"""Handles toolchains.toml as text: the user's part, the lock's part, and places in it.
 
 `nox -l` imports this module, so it loads nothing slow.
 """
@@ -48,7 +48,7 @@ def _keys(dotted: str) -> tuple[str, ...]:
 
 
 def find(start: Path | None = None) -> Path:
-    """The nearest toolchains.toml in this folder or above it."""
+    """Return the nearest toolchains.toml in this folder or above it."""
     start = (start or Path.cwd()).absolute()
     for folder in (start, *start.parents):
         if (folder / NAME).is_file():
@@ -116,7 +116,7 @@ class Document:
         )
 
     def sections(self) -> Iterator[tuple[tuple[str, ...], str]]:
-        """Each table's keys and text, from its header to the next one."""
+        """Yield each table's keys and text, from its header to the next one."""
         keys: tuple[str, ...] = ()
         start = 0
         for match in _HEADER.finditer(self.body):
@@ -126,7 +126,7 @@ class Document:
         yield keys, self.body[start:]
 
     def head(self) -> str:
-        """The people's part. Tables and comments that they put among the pins belong to it."""
+        """Return the user's part of the file, which includes any tables and comments that they put among the pins."""
         kept = ""
         for keys, text in self.sections():
             if keys[:1] == ("lock",):
@@ -165,7 +165,7 @@ class Document:
             draft.unlink(missing_ok=True)
 
     def line_of(self, keys: tuple[str, ...]) -> int:
-        """The line that sets `keys`, or the closest table around it."""
+        """Return the number of the line that sets `keys`, or that of the closest table around it."""
         best, depth, number = 1, 0, 1
         for table, text in self.sections():
             for offset, line in enumerate(text.split("\n")):
@@ -178,7 +178,7 @@ class Document:
 
 
 class Place:
-    """Where a value stands in the file, for messages."""
+    """The position of a value in the file, for messages."""
 
     __slots__ = ("document", "keys")
 

@@ -70,7 +70,7 @@ def keys_of(kind: type) -> list[str]:
 
 
 def read(kind: type[T], value: object, place: Place) -> T:
-    """`value` as a `kind`, or a refusal that names the place."""
+    """Return `value` as a `kind`, or refuse it with a message that names its place."""
     return cast(T, _read(kind, value, place))
 
 
@@ -150,7 +150,7 @@ def _record(kind: type, table: dict[str, Any], place: Place) -> Any:
 
 
 def json_schema(kind: Any) -> dict[str, Any]:
-    """What `read` accepts for `kind`."""
+    """Return the JSON Schema of what `read` accepts for `kind`."""
     if kind is Any:
         return {}
     choices = _choices(kind)

@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 @cache
 def order(version: str) -> Version:
-    """A key for sorting. Names that are no versions, such as ltsc2022, sort first."""
+    """Return a key for sorting versions. Names that are no versions, such as ltsc2022, sort first."""
     try:
         return Version(version)
     except InvalidVersion:
@@ -28,13 +28,13 @@ def within(version: str, text: str) -> bool:
 
 
 def series(version: str, parts: int = 2) -> str:
-    """12.8 for 12.8.1."""
+    """Return the first numbers of a version, such as 12.8 for 12.8.1."""
     return ".".join(version.split(".")[:parts])
 
 
 @dataclass(frozen=True)
 class Range:
-    """Raises ValueError for text that is no range."""
+    """A range of versions. Making one from text that is no range raises ValueError."""
 
     text: str = "*"
 
@@ -48,6 +48,6 @@ class Range:
 
     @property
     def exact(self) -> str | None:
-        """The one version that this range allows, as it was typed."""
+        """Return the one version that this range allows, as it was typed, or None if it allows several."""
         only, *more = [*_specifiers(self.text)] or [None]
         return only.version if only and not more and only.operator == "==" and "*" not in only.version else None

@@ -1,1 +1,1 @@
-"""Files on any machine: careful writes, locks, listings, and the one ledger. The runner takes this package along."""
+"""Writes, locks, lists and records files, on any machine. This package travels with the runner."""

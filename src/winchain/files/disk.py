@@ -39,7 +39,7 @@ def rename(old: Path, new: Path) -> None:
 
 
 def unlimited(path: Path) -> Path:
-    """The same path, free of the limit of 260 characters."""
+    """Return the same path in the form that is free of Windows' limit of 260 characters."""
     text = os.path.abspath(path)  # noqa: PTH100 - resolve() would follow links
     return Path("\\\\?\\" + text) if sys.platform == "win32" and not text.startswith("\\\\") else path
 
@@ -63,7 +63,10 @@ def remove(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the file's place in one step, or not at all. A link and the file's mode stay."""
+    """Yield a draft that then takes the file's place in one step, or not at all.
+
+    A link and the file's mode are kept.
+    """
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
@@ -82,7 +85,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def update(path: Path, text: str) -> None:
-    """Leaves an equal file alone, because a new date would make CMake run again."""
+    """Write a file unless it has that text already, because a new date would make CMake run again."""
     content = text.encode(errors="surrogateescape")
     if not path.is_file() or path.read_bytes() != content:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -94,7 +97,7 @@ def write_json(path: Path, data: object) -> None:
 
 
 def read_state(path: Path) -> dict[str, Any]:
-    """State that winchain can do without: a missing or damaged file is empty."""
+    """Return the JSON in a file that winchain can do without. A missing or damaged file counts as empty."""
     try:
         state = json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError):
@@ -113,7 +116,7 @@ def blocks(path: Path) -> Iterator[bytes]:
 
 
 def holds(path: Path, texts: Iterable[bytes], starts: tuple[bytes, ...] = (b"",)) -> bool:
-    """Whether a file that has one of these starts holds one of the texts."""
+    """Return whether a file begins with one of `starts` and contains one of the texts."""
     if not (path.is_file() and path.stat().st_size):
         return False
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:

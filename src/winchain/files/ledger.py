@@ -1,4 +1,4 @@
-"""Which files of a folder winchain wrote, and what they held. It replaces and removes no others.
+"""Records which files of a folder winchain wrote, and what they held, so that it replaces and removes no others.
 
 Files are named by glob patterns below the folder. A pattern that matches a folder stands for all that is in it,
 and the empty pattern for everything.
@@ -40,7 +40,7 @@ def listed(folder: Path, names: Sequence[str]) -> str:
 
 
 def last_change(facts: FileFacts) -> int:
-    """Also for a copy that bears the date of its original."""
+    """Return when a file last changed, even if it is a copy that bears the date of its original."""
     return max(facts.stat.st_mtime_ns, facts.stat.st_ctime_ns)
 
 
@@ -61,7 +61,7 @@ class Ledger:
         self.reload()
 
     def reload(self) -> None:
-        """Also for after another process has had the folder."""
+        """Read the record from disk. Call this again after another process has used the folder."""
         files = read_state(self.file).get("files")
         self.is_new = not isinstance(files, dict)
         self._saved = files
@@ -76,11 +76,11 @@ class Ledger:
         write_text(self.file, json.dumps({"files": self.entries}))
 
     def leaves_out(self, name: str) -> bool:
-        """Whether a file or folder is none of this ledger's business."""
+        """Return whether this ledger ignores a file or folder."""
         return name == ".gitignore" or name.startswith(".winchain-files.") or name.rpartition("/")[2] in LITTER
 
     def scan(self, patterns: Iterable[str] = EVERYTHING) -> Found:
-        """Files and links."""
+        """Return the files and links that match the patterns."""
         found: Found = {}
         for name in {name for pattern in patterns for name in self._matches(pattern)}:
             if name and self.leaves_out(name):
@@ -94,7 +94,10 @@ class Ledger:
         return found
 
     def _is_folder(self, name: str) -> bool:
-        """The ledger's own folder may be reached through a link, but no link inside it is entered."""
+        """Return whether a name is a folder to enter.
+
+        The ledger's own may be reached through a link, but no link inside it counts.
+        """
         return not name or (Path(self._path(name)).is_dir() and not stamps.is_link(self._path(name)))
 
     def _matches(self, pattern: str) -> list[str]:
@@ -104,14 +107,17 @@ class Ledger:
         return ["/".join(Path(path).relative_to(self.folder).parts) for path in found]
 
     def _path(self, name: str) -> str:
-        """As text, because pathlib would triple the time for a large tree."""
+        """Return a name's path as text, because pathlib would triple the time for a large tree."""
         return f"{self._base}{os.sep}{name.replace('/', os.sep)}"
 
     def _facts(self, name: str) -> FileFacts:
         return FileFacts(os.lstat(self._path(name)))
 
     def _entry(self, name: str, facts: FileFacts) -> str:
-        """A link's target, or a hash. The size and dates before it spare reading an untouched file again."""
+        """Return a file's entry: a link's target, or a hash.
+
+        The size and dates before it spare reading an untouched file again.
+        """
         if stamps.marks_link(facts.stat):
             return f"|{LINK}{os.readlink(self._path(name))}"  # noqa: PTH115
         if not stat.S_ISREG(facts.stat.st_mode):
@@ -140,7 +146,7 @@ class Ledger:
         return sorted(name for name, facts in self.scan(patterns).items() if self.is_ours(name, facts))
 
     def others(self, patterns: Iterable[str] = EVERYTHING) -> list[str]:
-        """Those that somebody else made or changed."""
+        """Return the files that someone other than winchain made or changed."""
         return sorted(name for name, facts in self.scan(patterns).items() if not self.is_ours(name, facts))
 
     def check(self, patterns: Iterable[str]) -> None:
@@ -157,7 +163,10 @@ class Ledger:
 
     @contextmanager
     def journalled(self, patterns: Sequence[str]) -> Iterator[None]:
-        """For a block that writes these, and then saves the ledger. A kill leaves a note of when it came."""
+        """Keep a journal while a block writes these files and saves the ledger.
+
+        After a kill, the journal's date tells when that came.
+        """
         write_json(self._journal, {"patterns": patterns})
         ended = threading.Event()
 
@@ -179,7 +188,10 @@ class Ledger:
                 remove(self._journal)
 
     def recover(self) -> bool:
-        """Whether a kill came. What was written until then is winchain's, and what is later may be anybody's."""
+        """Repair the ledger after a kill, and return whether there was one.
+
+        Files from before it are winchain's, and later ones are set aside.
+        """
         if self._is_writing or not self._journal.exists():
             return False
         killed = self._journal.stat().st_mtime_ns
@@ -207,7 +219,7 @@ class Ledger:
     def writing(
         self, patterns: Sequence[str], anywhere: bool = False, finish: Callable[[list[Path]], object] = len
     ) -> Iterator[None]:
-        """Refuses if somebody else's file is in the way, and records what the block writes.
+        """Refuse if someone else's file is in the way, and record what the block writes.
 
         With `anywhere`, the block may also rewrite any recorded file and make new ones. `finish` gets the
         files that it wrote, before they are recorded.
@@ -231,7 +243,7 @@ class Ledger:
                         self.entries.pop(name, None)
 
     def remove(self, patterns: Iterable[str] = EVERYTHING, but: Container[Path] = ()) -> None:
-        """Our files, and the folders that are empty without them."""
+        """Remove the files that winchain wrote, and the folders that are then empty."""
         for pattern in patterns:
             for name, facts in self.scan([pattern]).items():
                 if self.folder / name not in but and self.is_ours(name, facts):
@@ -245,7 +257,10 @@ class Ledger:
 
 
 class PrivateLedger(Ledger):
-    """For the results on a target, which are copied from there at once."""
+    """A ledger that takes every file for winchain's.
+
+    It serves the results on a target, which are copied from there at once.
+    """
 
     def check(self, patterns: Iterable[str]) -> None:
         pass
@@ -264,7 +279,7 @@ class PrivateLedger(Ledger):
 
 
 class Committed(Ledger):
-    """For text files under version control, whose dates and line ends differ from clone to clone."""
+    """A ledger for text files under version control, whose dates and line ends differ from clone to clone."""
 
     def _write(self) -> None:
         write_json(self.file, {"files": dict(sorted(self.entries.items()))})

@@ -15,16 +15,16 @@ _LONGEST_PATH = 500  # SQLite opens no path of more than 512 bytes, with its jou
 
 
 class Busy(Refusal):
-    """Somebody else holds the lock."""
+    """Says that another process holds the lock."""
 
 
 def exclusive(path: Path, busy: str, wait: float = 0) -> AbstractContextManager[None]:
-    """Refuses with `busy` if anyone else still holds the lock after `wait` seconds."""
+    """Hold a lock alone. Refuse with the message `busy` if another process still holds it after `wait` seconds."""
     return _held(path, "PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE", busy, wait)
 
 
 def shared(path: Path) -> AbstractContextManager[None]:
-    """Any number of processes may hold it. It waits for an exclusive holder."""
+    """Hold a lock together with any number of other processes. This waits for one that holds it alone."""
     return _held(path, "BEGIN; SELECT * FROM sqlite_master", "", FOREVER)
 
 

@@ -1,4 +1,4 @@
-"""What a folder holds.
+"""Lists what a folder holds.
 
 A manifest maps each name to its SHA-256, with an x after it for a program. A link's entry is its target
 after an arrow, and an empty folder's name ends in a slash.
@@ -33,7 +33,7 @@ def fingerprint(manifest: Mapping[str, str]) -> str:
 
 
 def save(manifest: Mapping[str, str], path: Path) -> str:
-    """Returns its fingerprint, which is also the file's SHA-256."""
+    """Write a manifest, and return its fingerprint, which is also the file's SHA-256."""
     write_text(path, text := json.dumps(manifest, sort_keys=True))
     return hashlib.sha256(text.encode()).hexdigest()
 
@@ -58,10 +58,13 @@ def is_file(stamp: str) -> bool:
 
 
 class Listing:
-    """Some names in a folder. A file is read when its entry is needed, and not again while its stamp is the same."""
+    """The manifest of some names in a folder.
+
+    A file is read when its entry is needed, and again only if its stamp changes.
+    """
 
     def __init__(self, folder: Path, names: Iterable[str], memo: Path, elsewhere: Mapping[str, str] = {}) -> None:
-        """`elsewhere` has more names, with the paths of their files."""
+        """List the names. `elsewhere` adds more of them, with the paths of their files."""
         self._elsewhere = elsewhere
         self._base, self._memo = f"{unlimited(folder)}{os.sep}", memo
         self._remembered = read_state(memo)
@@ -92,7 +95,7 @@ class Listing:
         return self.entries[name]
 
     def manifest(self) -> Manifest:
-        """All the entries. They are remembered for the next listing."""
+        """Return all the entries, and remember them for the next listing."""
         manifest = {name: self.entry(name) for name in self.stamps}
         seen = {name: stamp + manifest[name] for name, stamp in self.stamps.items() if is_file(stamp)}
         if seen != self._remembered:

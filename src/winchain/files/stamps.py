@@ -1,4 +1,4 @@
-"""What the file system says of a file, where Python's answer differs on Windows."""
+"""Asks the file system about a file's dates and kind, where Python's own answer differs on Windows."""
 
 from __future__ import annotations
 
@@ -33,14 +33,20 @@ if sys.platform == "win32":
             _kernel.CloseHandle(wintypes.HANDLE(opened))
 
     def _change_time(path: str) -> int | None:
-        """https://learn.microsoft.com/windows/win32/api/winbase/ns-winbase-file_basic_info"""
+        """Return a file's ChangeTime.
+
+        https://learn.microsoft.com/windows/win32/api/winbase/ns-winbase-file_basic_info
+        """
         info = (ctypes.c_int64 * 5)()
         with _opened(path, _READ_ATTRIBUTES) as handle:
             is_known = _kernel.GetFileInformationByHandleEx(handle, _BASIC_INFO, info, ctypes.sizeof(info))
         return (info[3] - _TICKS_BEFORE_1970) * 100 if is_known and info[3] else None  # FAT keeps none
 
     def _change_times_in(folder: str) -> dict[str, int]:
-        """https://learn.microsoft.com/windows/win32/api/winbase/ns-winbase-file_full_dir_info"""
+        """Return the ChangeTime of each file in a folder.
+
+        https://learn.microsoft.com/windows/win32/api/winbase/ns-winbase-file_full_dir_info
+        """
         found, listing = {}, ctypes.create_string_buffer(2**16)
         with _opened(folder, _LIST_FOLDER) as handle:
             while _kernel.GetFileInformationByHandleEx(handle, _FULL_DIRECTORY_INFO, listing, len(listing)):
@@ -61,7 +67,10 @@ class FileFacts(NamedTuple):
 
 
 def changed(path: str | os.PathLike[str], facts: os.stat_result) -> int:
-    """When the file was last written or replaced, whatever date it bears. On Windows, st_ctime is its creation."""
+    """Return when the file was last written or replaced, whatever date it bears.
+
+    On Windows, st_ctime is its creation.
+    """
     if sys.platform == "win32":
         return _change_time(os.fspath(path)) or facts.st_mtime_ns
     return facts.st_ctime_ns

@@ -1,4 +1,4 @@
-"""The files of a folder that a build could read, by content."""
+"""Lists and hashes the files of a folder that a build could read."""
 
 from __future__ import annotations
 
@@ -23,19 +23,22 @@ NOTHING = "nothing"  # the content of what is not there
 
 
 def _is_left_out(prefix: str, name: str) -> bool:
-    """A log at the top is most likely this very command's output."""
+    """Return whether a file or folder is no input. A log at the top is most likely this very command's output."""
     is_index = name == "clangd" and prefix.rstrip("/").rpartition("/")[2] == ".cache"
     return name in _NO_INPUT or is_index or name.endswith(_SCRATCH) or (not prefix and name.endswith(".log"))
 
 
 def may_be_input(name: str) -> bool:
-    """For a file that git does not track, and that no build is known to have read."""
+    """Return whether a file may be an input, although git does not track it and no build is known to have read it."""
     prefix = name.rpartition("/")[0]
     return ".cache/clangd/" not in name and not any(_is_left_out(prefix, part) for part in name.split("/"))
 
 
 class Walk:
-    """Follows links, and goes round no circle. `own` are winchain's files and folders."""
+    """A walk over a folder that follows links but avoids cycles.
+
+    It skips `own`, which are winchain's files and folders.
+    """
 
     def __init__(self, folder: Path, own: Iterable[Path]) -> None:
         self.folder = folder
@@ -44,11 +47,11 @@ class Walk:
         self.empty_folders: set[str] = set()
 
     def files(self) -> Iterator[tuple[str, str]]:
-        """Each one's name and real path."""
+        """Yield each file's name and real path."""
         return self._below("", str(unlimited(self.folder)), ())
 
     def at(self, name: str, unless_generated: bool = False) -> dict[str, str]:
-        """The same for one file or folder, which may be outside."""
+        """Return the names and real paths for one file or folder, which may be outside."""
         path = unlimited((self.folder / name).resolve())
         if str(path) in self.own or not path.exists():
             return {}
@@ -80,7 +83,7 @@ class Walk:
 
 
 def stamped(path: str, known: Sequence[str] | None = None) -> Sequence[str]:
-    """A file's stamp and content. It is not read again while the stamp is the known one."""
+    """Return a file's stamp and the hash of its content. It is not read again while its stamp is the known one."""
     with suppress(OSError, ValueError):
         facts = os.stat(path)  # noqa: PTH116
         stamp = f"{stamps.stamp(path, facts)} {facts.st_ino}"
@@ -96,17 +99,17 @@ def scan(files: Iterable[tuple[str, str]], known: Mapping[str, Sequence[str]]) -
 
 
 def files_at(root: str, own: Iterable[Path]) -> list[str]:
-    """The file, or the files in the folder."""
+    """Return the file at this path, or all the files in the folder there."""
     if not Path(root).is_dir():
         return [root]
     return [os.path.normpath(f"{root}/{name}") for name, _ in Walk(Path(root), own).files()]
 
 
 def differences(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:
-    """The names that were added, changed or removed."""
+    """Return the names that were added, changed or removed."""
     return {name for name, _ in old.items() ^ new.items()}
 
 
 def any_older(paths: Iterable[str], moment: float) -> bool:
-    """A file system's clock may lag a little."""
+    """Return whether any of the files bears a date before that moment, allowing for a file system's clock that lags a little."""
     return any(Path(path).is_file() and Path(path).stat().st_mtime < moment - 0.02 for path in paths)

@@ -12,7 +12,7 @@ from winchain.lock.rules import Rules
 
 @dataclass(frozen=True)
 class _Choice:
-    """Both of resolvelib's notions: a candidate, and the requirement to get along with `beside`."""
+    """Stands for both of resolvelib's notions: a candidate, and the requirement to be compatible with `beside`."""
 
     name: str
     pin: Pin | None = None
@@ -54,7 +54,10 @@ class _Provider(resolvelib.AbstractProvider[_Choice, _Choice, str]):
 
 
 def choose(options: Mapping[str, Sequence[Pin]], rules: Rules) -> dict[str, Pin] | None:
-    """Earlier components, and each one's earlier options, are preferred. None if no set works."""
+    """Return a set of pins that breaks no rule, or None.
+
+    Earlier components, and each one's earlier options, are preferred.
+    """
     first = {name: pins[0] for name, pins in options.items()}
     if not rules.clashes(first):
         return first

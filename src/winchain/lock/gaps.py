@@ -1,4 +1,4 @@
-"""Pins that a lock had to leave out, and that the first connected build records."""
+"""Finds and fills the gaps of a lock: what it had to leave out, and what the first connected build records."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -34,14 +34,14 @@ def fill_source(source: Source, pin: SourcePin, root: Path, offline: bool) -> So
 
 
 def in_pins(pins: Mapping[str, Pin], platform: str, with_image: bool = True) -> dict[str, str]:
-    """A build outside a container does without the pin of the base image."""
+    """Return what each pin lacks for a platform. A build outside a container does not need the base image's pin."""
     used = [name for name in pins if with_image or name not in IMAGE_BASES]
     gaps = {name: COMPONENTS[name].gap(pins[name], platform) for name in used}
     return {name: f"{name} {pins[name].version} lacks {gap}" for name, gap in gaps.items() if gap}
 
 
 def explained(gap: str, error: WinchainError) -> str:
-    """What is missing, why, and what would fill it in."""
+    """Return a message that says what is missing, why, and what would fill it in."""
     cause = " ".join(error.cause.split())[:300]
     if isinstance(error, Unreachable):
         return f"{gap}; {LATER} {cause}"
@@ -75,7 +75,7 @@ def record_pins(
     write: bool = True,
     with_image: bool = True,
 ) -> Mapping[str, Pin]:
-    """The pins with their gaps for this platform filled in, and written to the file."""
+    """Fill in the pins' gaps for this platform, write them to the file, and return the pins."""
     missing = in_pins(pins, platform, with_image)
     if not missing:
         return pins

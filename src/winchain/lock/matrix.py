@@ -115,7 +115,7 @@ def combinations(config: Config, name: str) -> Iterator[Combination]:
 
 
 def inputs(config: Config, name: str) -> str:
-    """Changes when a cell that was left out might work, or the other way round."""
+    """Return a digest that changes when a cell that was left out might now work, or the other way round."""
     project = config.projects[name]
     base = config.toolchains[project.toolchain]
     rules = Rules.of(base, [project])

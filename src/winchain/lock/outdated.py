@@ -1,4 +1,4 @@
-"""What a bump could move, without moving it."""
+"""Lists what a bump could move, without moving it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,7 +21,10 @@ class Outdated:
 
 
 def outdated(workspace: Workspace, policy: FeedPolicy) -> Iterator[Outdated]:
-    """With --offline, only the components that the index covers."""
+    """Yield the pins that have a newer release.
+
+    With --offline, only the components that the index covers are checked.
+    """
     resolver = resolver_for(workspace.lock, policy)
     for name in workspace.config.toolchains:
         wanted, pins = workspace.toolchain_pins(name)

@@ -1,4 +1,4 @@
-"""From a toolchain's requests to its pins."""
+"""Resolves a toolchain's requests into pins."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +19,7 @@ Pins = Mapping[str, Pin]
 
 
 class Clash(Exception):
-    """No set of releases works. `pins` is the closest that the ranges allow."""
+    """Says that no set of releases works. `pins` is the closest set that the ranges allow."""
 
     def __init__(self, pins: Pins, broken: Sequence[Rule]) -> None:
         super().__init__(" ".join(explain(rule, pins) for rule in broken))
@@ -29,7 +29,7 @@ class Clash(Exception):
 
 @dataclass
 class Resolver:
-    """Remembers what it has looked up, so that the cells of a matrix share the work and the pins."""
+    """Looks up releases and remembers them, so that the cells of a matrix share the work and the pins."""
 
     policy: FeedPolicy
     locked: Mapping[str, Sequence[Pin]]
@@ -38,7 +38,10 @@ class Resolver:
     _completed: dict[tuple[str, Pin], Pin] = field(default_factory=dict)
 
     def candidates(self, request: Request) -> list[Pin]:
-        """Newest first. A release that is already locked anywhere in the file keeps that pin."""
+        """Return the releases in range, the newest first.
+
+        One that is already locked anywhere in the file keeps that pin.
+        """
         if request not in self._candidates:
             component, locked = COMPONENTS[request.name], self.locked.get(request.name, ())
             pins = component.candidates(request, self.policy, locked)
@@ -48,13 +51,13 @@ class Resolver:
         return self._candidates[request]
 
     def unbounded(self, request: Request) -> list[Pin]:
-        """The releases that the index or the package source has, whatever the range."""
+        """Return the releases that the index or the package source has, whatever the range."""
         if getattr(request.settings, "url", None):
             return self.candidates(request)
         return Resolver(replace(self.policy, refresh=False), self.locked).candidates(replace(request, range=Range()))
 
     def options(self, request: Request, before: Sequence[Pins], everything: bool) -> list[Pin]:
-        """The pins to try, those that change least first."""
+        """Return the pins to try, starting with those that change the lock least."""
         earlier = [pins[request.name] for pins in before if request.name in pins]
         kept = [pin for pin in earlier if fits(request, pin)]
         if not kept and not COMPONENTS[request.name].ranged:
@@ -82,7 +85,7 @@ class Resolver:
     def resolve(
         self, requests: Mapping[str, Request], rules: Rules, before: Sequence[Pins], bump: str | None = None
     ) -> dict[str, Pin]:
-        """Pins that may still lack their files. Raises Clash."""
+        """Return a pin for each request, perhaps still without its files, or raise Clash."""
         pins = self._constrained(requests, rules, before, bump)
         for name, request in requests.items():
             if name not in pins:
@@ -97,7 +100,10 @@ class Resolver:
     def _constrained(
         self, requests: Mapping[str, Request], rules: Rules, before: Sequence[Pins], bump: str | None
     ) -> dict[str, Pin]:
-        """First with every pin that still fits, which asks no package source. Then with all releases."""
+        """Choose the pins that rules constrain.
+
+        It first tries those that are locked, which asks no package source, and then all releases.
+        """
         for everything in (False, True):
             options = {name: self.options(requests[name], before, everything) for name in rules.constrained}
             settled = [name for name in options if any(pins.get(name) == options[name][0] for pins in before)]
@@ -115,7 +121,7 @@ class Resolver:
         raise closest_clash(options, rules)
 
     def held_back(self, request: Request, pins: Pins, requests: Mapping[str, Request], rules: Rules) -> Iterator[str]:
-        """Why the releases that are newer than the pin were not taken."""
+        """Yield the reasons why releases newer than the pin were not taken."""
         name = request.name
         if not COMPONENTS[name].ranged:
             return
@@ -129,7 +135,7 @@ class Resolver:
                 yield f'{newest.version} is outside the range "{request.range.text}".'
 
     def nearest(self, requests: Mapping[str, Request], rules: Rules, clash: Clash) -> Iterator[str]:
-        """Working sets that leave as few of the user's ranges as possible, and by the least."""
+        """Yield working sets that leave as few of the user's ranges as possible, and leave them by the least."""
         names = rules.constrained
         for count in (1, 2):
             found = False
@@ -153,7 +159,10 @@ class Resolver:
         return sorted(pins, key=lambda pin: abs(versions.index(pin.version) - versions.index(wanted.version)))
 
     def complete(self, request: Request, pin: Pin, retry: bool) -> Pin:
-        """The pin with all that can be learnt about it. `retry` goes back to what was left out before."""
+        """Return the pin with its files and hashes.
+
+        With `retry`, it also looks up what an earlier lock had to leave out.
+        """
         key, component = (request.name, pin), COMPONENTS[request.name]
         if key not in self._completed:
             new = pin not in (locked := self.locked.get(request.name, ()))
@@ -182,7 +191,7 @@ def _narrowing(request: Request) -> dict[str, str]:
 
 
 def closest_clash(options: Mapping[str, Sequence[Pin]], rules: Rules) -> Clash:
-    """The combination that breaks the fewest rules."""
+    """Return the combination that breaks the fewest rules."""
     sets = (dict(zip(options, pins, strict=True)) for pins in product(*options.values()))
     pins = min(sets, key=lambda pins: len(rules.clashes(pins)))
     return Clash(pins, rules.clashes(pins))

@@ -21,7 +21,10 @@ _WORDS = ("arch", "target", "system", "builds-on", "recipe")  # the other facts 
 
 
 def _facts_of(names: Iterable[str]) -> frozenset[str]:
-    """The names of the facts that these components give. Several may give one fact, as vs and msvc give toolset."""
+    """Return the names of the facts that these components give.
+
+    Several may give one fact, as vs and msvc give toolset.
+    """
     return frozenset(fact for name in names for fact in (name, *COMPONENTS[name].more_facts))
 
 
@@ -43,7 +46,7 @@ class Rule:
 
     @property
     def components(self) -> list[str]:
-        """Those that can give one of its facts."""
+        """Return the components that can give one of this rule's facts."""
         return [name for name in COMPONENTS if not _facts_of([name]).isdisjoint([*self.when, *self.needs])]
 
     def broken_by(self, facts: Mapping[str, str], named: frozenset[str], unknown: str = "") -> bool:
@@ -66,7 +69,7 @@ def _rules(components: tuple[Component, ...], with_tables: bool) -> tuple[Rule, 
 
 @cache
 def _rules_for(components: tuple[Component, ...], recipes: frozenset[str], solution: bool) -> tuple[Rule, ...]:
-    """Without those for other recipes and generators, so that the resolver searches no more than it has to."""
+    """Return the rules for these recipes and this generator, so that the resolver searches no more than it has to."""
     rules = _rules(components, with_tables=bool(recipes & support.RECIPES))
     return tuple(
         rule for rule in rules if rule.when.get("recipe", "*") in ("*", *recipes) and (solution or not rule.solution)
@@ -110,11 +113,14 @@ class Rules:
 
     @property
     def constrained(self) -> list[str]:
-        """The components whose choice can make or mend a clash."""
+        """Return the components whose choice can make or mend a clash."""
         return _constrained(self.named, self.known)
 
     def clashes(self, pins: Mapping[str, Pin]) -> list[Rule]:
-        """Also for part of a toolchain: a rule about an absent pin is not broken yet."""
+        """Return the rules that these pins break.
+
+        They may be part of a toolchain, as a rule about an absent pin is not broken yet.
+        """
         return [rule for rule in _broken(self, _facts(pins), "") if not rule.warn]
 
     def warnings(self, pins: Mapping[str, Pin]) -> Iterator[str]:
@@ -126,7 +132,7 @@ class Rules:
 
 @cache
 def _constrained(named: frozenset[str], known: tuple[Rule, ...]) -> list[str]:
-    """Those whose version some rule asks about, in the order in which they are chosen."""
+    """Return the components whose version some rule asks about, in the order in which they are chosen."""
     absent = _facts_of(COMPONENTS) - _facts_of(named)
     asked = {
         fact
@@ -145,7 +151,10 @@ def _facts(pins: Mapping[str, Pin]) -> Facts:
 
 @cache
 def _broken(rules: Rules, facts: Facts, unknown: str) -> tuple[Rule, ...]:
-    """With `unknown`: the rules that might be broken, in the contexts that lack that fact."""
+    """Return the broken rules.
+
+    Given the name of an `unknown` fact, return those that might be broken where it is not stated.
+    """
     facts = (*facts, ("system", rules.system), ("builds-on", rules.builds_on))
     contexts = [whole for context in rules.contexts if unknown not in (whole := dict(context + facts))]
     stated = {unknown}.union(*contexts)

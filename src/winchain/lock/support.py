@@ -1,4 +1,4 @@
-"""support.toml, as rows like those of rules.toml."""
+"""Turns the tables of support.toml into rows like those of rules.toml."""
 
 import re
 import tomllib
@@ -29,7 +29,7 @@ def _rows(table: dict[str, Any], kind: str) -> Iterator[dict[str, Any]]:
 
 
 def _before_the_tables(recipe: str, tables: list[dict[str, Any]]) -> dict[str, Any]:
-    """Otherwise such a release would lock without a word, as if all were known to work."""
+    """Return the rule that warns of a release older than the tables, which would otherwise lock as if it were known to work."""
     own = [table for table in tables if table["recipe"] == recipe]
     starts = [re.search(r"\d+\.\d+", releases) for table in own for releases in table.get("tested", ())]
     first, title = min((start[0] for start in starts if start), key=order), own[0]["title"]

@@ -44,7 +44,7 @@ def resolver_for(lock: Lock, policy: FeedPolicy) -> Resolver:
 
 
 def check_bump(workspace: Workspace, bump: str, only: str | None) -> list[str]:
-    """The toolchains that a bump applies to."""
+    """Refuse a bump of something unknown, and return the toolchains that it applies to."""
     config = workspace.config
     if only and only not in config.toolchains:
         raise Refused(f'There is no toolchain "{only}".', suggest(only, config.toolchains))
@@ -58,7 +58,7 @@ def check_bump(workspace: Workspace, bump: str, only: str | None) -> list[str]:
 
 
 def update(workspace: Workspace, policy: FeedPolicy, bump: str | None = None, only: str | None = None) -> Update:
-    """`bump` names a component, or a project whose branch or tag is to be read again."""
+    """Bring the lock up to date. `bump` names a component, or a project whose branch or tag is to be read again."""
     return _Updater(workspace, resolver_for(workspace.lock, policy), bump, only).run()
 
 
@@ -106,7 +106,10 @@ class _Updater:
         return pins
 
     def _complete(self, wanted: Toolchain, pins: Pins, rules: Rules) -> dict[str, Pin]:
-        """Raises Clash, because some facts are known only from the files."""
+        """Return the pins with their files.
+
+        This may still raise Clash, because some facts are known only from the files.
+        """
         requests = toolchain.requests(wanted)
         done = {}
         for name, pin in pins.items():

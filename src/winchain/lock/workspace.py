@@ -1,4 +1,4 @@
-"""toolchains.toml with its lock: whether they agree, and the pins of one project."""
+"""Opens toolchains.toml with its lock, checks that they agree, and gives the pins of one project."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -36,7 +36,7 @@ class Selection:
     shares_wheel: bool = False  # it builds nothing, and tests a wheel that was built for several cells
 
     def needs(self) -> list["Selection"]:
-        """All that has to be built first, in order, with this selection's toolchain."""
+        """Return the projects that have to be built first, in order, each with this selection's toolchain."""
         projects = {name: need.project for name, need in self.needed.items()}
         return [self._as_need(self.needed[name]) for name in model.all_needed(self.project, projects)]
 
@@ -47,14 +47,17 @@ class Selection:
         return replace(self, name=name, project_name=need.name, project=need.project, source=need.source)
 
     def provided(self, platform: str | None = None) -> Provided:
-        """What its toolchain gives on that kind of machine. By default that is Windows, if it runs there."""
+        """Return what the toolchain provides on a platform. By default that is Windows, if it runs there."""
         return toolchain.provided(
             self.pins, toolchain.machines(self.toolchain, platform or toolchain.platforms(self.toolchain)[-1])
         )
 
     @property
     def fingerprint(self) -> str:
-        """Changes with the versions, the options or the source's address and revision. See `Inputs` for the rest."""
+        """Return a digest of the versions, the options, and the source's address and revision.
+
+        `Inputs` covers the rest.
+        """
         project, wanted = self.project, self.toolchain
         settings = (project.recipe, project.source.path, repr(project.options), project.env, sorted(project.waive))
         # Not the files: a run in CI may record hashes that the committed lock leaves out.
@@ -116,7 +119,7 @@ class Workspace:
         return updated.text != original.text
 
     def toolchain_pins(self, name: str) -> tuple[Toolchain, Mapping[str, Pin]]:
-        """Of a toolchain, or of the toolchain of a project or a cell."""
+        """Return a toolchain and its pins, by its own name or by that of a project or a cell that uses it."""
         if name in self.config.toolchains:
             chosen, pins = self.config.toolchains[name], self.lock.toolchains.get(name, {})
             self._require(_differences(chosen, pins, self.rules(name)))
@@ -158,7 +161,7 @@ class Workspace:
         return replace(selections.pop(name), needed=selections)
 
     def cells(self, name: str, only: str | None = None) -> Iterator[Selection]:
-        """The cells of one matrix that can build."""
+        """Yield the cells of one matrix that can build."""
         self._require(self._matrix_differences(name))
         self._require(self._source_differences(name))
         locked = self.lock.matrices[name].cells
@@ -170,7 +173,7 @@ class Workspace:
                 yield replace(plain, name=f"{name}-{cell.label}", project=cell.project, versions=cell.versions)
 
     def check(self) -> None:
-        """Refuses unless the lock covers the whole file. Uses no network."""
+        """Refuse unless the lock covers the whole file. This uses no network."""
         config, lock = self.config, self.lock
         differences = [
             *(f"toolchain {name} is gone" for name in lock.toolchains if name not in config.toolchains),

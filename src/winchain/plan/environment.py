@@ -21,7 +21,7 @@ class Probe:
 
 @dataclass(frozen=True, eq=False)  # each is a key of its own
 class Check:
-    """Something to know before any long step."""
+    """A condition that is checked before any long step."""
 
     kind: Literal["exists", "submodules", "path-length", "no-space", "disk", "version", "absent", "msvc-cxx"]
     path: str
@@ -95,5 +95,5 @@ class Environment:
 
     @property
     def from_caller(self) -> list[str]:
-        """The patterns of all the caller's variables that have to reach the target."""
+        """Return the patterns of all the caller's variables that have to reach the target."""
         return [*self.pass_env, *self.cache_env]

@@ -56,7 +56,7 @@ class Plan:
 
     @property
     def results(self) -> list[str]:
-        """Patterns below @{out} for all that the plan says that it writes."""
+        """Return patterns below @{out} for all that the plan says that it writes."""
         steps = [*self.steps, *(step for chain in self.proofs.values() for step in chain)]
         return [*self.artifacts.values(), *(pattern for step in steps for pattern in step.results)]
 

@@ -1,4 +1,4 @@
-"""How the run of a plan went."""
+"""The types that describe how the run of a plan went."""
 
 from __future__ import annotations
 
@@ -54,7 +54,10 @@ class StepResult:
 
 @dataclass(frozen=True)
 class Lookup:
-    """Where something is that a failed step missed: libraries for a symbol, and folders for a header. The best is first."""
+    """The places that have something which a failed step missed: libraries for a symbol, or folders for a header.
+
+    The best is first.
+    """
 
     kind: str
     name: str

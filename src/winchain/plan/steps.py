@@ -47,7 +47,7 @@ class Step:
 
     @property
     def runs_tests(self) -> bool:
-        """Whether it runs tests, and does not only compile them or prepare for them."""
+        """Return whether the step runs tests, and does not only compile them or prepare for them."""
         is_command = isinstance(self.action, Run) and bool(self.argv)
         return self.phase == "test" and (is_command or isinstance(self.action, CTest | MesonTest))
 
@@ -57,7 +57,7 @@ class Step:
 
     @property
     def results(self) -> list[str]:
-        """Patterns below @{out} for what the step says that it writes or removes."""
+        """Return patterns below @{out} for what the step says that it writes or removes."""
         copies = (f"{folder}/{pattern.rpartition('/')[2]}" for pattern, folder in self.copy.items())
         declared = [text for text in (*self.remove, *self.makes, *copies) if text.startswith("@{out}/")]
         patterns = [re.sub(r"@\{[\w-]+\}", "*", text.removeprefix("@{out}/")) for text in declared]

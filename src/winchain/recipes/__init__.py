@@ -17,7 +17,7 @@ def built_in(name: str) -> Recipe[Any]:
 
 
 def recipe_of(project: Project) -> Recipe[Any]:
-    """A built-in recipe, "module:NAME", or the name of an entry point."""
+    """Return the recipe that a project names: a built-in one, "module:NAME", or an entry point."""
     name, place = project.recipe, project.place / "recipe"
     if name in RECIPES:
         return built_in(name)

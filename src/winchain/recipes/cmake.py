@@ -53,17 +53,17 @@ def spelt(defines: Mapping[str, str | bool | int]) -> dict[str, str]:
 
 
 def untyped(defines: Mapping[str, str]) -> dict[str, str]:
-    """What CMake makes of them: NAME:BOOL is NAME, and the later value wins."""
+    """Return the defines as CMake reads them: NAME:BOOL is NAME, and the later value wins."""
     return {name.partition(":")[0]: value for name, value in defines.items()}
 
 
 def _build_type(build: Build[CMakeOptions]) -> str:
-    """With a preset, only the runner knows it."""
+    """Return the build type, or its placeholder if a preset decides, which only the runner reads."""
     return "@{build-type}" if getattr(build.options, "preset", None) else build.options.build_type
 
 
 def compiler_env(build: Build[object]) -> dict[str, str]:
-    """A toolchain with a SYCL compiler compiles all C and C++ with it. sccache knows neither icx nor -fsycl."""
+    """Return the variables that make a SYCL compiler compile all C and C++. They turn off sccache, which knows neither icx nor -fsycl."""
     if not build.provided.sycl:
         return {}
     without_cache = {"CMAKE_C_COMPILER_LAUNCHER": "", "CMAKE_CXX_COMPILER_LAUNCHER": ""}
@@ -71,7 +71,7 @@ def compiler_env(build: Build[object]) -> dict[str, str]:
 
 
 def variables(build: Build[CMakeOptions], own: Defines) -> dict[str, str]:
-    """The toolchain's variables, then the recipe's, then the user's."""
+    """Return CMake's variables: the toolchain's, overridden by the recipe's, and those by the user's."""
     usual = {"CMAKE_BUILD_TYPE": build.options.build_type, "CMAKE_INSTALL_PREFIX": "@{out}/install"}
     if build.options.generator == "ninja":
         usual["CMAKE_EXPORT_COMPILE_COMMANDS"] = "ON"
@@ -99,7 +99,10 @@ def generator(build: Build[CMakeOptions]) -> list[str]:
 def configure(
     build: Build[CMakeOptions], defines: Mapping[str, str], source: str = "@{source}", own: Iterable[str] = ()
 ) -> Step:
-    """The project has to read the recipe's `own` variables, unless the user sets them."""
+    """Return the step that configures.
+
+    It fails if the project ignores one of the recipe's `own` variables that the user did not set.
+    """
     users = untyped(spelt(build.options.defines))
     flags = (f"-D{name}={value}" for name, value in defines.items())
     return Step(
@@ -134,7 +137,10 @@ def install(build: Build[CMakeOptions]) -> Step:
 
 
 def env(build: Build[object]) -> dict[str, str]:
-    """A Python script that a rule or a test runs must not leave its cache in the user's source."""
+    """Return the variables of every step.
+
+    A Python script that a rule or a test runs must leave no cache in the user's source.
+    """
     return compiler_env(build) | {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
@@ -165,7 +171,10 @@ def ctest(build: Build[CMakeOptions], name: str = "ctest", only: str = "", but: 
 
 
 def _with_preset(build: Build[CMakeRecipeOptions], defines: dict[str, str], source: str) -> Step:
-    """The preset's variables come first, so that the toolchain's and the user's win. Takes two out of `defines`."""
+    """Return the step that configures with a preset, whose variables yield to the toolchain's and the user's.
+
+    It removes from `defines` the build type and the include file, where the preset may set them.
+    """
     users = untyped(spelt(build.options.defines))
     is_stated = "build-type" in build.stated or "CMAKE_BUILD_TYPE" in users
     build_type = untyped(defines)["CMAKE_BUILD_TYPE"] if is_stated else ""

@@ -1,4 +1,4 @@
-"""A toolchain in CMake's words."""
+"""Describes a toolchain as CMake variables."""
 
 from winchain.toolchain.description import Machines, Provided
 
@@ -19,7 +19,10 @@ _LINUX_FOLDERS = (
 
 
 def variables(provided: Provided, machines: Machines, uses_machine: bool) -> dict[str, str]:
-    """`uses_machine` says that the user has named a folder of the operating system's packages."""
+    """Return the toolchain's CMake variables.
+
+    `uses_machine` says that the project may use the operating system's packages.
+    """
     if not provided.abi:
         return {}
     found = {"CMAKE_FIND_USE_CMAKE_SYSTEM_PATH": "OFF"}  # /usr, Program Files, and the last build's own results

@@ -1,4 +1,4 @@
-"""Commands that a user lists in a project's options, as steps."""
+"""Turns the commands that a user lists in a project's options into steps."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,10 @@ def _check(build: Build[object], option: str, argv: Sequence[str]) -> None:
 
 
 def steps(build: Build[object], option: str, commands: Commands, folder: str, timeout: int | None) -> list[Step]:
-    """They are named after the option, and run in `folder`. A path to a program starts there."""
+    """Return a step for each command, named after the option.
+
+    They run in `folder`, where a relative path to a program starts.
+    """
     made = []
     for number, argv in enumerate(commands, start=1):
         _check(build, option, argv)
@@ -34,7 +37,7 @@ def steps(build: Build[object], option: str, commands: Commands, folder: str, ti
 
 
 def tests(build: Build[object], commands: Commands, folder: str, timeout: int | None) -> list[Step]:
-    """For the option `test`."""
+    """Return the steps for the commands of the option `test`."""
     if build.test_filter:
         raise build.refuse("its tests are commands, which --filter cannot choose among.", "Leave --filter out.")
     made = []
@@ -46,7 +49,7 @@ def tests(build: Build[object], commands: Commands, folder: str, timeout: int | 
 
 
 def refuse_beside_tests(build: Build[object], *options: str) -> None:
-    """Options of the test runner that the commands replace would have no effect."""
+    """Refuse options of the usual test runner, which would have no effect beside listed commands."""
     for option in options:
         if option in build.stated:
             raise build.refuse("it has no effect on the commands in `test`.", "Remove one of the two.", option)

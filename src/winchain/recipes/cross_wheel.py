@@ -19,14 +19,17 @@ def abi(build: Build[object]) -> str:
 
 
 def _numpy_headers(build: Build[object]) -> list[str]:
-    """Those of NumPy for Linux give `long` 64 bits, and the wheel would compute wrong numbers."""
+    """Return the headers of NumPy for Windows.
+
+    Those for Linux give `long` 64 bits, and the wheel would compute wrong numbers.
+    """
     for wheel in (helper for helper in helpers(build) if helper.name == "windows-numpy"):
         return [f"@{{windows-numpy}}/numpy/{'core' if wheel.version.startswith('1.') else '_core'}/include"]
     return []
 
 
 def helpers(build: Build[object]) -> list[ToolInstall]:
-    """The lock's files for Windows."""
+    """Return the installs of the lock's Python and packages for Windows."""
     for name in ("python", "requirements"):
         if name in build.pins and not build.pins[name].files_for("win-64"):
             fix = 'Give the toolchain the platforms "linux-64" and "win-64", and run `winchain lock`.'
@@ -75,7 +78,10 @@ def _flags(build: Build[object]) -> list[str]:
 
 
 def env(build: Build[object]) -> dict[str, str]:
-    """CFLAGS replaces the flags that this machine's Python was built with, which name its own headers."""
+    """Return the compiler flags.
+
+    CFLAGS replaces those that this machine's Python was built with, which name its own headers.
+    """
     return {
         "CFLAGS": "-O2 -DNDEBUG",
         "CXXFLAGS": "-O2 -DNDEBUG",

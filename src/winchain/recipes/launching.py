@@ -1,4 +1,4 @@
-"""How the programs that a build makes are started on its machine: as they are, through Wine, or not at all."""
+"""Decides how the programs that a build makes are started: as they are, through Wine, or not at all."""
 
 from dataclasses import dataclass, replace
 
@@ -24,15 +24,15 @@ class Launcher:
         return cls(obstacle, emulated=True)
 
     def variable(self, name: str) -> dict[str, str]:
-        """The CMake variable by which a project learns of the emulator."""
+        """Return the CMake variable by which a project learns of the emulator."""
         return {name: "@{wine}"} if self.emulated else {}
 
     def harness(self, step: Step) -> Step:
-        """For a step that starts such programs itself, as CTest does."""
+        """Return the step adapted to this machine, given that it starts the built programs itself, as CTest does."""
         if self.emulated:
             return step.requiring("wine")
         return replace(step.requiring("x86") if self.x86 else step, skip=self.obstacle)
 
     def program(self, step: Step) -> Step:
-        """For a step that is such a program."""
+        """Return the step adapted to this machine, given that its command is one of the built programs."""
         return self.harness(replace(step, argv=["@{wine}", *step.argv]) if self.emulated else step)

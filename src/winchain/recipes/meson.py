@@ -51,7 +51,7 @@ def _files(build: Build[MesonOptions]) -> dict[str, str]:
 
 
 def _settings(build: Build[MesonOptions]) -> list[str]:
-    """A subproject is never downloaded by default, because no pin names it."""
+    """Return the flags of `meson setup`. By default no subproject is downloaded, because no pin names it."""
     options = build.options
     own: dict[str, str | bool | int] = {
         "buildtype": _BUILD_TYPES[options.build_type],

@@ -60,7 +60,10 @@ def check_options(workspace: Workspace) -> None:
 
 
 def _check_placeholders(planned: object, given: object, names: set[str], place: Place) -> None:
-    """In `given`, the user's own text, only what is nearly a placeholder counts as one. Git's @{u} and @{1} never do."""
+    """Refuse an unknown placeholder.
+
+    In `given`, the user's own text, only a near miss counts as one, and git's @{u} never does.
+    """
     known, users = {*PLACEHOLDERS, *names}, PLACEHOLDER.findall(repr(given))
     for name in PLACEHOLDER.findall(repr(planned)):
         if name.removesuffix("-url") in known or re.fullmatch(r"-?\d+|u|upstream|push", name):
@@ -106,7 +109,7 @@ def plan(
     failed_tests: Sequence[str] = (),
     command: Sequence[str] | Debugged = (),
 ) -> tuple[Plan, Work]:
-    """The steps up to `phase`."""
+    """Return the plan with the steps up to `phase`, and the recipe's work that it was made from."""
     project, pins, flags = selection.project, selection.pins, flags or Flags()
     recipe = recipe_of(project)
     machines = toolchain.machines(selection.toolchain, platform)

@@ -73,7 +73,7 @@ def _steps(build: Build[object], proof: Proof) -> list[Step]:
 
 
 def chains(build: Build[object], any_version: bool) -> dict[str, list[Step]]:
-    """Each proof's steps. One that does not pass ends its chain."""
+    """Return each proof's steps. A step that does not pass ends its proof."""
     return {
         proof.name: _steps(build, replace(proof, version="") if any_version else proof) for proof in proofs_of(build)
     }

@@ -48,11 +48,11 @@ class Build(Generic[Options_co]):
 
     @property
     def cannot_run(self) -> str | None:
-        """Why this machine cannot run what it builds, if so: the value for `Step.skip`."""
+        """Return why this machine cannot run what it builds, if so: the value for `Step.skip`."""
         return self.launcher.obstacle
 
     def refuse(self, cause: str, fix: str, option: str | None = None) -> Refused:
-        """An error that points at the project, or at one of its options."""
+        """Return an error that points at the project, or at one of its options."""
         return (self.place / "options" / option if option else self.place).refuse(cause, fix)
 
     def need(self, *components: str, because: str = "") -> None:
@@ -77,7 +77,7 @@ class Build(Generic[Options_co]):
 
 @dataclass(frozen=True)
 class Work:
-    """A recipe's answer."""
+    """What a recipe returns: its steps, and what they need and make."""
 
     steps: Sequence[Step]
     artifacts: Mapping[str, str] = field(default_factory=dict)  # names, and patterns below @{out}
@@ -113,7 +113,10 @@ class Work:
 
 @dataclass(frozen=True)
 class Recipe(Generic[Options]):
-    """`options` is a dataclass. Its fields are the keys of the project's `options`, with - for _."""
+    """A way to build projects.
+
+    `options` is a dataclass, whose fields are the keys of a project's `options`, with - for _.
+    """
 
     options: type[Options]
     work: Callable[[Build[Options]], Work]

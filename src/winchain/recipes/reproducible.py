@@ -79,7 +79,10 @@ def _debug_flags(build: Build[object]) -> list[str]:
 
 
 def _flags(build: Build[object], with_work: bool = True, in_copy: bool = False) -> list[str]:
-    """cl takes the first mapping that fits, and GCC the last. C5048 is the warning for __DATE__."""
+    """Return the flags that map the run's folders.
+
+    cl takes the first mapping that fits, and GCC the last. C5048 warns of __DATE__.
+    """
     folders = _folders(build, with_work, in_copy)
     if _family(build) == "gnu":
         return [*(f"-ffile-prefix-map={old}={new}" for old, new in folders), *_debug_flags(build)]

@@ -1,4 +1,4 @@
-"""A project as --toolchain and --set change it for one run.
+"""Changes a project for one run, as --toolchain and --set ask.
 
 A variant that builds differently has a name, and so folders, of its own. Any other shares the project's build.
 """
@@ -27,7 +27,7 @@ def _read(project: Project) -> Any:
 
 
 def _value(project: Project, key: str, text: str) -> Any:
-    """The first reading that the option takes: as text, as TOML, or as a list with commas."""
+    """Return the first reading of the text that the option accepts: as text, as TOML, or as a list with commas."""
     readings: list[Any] = [text]
     with suppress(tomllib.TOMLDecodeError):
         readings.append(tomllib.loads(f"value = {text}", parse_float=Unquoted)["value"])
@@ -46,7 +46,7 @@ def _value(project: Project, key: str, text: str) -> Any:
 
 
 def _settings(project: Project, flags: Flags) -> dict[str, Any]:
-    """Without those that change nothing."""
+    """Return the options that --set gives, without those that change nothing."""
     found, keys = {}, typed.keys_of(type(usual := _read(project)))
     for setting in flags.set or ():
         key, equals, text = setting.removeprefix("options.").partition("=")
@@ -82,7 +82,10 @@ def _changes_the_build(selection: Selection, key: str, value: Any) -> bool:
 
 
 def _suffix(settings: Mapping[str, Any]) -> list[str]:
-    """`debug` for a build type. Other settings get a digest, because names are short and ignore case."""
+    """Return the words that end a variant's name, such as `debug`.
+
+    Other settings get a digest, as names are short and ignore case.
+    """
     others = {key: value for key, value in settings.items() if key != "build-type"}
     words = [str(settings["build-type"])] if "build-type" in settings else []
     words += [f"{next(iter(others)).rpartition('.')[2][:12]}-{digest(others, length=6)}"] if others else []

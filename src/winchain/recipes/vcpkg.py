@@ -30,7 +30,10 @@ def _triplet(build: Build[object]) -> str:
 
 
 def defines(build: Build[object]) -> dict[str, str]:
-    """vcpkg's scratch folders are the project's, because other projects share its root."""
+    """Return the defines that turn vcpkg on.
+
+    Its scratch folders are the project's, because other projects share its root.
+    """
     folders = ["--x-buildtrees-root=@{work}/vb", "--x-packages-root=@{work}/vp", "--downloads-root=@{work}/vd"]
     found = {
         "CMAKE_TOOLCHAIN_FILE": f"@{{files}}/{_FILE}",

@@ -49,7 +49,10 @@ FOLDER = "@{build}/winchain-triplets"
 
 
 def _pinned(build: Build[object]) -> str:
-    """The triplets for GCC take the compiler on PATH as they are."""
+    """Return the lines that pin a triplet to the locked MSVC.
+
+    GCC needs none, as its triplets take the compiler on PATH.
+    """
     compiler = build.provided.cxx
     if not compiler or compiler.family != "msvc":
         return ""
@@ -58,5 +61,8 @@ def _pinned(build: Build[object]) -> str:
 
 
 def files(build: Build[object]) -> dict[str, str]:
-    """A script for a toolchain file to include, or for `cmake -P`. It writes FOLDER."""
+    """Return the script that writes the triplets into FOLDER.
+
+    A toolchain file can include it, and `cmake -P` can run it.
+    """
     return {FILE: _OVERLAY.replace("<pinned>", _pinned(build))}

@@ -35,13 +35,16 @@ def script(name: str) -> str:
 
 
 def alone(folder: str, *names: str) -> list[str]:
-    """Files for pytest, without a project's own settings. Without --confcutdir it would read every folder above them."""
+    """Return pytest's arguments for running files without a project's own settings.
+
+    Without --confcutdir it would read every folder above.
+    """
     settings = ["--noconftest", "-c", "@{null}", "--rootdir", "@{build}", "--confcutdir", folder]
     return [*settings, *(f"{folder}/{name}" for name in names)]
 
 
 def pip_env(build: Build[object]) -> dict[str, str]:
-    """Makes pip, and the pip inside an isolated build, see the locked wheels and nothing else."""
+    """Return the variables with which pip sees the locked wheels and nothing else."""
     env = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_INPUT": "1"}
     if "requirements" in build.versions:
         # An address, because pip splits this variable at spaces.
@@ -123,7 +126,7 @@ def as_a_user(build: Build[object], step: Step) -> Step:
 
 
 def lacking(build: Build[object], needed: Iterable[str], because: str) -> Refused | None:
-    """Requirements that the locked wheels do not meet. pip would say so only after the build."""
+    """Return a refusal if the locked wheels do not meet these requirements. pip would say so only after the build."""
     if "requirements" not in build.pins:
         return None
     locked = {canonicalize_name(file.name or ""): file.version or "" for file in build.pins["requirements"].files}
@@ -141,7 +144,7 @@ def lacking(build: Build[object], needed: Iterable[str], because: str) -> Refuse
 def pytest(
     build: Build[object], name: str, folder: str, arguments: Sequence[str], only: str | None, timeout: int | None
 ) -> Step:
-    """Runs outside the source, whose package would otherwise be imported in place of the installed one."""
+    """Return a step that runs pytest outside the source, whose package would otherwise hide the installed one."""
     junit = f"tests/{name}.xml"
     argv = [python(folder), "-m", "pytest", f"--junitxml=@{{out}}/{junit}"]
     argv += ["-o", f"cache_dir=@{{work}}/{name}-cache"]

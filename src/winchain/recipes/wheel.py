@@ -11,7 +11,10 @@ _ASKED_FOR = "@{build}/asked-for"  # the packages that the back end names only w
 
 
 def _compiler_env(build: Build[WheelOptions]) -> dict[str, str]:
-    """setuptools links with the commands that Python itself was built with, unless it is told others."""
+    """Return the variables that name the compiler.
+
+    setuptools would otherwise link with the commands that built Python itself.
+    """
     compiler = build.provided.sycl or build.provided.cxx
     if not compiler or build.machines.on_windows:
         return cmake.compiler_env(build)
@@ -45,7 +48,7 @@ def _cmake_env(build: Build[WheelOptions]) -> dict[str, str]:
 
 
 def _toolchain_file(build: Build[WheelOptions]) -> str:
-    """For back ends that call CMake."""
+    """Return the CMake toolchain file for back ends that call CMake."""
     defines = {**build.defines, **reproducible.defines(build)}
     lines = [f"set({name} [==[{value}]==])\n" for name, value in defines.items()]
     return "".join(lines) + (cross_wheel.cmake_settings(build) if build.machines.cross else "")
@@ -57,7 +60,7 @@ def _files(build: Build[WheelOptions]) -> dict[str, str]:
 
 
 def _building_env(build: Build[WheelOptions]) -> dict[str, str]:
-    """The project's own values come after these."""
+    """Return the variables of the step that builds the wheel. The project's own flags come after winchain's."""
     flags = reproducible.setuptools_env(build)
     given = _compiler_env(build) | dict(build.env)
     return {

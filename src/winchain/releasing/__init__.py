@@ -1,1 +1,1 @@
-"""From a tested result to the files of a release. All of it works on copies."""
+"""Turns a tested result into the files of a release. All of it works on copies."""

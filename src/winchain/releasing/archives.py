@@ -16,7 +16,7 @@ _UNIX = 3  # the system whose file modes the members carry
 
 
 def files_in(folder: Path) -> list[Path]:
-    """And links, in one order on every system."""
+    """Return a folder's files and links, in the same order on every system."""
     found = traversal.files(folder)
     return sorted(found, key=lambda path: path.relative_to(folder).as_posix())
 
@@ -57,7 +57,7 @@ def unpack_wheel(wheel: Path, into: Path) -> Path:
 
 
 def pack_wheel(folder: Path, into: Path) -> None:
-    """With a new RECORD."""
+    """Pack a folder as a wheel, with a new RECORD."""
     for path in files_in(folder):
         path.chmod(0o755 if path.stat().st_mode & stat.S_IXUSR else 0o644)
     _wheel("pack", "--dest-dir", into, folder)

@@ -43,7 +43,7 @@ def _refuse_debug_runtime(folder: Path, name: str) -> None:
 
 @dataclass
 class Packer:
-    """Writes them into its folder `ready`, below `scratch`."""
+    """Writes the release files of one result into its folder `ready`, below `scratch`."""
 
     selection: Selection
     root: Path
@@ -62,7 +62,10 @@ class Packer:
         self.artifacts = sorted({path for paths in self.report["artifacts"].values() for path in paths})
 
     def _finish(self, folder: Path) -> None:
-        """Stripping would break a signature, so it comes first."""
+        """Take the symbols out of a folder's binaries, and then sign them.
+
+        The other order would break the signatures.
+        """
         _refuse_debug_runtime(folder, self.selection.name)
         collected = [self.kept.folder / name for name in self.kept.present([SYMBOLS])]
         symbols.take_files(folder, collected, self.symbols)
@@ -71,7 +74,7 @@ class Packer:
             say(f"Signed {', '.join(signing.sign(folder, self.selection, self.root)) or 'nothing'}.")
 
     def _add_licences(self, folder: Path) -> None:
-        """Those of the bundled libraries are there already."""
+        """Add the project's own licence texts. Those of the bundled libraries are there already."""
         with holding.held(self.selection, self.root, self.flags) as source:
             assert source.folder
             subdir = str(self.selection.project.options.get("subdir") or ".")

@@ -12,7 +12,7 @@ from winchain.lock.workspace import Selection
 
 
 def _source(selection: Selection, report: Mapping[str, Any]) -> dict[str, Any]:
-    """A commit that ends with -dirty does not name what was built."""
+    """Return the statement's entry for the source. A commit that ends with -dirty is no digest of what was built."""
     source, commit = selection.project.source, report.get("commit") or ""
     digests = {"gitCommit": commit} if re.fullmatch(r"[0-9a-f]{40,64}", commit) else {}
     if selection.source and selection.source.sha256:

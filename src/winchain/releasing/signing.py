@@ -39,7 +39,10 @@ def _program(selection: Selection, root: Path) -> str:
 
 
 def sign(folder: Path, selection: Selection, root: Path) -> list[str]:
-    """With the caller's own environment, which has the way to the key. Returns the names of those that it signed."""
+    """Sign a folder's binaries, and return their names.
+
+    The command gets the caller's own environment, which leads to the key.
+    """
     project = selection.project
     binaries = [path for path in files_in(folder) if path.suffix.lower() in pe.SUFFIXES and not pe.is_signed(path)]
     for path in binaries:

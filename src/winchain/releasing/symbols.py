@@ -38,7 +38,10 @@ def take_files(folder: Path, collected: list[Path], into: Path) -> None:
 
 
 def _has_symbols_from(path: Path, gcc: str) -> bool:
-    """GCC names itself in what it compiles. The libraries of other makers stay as they are."""
+    """Return whether a binary has symbols from this GCC, which names itself in them.
+
+    Other makers' libraries stay as they are.
+    """
     is_pe = path.suffix.lower() in pe.SUFFIXES
     if path.is_symlink() or not (pe.has_symbol_table(path) if is_pe else elf.is_binary(path)):
         return False
@@ -49,7 +52,7 @@ def _has_symbols_from(path: Path, gcc: str) -> bool:
 
 
 def _objcopy(selection: Selection, offline: bool) -> Path | None:
-    """The locked one, if it runs here."""
+    """Return the locked objcopy, or None if it does not run on this machine."""
     platform, pin = machine.platform(), selection.pins["gcc"]
     if not pin.files_for(platform):
         return None

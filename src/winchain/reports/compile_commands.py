@@ -1,4 +1,4 @@
-"""The build's compile_commands.json, at one path for each project: the build folder's own depends on the machine."""
+"""Copies the build's compile_commands.json to one path for each project, as the build folder's depends on the machine."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ NAME = COMPILE_COMMANDS[0]
 
 
 def publish(plan: Plan, build: Path, kept: Results) -> None:
-    """A file of that name which the user has put there stays."""
+    """Copy the file among the results, unless the user has put one of that name there."""
     made = next((build / name for name in COMPILE_COMMANDS if (build / name).is_file()), None)
     copy = kept.folder / NAME
     if not made or (copy.exists() and (copy.stat().st_mtime_ns > made.stat().st_mtime_ns or kept.others([NAME]))):

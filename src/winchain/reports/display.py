@@ -117,7 +117,10 @@ class QuietDisplay(Display):
             )
 
     def _show(self, line: str) -> None:
-        """Spaces wipe the old line, because an older Windows console knows no escape sequence."""
+        """Replace the live line.
+
+        Spaces wipe the old one, because an older Windows console knows no escape sequences.
+        """
         line = line[: shutil.get_terminal_size().columns - 1]
         if line != self._shown:
             terminal.to_screen(f"\r{' ' * len(self._shown)}\r{line}".encode())

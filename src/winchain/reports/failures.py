@@ -1,4 +1,4 @@
-"""Which tests failed when they last ran, for --rerun-failed. It outlasts builds, which remove the JUnit files."""
+"""Remembers which tests failed when they last ran, for --rerun-failed. A build removes the JUnit files, but not this."""
 
 from pathlib import Path
 

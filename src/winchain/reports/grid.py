@@ -19,7 +19,10 @@ from winchain.terminal import duration, table
 
 @dataclass(frozen=True)
 class Outcome:
-    """`status` is a report's, or left out, not run, unreadable, stale or incomplete."""
+    """The standing of one cell.
+
+    `status` is its report's, or one of: left out, not run, unreadable, stale and incomplete.
+    """
 
     name: str
     axes: Mapping[str, str]
@@ -49,7 +52,7 @@ class Grid:
     outcomes: Sequence[Outcome]
 
     def layout(self) -> tuple[list[str], dict[str, list[Outcome]]]:
-        """The last axis across, and the others down."""
+        """Return the table's columns, which are the values of the last axis, and its rows."""
         *down, across = self.outcomes[0].axes
         rows: dict[str, list[Outcome]] = {}
         for outcome in self.outcomes:
@@ -75,7 +78,7 @@ def collect(workspace: Workspace, project: str) -> Grid:
 
 
 def standing(selection: Selection, root: Path, seen: dict[Scope, Snapshot]) -> Outcome:
-    """What the last run's report says of today's inputs."""
+    """Return what the last run's report says about today's inputs."""
     name, axes = selection.name, selection.versions
     path = places.results(root, name) / REPORT
     if not path.exists():
@@ -84,7 +87,7 @@ def standing(selection: Selection, root: Path, seen: dict[Scope, Snapshot]) -> O
         return Outcome(name, axes, "unreadable", reason=f"{path} is not a whole report.")
     if change := _change(report, ProjectInputs.today(selection, root, seen)):
         return Outcome(name, axes, "stale", reason=f"Changed since it ran: {change}.")
-    if report["status"] not in BAD and (lack := _lack(report)):
+    if report["status"] not in BAD and (lack := _why_incomplete(report)):
         return Outcome(name, axes, "incomplete", report, lack)
     return Outcome(name, axes, report["status"], report, report["reason"])
 
@@ -103,14 +106,14 @@ def _is_whole(report: Mapping[str, Any]) -> bool:
 
 
 def _change(report: Mapping[str, Any], today: ProjectInputs) -> str | None:
-    """A run that was refused before it knew its inputs has none to compare."""
+    """Return what has changed since the report, or None. A run that was refused early has no inputs to compare."""
     if report["status"] in BAD and not report["steps"]:
         return None
     return today.difference(report.get("fingerprints", {}), report.get("pins"))
 
 
-def _lack(report: Mapping[str, Any]) -> str | None:
-    """Why a run that passed does not speak for the whole cell."""
+def _why_incomplete(report: Mapping[str, Any]) -> str | None:
+    """Return why a run that passed does not count for the whole cell, or None."""
     if report["phase"] != "test":
         return f"Its last run was a {report['phase']}, without the tests."
     if report.get("rerun_failed"):

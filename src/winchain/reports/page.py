@@ -10,7 +10,7 @@ from winchain.terminal import duration
 
 
 def _bars(outcome: Outcome, longest: float) -> Iterator[str]:
-    """Each step, and under the build its slowest compilations, on one scale for the whole matrix."""
+    """Yield a bar for each step, and below the build for its slowest compilations, on one scale for the whole matrix."""
     steps = [step for step in outcome.report.get("steps", ()) if step["seconds"]]
     rows = [(step["name"], step["seconds"], "") for step in steps]
     building = [row for row, step in enumerate(steps) if step["phase"] == "build"]

@@ -30,7 +30,7 @@ class Tests:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`status` is passed, failed, skipped, refused, cancelled or, for a dry run, planned."""
+    """How a run ended. `status` is passed, failed, skipped, refused, cancelled or, for a dry run, planned."""
 
     project: str
     phase: str
@@ -90,7 +90,7 @@ class Left:
 
 @dataclass(frozen=True)
 class Report(Left, Ran, Given, Verdict):
-    """The fields of all its parts."""
+    """The record of one run, with the fields of all its base classes."""
 
     @property
     def exit_code(self) -> int:
@@ -121,7 +121,7 @@ class Report(Left, Ran, Given, Verdict):
 
 
 def outcomes(files: Iterable[Path]) -> Iterator[tuple[str, str]]:
-    """Each test's name in some JUnit files, and whether it passed, failed or was skipped."""
+    """Yield each test's name in some JUnit files, and whether it passed, failed or was skipped."""
     for path in files:
         try:
             cases = list(ElementTree.parse(path).iter("testcase"))

@@ -80,7 +80,10 @@ def _project(selection: Selection) -> dict[str, Any]:
 
 
 def sbom(toolchain: str, pins: Mapping[str, Pin], selection: Selection | None, tools: Sequence[File]) -> dict[str, Any]:
-    """For a project, also the projects that it needs, its patches and its recipe's `tools`."""
+    """Return a toolchain's bill of materials.
+
+    For a project it adds the needed projects, the patches and the recipe's `tools`.
+    """
     projects = [*selection.needs(), *([selection] if selection.project.patches else [])] if selection else []
     more = [*map(_project, projects), *(_file(tool, "recipe", Pin("0")) for tool in dict.fromkeys(tools))]
     components = [*(_component(name, pin) for name, pin in sorted(pins.items())), *more]
@@ -119,6 +122,9 @@ def of_release(selection: Selection, tools: Sequence[File], shipped: Mapping[str
 
 
 def _with_scope(component: dict[str, Any], scope: str) -> dict[str, Any]:
-    """Readers take a part without a scope for one that the product needs, whatever its parent says."""
+    """Return the component with this scope on all its parts.
+
+    Readers take a part without one as required, whatever its parent says.
+    """
     parts = [_with_scope(part, scope) for part in component.get("components", ())]
     return component | {"scope": scope} | ({"components": parts} if parts else {})

@@ -30,7 +30,7 @@ def _describe(root: Path, example: bool, compiler: str | None) -> str:
 
 
 def _origin() -> str:
-    """The [ci] table. pip remembers the git address that winchain came from."""
+    """Return the [ci] table, with the git address that pip installed winchain from, if it knows one."""
     origin = json.loads(importlib.metadata.distribution("winchain").read_text("direct_url.json") or "{}")
     if "vcs_info" in origin and not origin["url"].startswith("file:"):
         return f'\n[ci]\ninstall = "git+{origin["url"]}@{origin["vcs_info"]["commit_id"]}"\n'

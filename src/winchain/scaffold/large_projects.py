@@ -1,4 +1,4 @@
-"""What `init --recipe` writes: one of the large projects in winchain's own toolchains.toml, with its pins."""
+"""Gives `init --recipe` one of the large projects in winchain's own toolchains.toml, with its pins."""
 
 import importlib
 from pathlib import Path
@@ -12,7 +12,7 @@ from winchain.lock.workspace import Workspace
 
 
 def _table(title: str, values: dict[str, Any]) -> str:
-    """With a line for each key, and for each entry of a long list."""
+    """Return a TOML table with a line for each key, and for each entry of a long list."""
     import tomlkit  # slow to load
 
     def inline(value: Any) -> Any:
@@ -27,7 +27,7 @@ def _table(title: str, values: dict[str, Any]) -> str:
 
 
 def parts(name: str) -> tuple[str, str]:
-    """The people's part of the file, and the lock."""
+    """Return the user's part of toolchains.toml for a large project, and its lock."""
     ours = Workspace.of(Document.read(Path(importlib.import_module("winchain_projects").__path__[0], NAME)))
     config, data = ours.config, ours.config.document.data
     if name not in (large := [name for name, project in config.projects.items() if not project.source.path]):

@@ -50,7 +50,7 @@ def write(workspace: Workspace, project: str, flags: Flags) -> list[Path]:
 
 
 def _files(selection: Selection, work: Work, shell: Shell, scratch: Path) -> dict[str, tuple[int | str, Lists]]:
-    """Each file's version, and winchain's entries in it."""
+    """Return each file's version, and winchain's entries in it."""
     assert work.cmake is not None
     project = selection.name
     name, build = PREFIX + project, (scratch / IDE_BUILD).as_posix()

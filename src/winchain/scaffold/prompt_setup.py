@@ -1,4 +1,4 @@
-"""What makes a toolchain a place to work in by hand: a Python environment of one's own, and a PowerShell profile."""
+"""Sets a toolchain up for work by hand, with a Python environment of one's own and a PowerShell profile."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ $PROFILE
 
 
 def add_venv(shell: Shell) -> None:
-    """Puts a virtual environment with the locked packages first in `shell`. What the user installs there stays."""
+    """Activate a virtual environment with the locked packages in `shell`. What the user installs there is kept."""
     if "python" not in shell.places:
         raise Refused(
             "--venv needs a locked Python.", 'Add python = "3.12.*" to the toolchain, and run `winchain lock`.'
@@ -52,7 +52,10 @@ def add_venv(shell: Shell) -> None:
 
 
 def add_to_profile(root: Path, name: str, venv: bool) -> str:
-    """Appends a line that asks winchain each time, so that a bump needs no edit. Returns the profile's path."""
+    """Add a line to PowerShell's profile, and return its path.
+
+    The line asks winchain each time, so a bump needs no edit.
+    """
     powershell = shutil.which("pwsh") or shutil.which("powershell")
     if not powershell:
         raise Refused("There is no PowerShell on PATH.", 'In bash, put eval "$(winchain env NAME)" in ~/.bashrc.')

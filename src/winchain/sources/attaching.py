@@ -21,12 +21,12 @@ def placeholder(project: str) -> str:
 
 
 def copy_of(need: Selection, root: Path, subfolder: str = "") -> Path:
-    """Where other projects find its result."""
+    """Return the folder in which other projects find this one's result."""
     return places.work(root, need.name) / f"result{subfolder}"
 
 
 def folders(selection: Selection, root: Path, helpers: Iterable[ToolInstall], subfolder: str = "") -> dict[str, Path]:
-    """By their placeholders."""
+    """Return the folders to attach to a run, by their placeholders."""
     results = {placeholder(need.project_name): copy_of(need, root, subfolder) for need in selection.needs()}
     if selection.shares_wheel:
         results[placeholder(selection.project_name)] = copy_of(selection, root, subfolder)
@@ -34,7 +34,7 @@ def folders(selection: Selection, root: Path, helpers: Iterable[ToolInstall], su
 
 
 def copy_result(need: Selection, root: Path, result: Path, copy: Path) -> None:
-    """With its own licence, and those of the libraries that came with it."""
+    """Copy a needed project's result, with its own licence and those of the libraries that came with it."""
     source = places.source(root, need.name, need.project.source.path)
     wanted = {name: result / name for name in manifests.everything(result)}
     for name in manifests.everything(result / "licenses"):

@@ -25,7 +25,7 @@ _NO_SOURCE = frozenset((".git", ".vs", "__pycache__"))
 
 
 class Checkout(Ledger):
-    """winchain's files are those that it fetched, and those that a build left."""
+    """The ledger of a pinned source. winchain's files are those that it fetched, and those that a build left."""
 
     def __init__(self, work: Path) -> None:
         self.work = work
@@ -52,7 +52,7 @@ class Checkout(Ledger):
         return bool(mark and self.folder.is_dir() and mark.read_text(errors="replace") == (pin.commit or pin.sha256))
 
     def edits(self) -> dict[str, str]:
-        """The files that somebody added or changed, with their content, and those of the source that they deleted."""
+        """Return the files that the user added or changed, with their contents, and the source's files that they deleted."""
         present = self.scan()
         changed = {name: self.content(name) for name in sorted(present) if not self.is_ours(name, present[name])}
         gone = (name for name in self.entries if name not in present and not self.entries[name].startswith(_BUILT))
@@ -62,7 +62,7 @@ class Checkout(Ledger):
         return {name: content for name, content in self.edits().items() if name in self.entries or may_be_input(name)}
 
     def fetched(self) -> dict[str, str]:
-        """Each file of the pinned source, and its content."""
+        """Return each file of the pinned source with its content."""
         return {name: entry.partition("|")[2] for name, entry in self.entries.items() if not entry.startswith(_BUILT)}
 
     def built(self, but: Container[str]) -> dict[str, str]:
@@ -70,7 +70,10 @@ class Checkout(Ledger):
         return {name: entry for name, entry in self.entries.items() if entry.startswith(_BUILT) and name not in but}
 
     def rescue(self) -> None:
-        """A file that was saved during a build looks like one of the build's. Only what git ignores is sure to be."""
+        """Set aside the files that appeared during builds, as the user may have saved them.
+
+        Only those that git ignores are surely the build's.
+        """
         wanted = working_tree.not_ignored(self.folder) if self._git_mark.is_file() else None
         built = [name for name in self.ours() if self.entries[name].startswith(_BUILT)]
         self.set_aside([name for name in built if wanted is None or name in wanted])
@@ -78,7 +81,7 @@ class Checkout(Ledger):
             BuildFolder(self.folder / "build", self.work).claim()
 
     def unsaved(self) -> list[str]:
-        """What would be lost with the folder."""
+        """Return the edits, branches and stashes that would be lost with the folder."""
         names = self.others()
         if self._git_mark.is_file():
             refs = git.run("for-each-ref", "--format=.git/%(refname)", "refs/heads", "refs/stash", cwd=self.folder)
@@ -112,7 +115,7 @@ class Checkout(Ledger):
                 self._mark_built(built)
 
     def patch(self, wanted: Sequence[Path]) -> None:
-        """Leaves exactly these patches applied."""
+        """Leave exactly these patches applied."""
         patched = patches.Patched(self.work)
         names = patched.touched_by(wanted)
         touched, before = {*patched.names, *names}, dict(self.entries)
@@ -144,7 +147,10 @@ class Checkout(Ledger):
         self.entries |= {name: _BUILT + self.entries[name] for name in names if name in self.entries}
 
     def accept_products(self, edits: dict[str, str], patches_itself: bool) -> None:
-        """After a build. `edits` are those from before it. Only a build that patches itself changes fetched files."""
+        """Record what a build wrote.
+
+        `edits` are those from before it. Only a build that patches itself may change fetched files.
+        """
         for name in (name for name in self.edits() if name not in edits):
             is_product = self.entries.get(name, _BUILT).startswith(_BUILT)
             if not os.path.lexists(self.folder / name):
@@ -157,8 +163,8 @@ class Checkout(Ledger):
         self.save()
 
 
-def _alone(work: Path) -> AbstractContextManager[None]:
-    """For a short change to the checkout or its ledger."""
+def _locked(work: Path) -> AbstractContextManager[None]:
+    """Lock the checkout and its ledger for a short change."""
     return exclusive(work / "source.lock", "", FOREVER)
 
 
@@ -171,9 +177,9 @@ def _unused(work: Path) -> AbstractContextManager[None]:
 def using(
     project: Project, pin: SourcePin, root: Path, work: Path, offline: bool, writes: Writes, history: git.History
 ) -> Iterator[Checkout]:
-    """Has `work`/src hold the pin until the block ends."""
+    """Yield the checkout in `work`/src, which holds the pinned source until the block ends."""
     with ExitStack() as stack:
-        with _alone(work):
+        with _locked(work):
             wanted = patches.files_of(project)
             checkout = Checkout(work)
             if checkout.recover() or not checkout.holds(pin, history):
@@ -189,5 +195,5 @@ def using(
             yield checkout
         finally:
             if writes != "nothing":
-                with _alone(work):
+                with _locked(work):
                     Checkout(work).accept_products(edits, writes == "anything")

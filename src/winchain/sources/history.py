@@ -1,4 +1,4 @@
-"""What git says of the user's files: how they were committed, and whether they have changed since."""
+"""Asks git how the user's files were committed, and whether they have changed since."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ def head(folder: Path) -> str:
 
 
 def state(folder: Path) -> str:
-    """Changes with all that `git describe --dirty` and the like can tell: the commit, the branch and the tags."""
+    """Return a digest of all that `git describe --dirty` and the like can tell: the commit, the branch and the tags."""
     lines = (git.ask(folder, "status", "--porcelain=v2", "--branch", "-uno") or "").splitlines()
     is_dirty = any(not line.startswith("#") for line in lines)
     return digest(lines[:2], is_dirty, git.ask(folder, "for-each-ref", "refs/tags"), length=16)
@@ -27,14 +27,14 @@ def _folder(path: Path) -> Path:
 
 
 def _tree(cwd: Path, revision: str, path: Path, root: Path) -> list[str]:
-    """Without toolchains.toml, whose settings are compared one by one."""
+    """Return git's listing of a path at a revision, without toolchains.toml, whose settings are compared one by one."""
     listed = git.ask(cwd, "--literal-pathspecs", "ls-tree", "-rz", revision, "--", str(path)) or ""
     own = (root / NAME).resolve()
     return [line for line in listed.split("\0") if line and cwd / line.partition("\t")[2] != own]
 
 
 def _is_dirty(path: Path, root: Path) -> bool:
-    """Also if git cannot tell."""
+    """Return whether a path differs from the last commit, or git cannot tell."""
     own = [f":(exclude,literal){file}" for file in (root / NAME, root / "dist") if file.is_relative_to(path)]
     status = git.ask(_folder(path), "status", "--porcelain", "-z", "-uall", "--", f":(literal){path}", *own)
     if status is None:
@@ -44,7 +44,10 @@ def _is_dirty(path: Path, root: Path) -> bool:
 
 
 def committed(paths: Sequence[Path], root: Path) -> str | None:
-    """By git's names for the files, which depend neither on line ends nor on submodules being checked out."""
+    """Return a digest of git's names for these files, or None if they are edited.
+
+    It is the same with any line ends or submodules.
+    """
     trees = [_tree(_folder(path), "HEAD", path, root) for path in paths]
     if paths and all(trees) and not any(_is_dirty(path, root) for path in paths):
         return digest(trees, length=16)
@@ -53,7 +56,7 @@ def committed(paths: Sequence[Path], root: Path) -> str | None:
 
 @dataclass(frozen=True)
 class ChangesSinceRevision:
-    """Since a commit of the repository that holds toolchains.toml."""
+    """Tells which paths have changed since a commit of the repository that holds toolchains.toml."""
 
     root: Path
     commit: str
@@ -66,7 +69,10 @@ class ChangesSinceRevision:
         return self._answers.get(path, False)
 
     def may_touch(self, path: Path) -> bool:
-        """Also if the commit does not have it. git keeps no empty folder."""
+        """Return whether a path has changed, or is missing from the commit.
+
+        An empty folder is not missing, as git keeps none.
+        """
         if path.is_dir() and not any(path.iterdir()):
             return self.touch(path)
         return self.touch(path) or not _tree(self.root, self.commit, path, self.root)

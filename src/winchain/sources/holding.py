@@ -30,7 +30,10 @@ class HeldSource:
     pin: str = ""  # a digest, for a pinned source
 
     def facts(self, root: Path, needed: Mapping[str, str]) -> SourceFacts:
-        """`needed` has the paths and hashes of the results that the project builds on."""
+        """Return what the runner is told about the source.
+
+        `needed` has the paths and hashes of the results that it builds on.
+        """
         folder = self.folder or root
         is_users = not folder.is_relative_to(places.work_root(root))
         return SourceFacts(

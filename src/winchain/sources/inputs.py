@@ -32,7 +32,7 @@ _NO_VARIABLES = digest({}, length=16)
 
 
 def of_need(name: str, fingerprints: Mapping[str, str]) -> dict[str, str]:
-    """A needed project's own, for the report of one that needs it."""
+    """Return a needed project's own fingerprints, named for the report of a project that needs it."""
     return {f"need {name}: {part}": value for part, value in fingerprints.items() if not part.startswith("need ")}
 
 
@@ -45,7 +45,10 @@ class ProjectInputs:
 
     @classmethod
     def today(cls, selection: Selection, root: Path, seen: dict[Scope, Snapshot]) -> "ProjectInputs":
-        """Without running anything. `seen` spares the cells of a matrix looking at one folder again."""
+        """Return a project's inputs as they are now.
+
+        `seen` spares the cells of a matrix from scanning one folder again.
+        """
         needs = [cls.today(replace(need, needed={}), root, seen) for need in selection.needs()]
         if not selection.project.source.path:
             checkout = checkouts.Checkout(places.work(root, selection.name))
@@ -56,9 +59,10 @@ class ProjectInputs:
         return cls(selection, root, seen[scope], needs)
 
     def fingerprints(self, portable: bool, sent: bool) -> dict[str, str]:
-        """For a report. `portable` adds what another machine can compare: it lacks this one's files and variables.
+        """Return the fingerprints for a report.
 
-        `sent` is for a run in a container or on a host, which vouches for the files that it got.
+        `portable` adds those that another machine can compare, without this one's files and variables. `sent` is for a
+        run in a container or on a host, which vouches only for the files that it got.
         """
         selection = self.selection
         pin = selection.source and (selection.source.commit or selection.source.sha256)
@@ -78,7 +82,7 @@ class ProjectInputs:
         return found
 
     def difference(self, recorded: Mapping[str, Any], pins: object) -> str | None:
-        """What has changed since a report with these fingerprints and pins was written."""
+        """Return what has changed since a report with these fingerprints and pins was written, or None."""
         here = recorded.get("machine") == _identity(self.root).get("id", "")
         today = self.fingerprints(portable=not here, sent="sent" in recorded)
         compared = ["settings", "recipe", *(["files", "sent", "variables"] if here else ["committed"])]
@@ -108,7 +112,10 @@ class ProjectInputs:
         return report, recorded if isinstance(recorded, dict) else {}
 
     def settings_differ_from(self, old: Selection | None) -> bool:
-        """git knows neither variables nor an edited checkout, so those count unless the last run had the same."""
+        """Return whether anything but the files may differ.
+
+        git knows neither variables nor an edited checkout, so the last run is asked.
+        """
         now = self.selection
         if not old or (old.fingerprint, old.pins, old.source) != (now.fingerprint, now.pins, now.source):
             return True
@@ -120,12 +127,12 @@ class ProjectInputs:
         return self._variables() != str(self._last_report()[1].get("variables", _NO_VARIABLES))
 
     def _variables(self) -> str:
-        """Salted, so that a report does not help to guess a password."""
+        """Return a digest of the passed variables. It is salted, so that a report helps nobody to guess a password."""
         values = environment.passed_inputs(self.selection.project.passed)
         return digest(values, _identity(self.root).get("salt"), length=16) if values else _NO_VARIABLES
 
     def files_changed_since(self, changes: history.ChangesSinceRevision) -> bool:
-        """Whether files differ from a commit of the repository that holds toolchains.toml, or may."""
+        """Return whether the project's files may differ from a commit of the repository that holds toolchains.toml."""
         report, recorded = self._last_report()
         is_known = report.get("status") == "passed" and report.get("phase") == "test" and not report.get("filter")
         is_known = is_known and "sent" not in recorded and not self.difference(recorded, report.get("pins"))
@@ -141,7 +148,10 @@ class ProjectInputs:
         return False
 
     def _could_read(self) -> list[Path]:
-        """Besides the source. Without a run's word or the project's, that is the whole repository."""
+        """Return what the project could read besides its source.
+
+        With no report or declared inputs, that is the whole repository.
+        """
         project = self.selection.project
         if not project.source.path:
             return []
@@ -155,7 +165,7 @@ class ProjectInputs:
             yield from filter(None, (pin.digest, pin.commit, *(file.sha256 for file in pin.files)))
 
     def _recipe_files(self) -> list[Path]:
-        """The user's code that has a say: a recipe, components, and patches."""
+        """Return the user's files that decide how the project builds: a recipe, components and patches."""
         recipe, references = self.selection.project.recipe, [COMPONENTS[name].reference for name in self.selection.pins]
         if recipe not in RECIPES and not recipe.startswith("winchain."):
             references.append(recipe if ":" in recipe else imports.entry_points("recipes").get(recipe, ""))
@@ -163,7 +173,7 @@ class ProjectInputs:
         return [*code, *patches.files_of(self.selection.project)]
 
     def _source_paths(self) -> list[Path]:
-        """The source, and what else its snapshot covers."""
+        """Return the source's folder, and the other places that its snapshot covers."""
         path = self.selection.project.source.path
         if not path:
             return []
@@ -174,12 +184,15 @@ class ProjectInputs:
 
 
 def _tops(names: set[str]) -> list[str]:
-    """../common for ../common/a/b.h."""
+    """Return the top folders of these names, such as ../common for ../common/a/b.h."""
     return sorted({"/".join(name.split("/")[: name.count("../") + 1]) for name in names})
 
 
 def of_pin(selection: Selection, edits: Mapping[str, str], files: Mapping[str, str]) -> Snapshot:
-    """`files` are the checkout's without its edits, where a build needs them."""
+    """Return the snapshot of a pinned source.
+
+    `files` are the checkout's without its edits, where a build needs them.
+    """
     present = {name: content for name, content in {**files, **edits}.items() if content}
     applied = patches.fingerprint(patches.files_of(selection.project))
     content = digest(selection.source and selection.source.inputs, edits, applied, length=16)
@@ -187,7 +200,10 @@ def of_pin(selection: Selection, edits: Mapping[str, str], files: Mapping[str, s
 
 
 def _identity(root: Path) -> dict[str, str]:
-    """A name for this work folder. CI machines have equal paths, and may have equal host names."""
+    """Return the random name and salt of this work folder.
+
+    CI machines have equal paths, and may have equal host names.
+    """
     return read_state(places.work_root(root) / "identity.json")
 
 

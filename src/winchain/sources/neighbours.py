@@ -1,4 +1,4 @@
-"""The files and folders around a source that it names, such as ../common.
+"""Finds the files and folders around a source that it names, such as ../common.
 
 A wheel or a makefile's project is built in a copy that has these and no others. So what is overlooked here
 fails the build, and never passes it.
@@ -18,7 +18,7 @@ _QUOTED = re.compile(rb"""["']([\w.+-]+)["'/]""")
 
 
 def _candidates(folder: Path, top: Path) -> dict[str, Path]:
-    """By their paths from the source."""
+    """Return the entries of the folders above the source, by their paths from the source."""
     found, inner, dots = dict[str, Path](), folder, "../"
     for parent in folder.parents:
         with suppress(OSError):

@@ -21,7 +21,7 @@ def files_of(project: Project) -> list[Path]:
 
 
 def content(patch: Path) -> bytes:
-    """As it was before an editor or git on Windows saved it."""
+    """Return a patch as it was before an editor or git on Windows saved it."""
     text = patch.read_bytes().removeprefix(b"\xef\xbb\xbf")
     if text.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise Refused(f"{patch} is UTF-16, as PowerShell's > writes it.", "Write it with `git diff --output=FILE`.")
@@ -35,7 +35,7 @@ def fingerprint(patches: Sequence[Path]) -> str:
 
 
 class Patched:
-    """The originals of the patched files are kept, so that a changed patch rebuilds only what it touches."""
+    """The patches on a checkout. It keeps the original files, so that a changed patch rebuilds only what it touches."""
 
     def __init__(self, work: Path) -> None:
         self.folder, self._kept = work / "src", work / "src.patched"
@@ -50,7 +50,7 @@ class Patched:
         return list(read_state(self._state).get("names", ()))
 
     def _git_apply(self, patch: Path, *flags: str) -> str:
-        """Away from any repository, whose settings and attributes would change what git does."""
+        """Run `git apply` outside any repository, whose settings and attributes would change what it does."""
         self._kept.mkdir(exist_ok=True)
         plain = self._kept / "current.patch"
         plain.write_bytes(content(patch))
@@ -63,7 +63,10 @@ class Patched:
             raise _refusal(patch, error.cause.removeprefix("git failed: ")) from None
 
     def touched_by(self, patches: Sequence[Path]) -> list[str]:
-        """Backwards too, for the old names of renamed files."""
+        """Return the files that these patches change.
+
+        They are also read in reverse, for the old names of renamed files.
+        """
         listings = (self._git_apply(patch, "--numstat", "-z", *way) for patch in patches for way in ([], ["--reverse"]))
         names = sorted({line.split("\t", 2)[2] for text in listings for line in text.split("\0") if line})
         for name in (
@@ -73,7 +76,7 @@ class Patched:
         return names
 
     def undo(self) -> None:
-        """It can be repeated after a kill."""
+        """Put the original files back. This can be repeated after a kill."""
         names = self.names
         if names:
             write_json(self._state, {"fingerprint": "unfinished", "names": names})

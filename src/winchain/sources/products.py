@@ -1,6 +1,6 @@
 """Tells the files that a build wrote into the user's source from those that the user saved there meanwhile.
 
-A product is no input, so it outdates no result. A file that nothing shows to be one stays the user's.
+A product is no input, so it makes no result stale. A file that nothing shows to be one stays the user's.
 """
 
 from collections.abc import Collection, Iterable, Sequence

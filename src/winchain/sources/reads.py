@@ -1,4 +1,4 @@
-"""What a run read besides its source: files and folders elsewhere, and the repository's history."""
+"""Fingerprints what a run read besides its source: files and folders elsewhere, and the repository's history."""
 
 import json
 import os
@@ -44,7 +44,10 @@ class _Contents:
 
 
 def _was_edited(path: Path, since: float, source: Path) -> bool:
-    """What a build writes into its source, or beside tracked files, is no edit."""
+    """Return whether the user changed a file during the run.
+
+    What a build writes into its source, or beside tracked files, is no edit.
+    """
     if not path.is_file() or path.is_relative_to(source):
         return False
     if stamps.changed(path, path.stat()) <= since * 1e9:
@@ -53,7 +56,10 @@ def _was_edited(path: Path, since: float, source: Path) -> bool:
 
 
 def fingerprints(read: Sequence[str], selection: Selection, root: Path, started: float, commits: str) -> dict[str, str]:
-    """For a report. `commits` is the state of the history when the run began."""
+    """Return the fingerprints of what a run read, for its report.
+
+    `commits` is the state of the history when the run began.
+    """
     source, contents, found = _source(selection, root), _Contents(selection, root), {}
     for path in (Path(name) for name in read if name != HISTORY):
         if path.is_relative_to(places.work_root(root)):
@@ -71,7 +77,7 @@ def fingerprints(read: Sequence[str], selection: Selection, root: Path, started:
 
 
 def difference(recorded: Mapping[str, Any], selection: Selection, root: Path, here: bool) -> str | None:
-    """Names the first that has changed since a report with these fingerprints."""
+    """Return the first thing that has changed since a report with these fingerprints, or None."""
     prefix, contents = _READ if here else _COMMITTED, _Contents(selection, root)
     for part in (part for part in recorded if part.startswith(prefix)):
         name = part.removeprefix(prefix)
@@ -95,7 +101,7 @@ def changed_since(recorded: Mapping[str, Any], changes: history.ChangesSinceRevi
 
 
 def undeclared(read: Sequence[str], selection: Selection, root: Path) -> str | None:
-    """--changed-since trusts a project's `inputs`, so the list must not fall behind."""
+    """Return a file that was read but is missing from the project's `inputs`, which --changed-since trusts, or None."""
     if selection.project.inputs is None or not selection.project.source.path:
         return None
     source, top = _source(selection, root), working_tree.surroundings(root, root)

@@ -21,7 +21,7 @@ from winchain.store import places
 @dataclass(frozen=True)
 class Snapshot:
     files: Mapping[str, str]  # each one's content, by its path from the source
-    content: str  # a digest of those, so that one build does not outdate another's result
+    content: str  # a digest of those, so that one build does not make another's result stale
     products: Mapping[str, str] = field(default_factory=dict)  # the same for the files that builds left
     links: Mapping[str, Path] = field(default_factory=dict)  # each link, and where it leads
     empty_folders: Sequence[str] = ()
@@ -48,7 +48,10 @@ class _Scanner:
         self.memo = read_state(self.file)
 
     def list_files(self) -> dict[str, str]:
-        """Names and paths. A file that git tracks is an input, whatever it is called and wherever it is."""
+        """Return the names and paths of the inputs.
+
+        A file that git tracks is one, whatever it is called and wherever it is.
+        """
         folder, own = self.scope.folder, places.own_files(self.root)
         self.walk = walking.Walk(folder, own)
         found = dict(self.walk.files())
@@ -96,7 +99,10 @@ def look(scope: Scope, root: Path) -> Snapshot:
 
 
 def _update(scope: Scope, root: Path, begins: Builder | None = None, ends: Builder | None = None) -> Snapshot:
-    """The memo lists the runs that are under way, so that the next one knows the products of one that was killed."""
+    """Scan the source, and record that a run begins or ends.
+
+    The next run then knows the products of one that was killed.
+    """
     with exclusive(places.work_root(root) / f"source-{digest(repr(scope))}.lock", "", FOREVER):
         scanner = _Scanner(scope, root)
         memo = scanner.scan(ends)

@@ -48,7 +48,10 @@ def _allowed_outside(names: list[str], folder: Path, root: Path) -> set[str]:
 
 
 def choose(snapshot: Snapshot, scope: Scope, root: Path) -> Upload:
-    """An ignored file may hold a secret, so it travels only if the project's `inputs` names it."""
+    """Return the files to send.
+
+    One that git ignores may hold a secret, so it goes only if the project's `inputs` names it.
+    """
     folder, allowed = scope.folder, working_tree.not_ignored(scope.folder)
     files = {**beside(snapshot, scope, root), **snapshot.files, **snapshot.products}
     outside = _allowed_outside([name for name in files if name.startswith("../")], folder, root)

@@ -27,7 +27,7 @@ def tracked(folder: Path) -> set[str]:
 
 
 def not_ignored(folder: Path) -> set[str] | None:
-    """The files that git tracks or would track. None if it knows of none there."""
+    """Return the files that git tracks or would track, or None if it knows of none there."""
     listed = _listed(folder, "--cached", "--others", "--exclude-standard")
     if not listed:
         return None
@@ -48,13 +48,13 @@ def repository_of(folder: Path) -> Path:
 
 
 def surroundings(folder: Path, root: Path) -> Path:
-    """The top of the user's own folders around it: its repository, or the folder of toolchains.toml."""
+    """Return the top of the user's own folders around a source: its repository, or the folder of toolchains.toml."""
     repository = repository_of(folder)
     return root if repository.is_relative_to(root) else repository
 
 
 def whole(folder: Path, only_git: bool = False) -> list[str]:
-    """Each empty folder is named too, with a slash after it: git needs its empty refs/."""
+    """Return all the files below a folder, and each empty folder with a slash after it, because git needs its empty refs/."""
     entries = list(traversal.walk(folder))
     parents = {entry.name.rpartition("/")[0] for entry in entries}
     found = [f"{entry.name}/" if entry.is_folder else entry.name for entry in entries if entry.name not in parents]
@@ -62,7 +62,7 @@ def whole(folder: Path, only_git: bool = False) -> list[str]:
 
 
 def commit_of(folder: Path, root: Path) -> str | None:
-    """The commit of a working tree, with -dirty after it when files differ from it."""
+    """Return the commit of a working tree, with -dirty after it when files differ from it."""
     results = [f":(exclude,literal){root / 'dist'}"] if root.is_relative_to(folder) else []
     status = git.ask(folder, "status", "--porcelain=v2", "--branch", "-unormal", "--", ".", *results)
     if not status:

@@ -48,7 +48,10 @@ def renamed(name: str, renames: Renames) -> str:
 
 
 def _sizes(archive: Path) -> Iterator[int]:
-    """Of the members, from their headers. A tar file is read to its end, so that a cut shows."""
+    """Yield the sizes of an archive's members.
+
+    A tar file is read to its end, so that a truncated one raises an error.
+    """
     if not tarfile.is_tarfile(archive):
         with zipfile.ZipFile(archive) as zipped:
             yield from (member.file_size for member in zipped.infolist())
@@ -71,7 +74,7 @@ def _limit_passed(archive: Path) -> str | None:
 
 
 def is_whole(archive: Path) -> bool:
-    """As far as the limits."""
+    """Return whether an archive is undamaged, as far as it can be read within the size limits."""
     try:
         _limit_passed(archive)
     except DAMAGE:
@@ -80,7 +83,7 @@ def is_whole(archive: Path) -> bool:
 
 
 def check_size(archive: Path) -> None:
-    """Refuses a source past the limits, before anything is written. Damage is for `unpack` to report."""
+    """Refuse a source past the size limits before anything is written. Damage is left for `unpack` to report."""
     with suppress(*DAMAGE):
         limit = _limit_passed(archive)
         if limit:
@@ -91,7 +94,7 @@ def check_size(archive: Path) -> None:
 
 
 def unpack(archive: Path, folder: Path, renames: Renames = ()) -> None:
-    """`renames` are patterns and their replacements, applied in order to each member's name."""
+    """Unpack an archive. `renames` are patterns and their replacements, applied in order to each member's name."""
     folder = unlimited(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -107,7 +110,7 @@ def unpack(archive: Path, folder: Path, renames: Renames = ()) -> None:
 
 def _untar(archive: Path, folder: Path, renames: Renames) -> None:
     def plain(name: str) -> str:
-        """A path without the limit takes no "." between its folders."""
+        """Return a member's name without any ".", which Windows does not accept in a long path."""
         return PurePosixPath(_inside(archive, name, renames)).as_posix()
 
     def checked(member: tarfile.TarInfo, path: str) -> tarfile.TarInfo | None:
@@ -120,7 +123,10 @@ def _untar(archive: Path, folder: Path, renames: Renames) -> None:
 
 
 def _in_existing_case(folder: Path, name: str) -> Path:
-    """Microsoft's packages spell one folder in several ways, such as Hostx64 and HostX64."""
+    """Return the path with the case of folders that exist already.
+
+    Microsoft's packages spell both Hostx64 and HostX64.
+    """
     for part in name.split("/"):
         if folder.is_dir() and not (folder / part).exists():
             part = next((other for other in os.listdir(folder) if other.lower() == part.lower()), part)  # noqa: PTH208

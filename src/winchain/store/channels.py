@@ -47,7 +47,7 @@ def _settings() -> dict[str, Any]:
 
 
 def address(channel: str) -> str:
-    """Where a channel, or a subdirectory of one, is."""
+    """Return the address of a channel, or of one of its subdirectories."""
     name, slash, rest = channel.partition("/")
     settings = _settings()
     mirrors = (settings.get("mirrored_channels") or {}).get(name)
@@ -66,7 +66,7 @@ _HELD = ExitStack()  # until the process ends
 
 @cache
 def _gateway() -> rattler.Gateway:
-    """With a folder that no other process is using: rattler maps an index, and Windows cannot replace it then."""
+    """Return a gateway whose cache no other process is using, as Windows cannot replace an index that rattler has mapped."""
     for number in count():
         folder = places.cache() / "repodata" / str(number)
         folder.mkdir(parents=True, exist_ok=True)
@@ -112,7 +112,7 @@ def versions(channel: str, package: str, platform: str) -> set[str]:
 
 
 def solve(channel: str, specs: Sequence[str], platform: str) -> tuple[File, ...]:
-    """The packages and all that they depend on."""
+    """Return the packages and all that they depend on."""
     virtual = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
         for name, version in _VIRTUAL[platform.partition("-")[0]].items()
@@ -143,7 +143,10 @@ def solve(channel: str, specs: Sequence[str], platform: str) -> tuple[File, ...]
 
 
 def install(packages: Sequence[Path], prefix: Path, for_windows: bool = False) -> None:
-    """Unpacks them afresh. A shared cache would link a file that was damaged once into every later environment."""
+    """Install packages, unpacked afresh.
+
+    A shared cache would link a file that was damaged once into every later environment.
+    """
     unpacked = prefix / ".unpacked"
 
     async def link() -> None:

@@ -25,7 +25,7 @@ _CHECK_MIRROR = f"Check the network, or set {VARIABLE} to a mirror of Debian."
 
 @cache
 def _from_apt() -> list[str]:
-    """None on other systems, Ubuntu among them."""
+    """Return the Debian mirrors that apt uses. Other systems, Ubuntu among them, have none."""
     apt = shutil.which("apt-get")
     if not apt:
         return []
@@ -47,7 +47,10 @@ def mirrors() -> list[str]:
 
 
 def snapshot_listing(file: File) -> str:
-    """Gives the SHA-1 under which the archive keeps the file. https://salsa.debian.org/snapshot-team/snapshot"""
+    """Return the address that tells under which SHA-1 Debian's archive keeps a file.
+
+    https://salsa.debian.org/snapshot-team/snapshot
+    """
     return f"{SNAPSHOTS}/mr/binary/{file.name}/{quote(file.version or '')}/binfiles"
 
 
@@ -74,7 +77,10 @@ def addresses(file: File, offline: bool) -> Iterator[str]:
 
 
 def _trusted_archives() -> list[str]:
-    """Its lists give the hashes, and winchain checks no signature. So apt's mirrors are read only through TLS."""
+    """Return the archives whose lists of hashes may be trusted.
+
+    winchain checks no signature, so apt's mirrors are read only through TLS.
+    """
     if os.environ.get(VARIABLE, "").strip():
         return mirrors()
     today = f"{SNAPSHOTS}/archive/debian/{datetime.now(UTC):%Y%m%d}T000000Z"
@@ -109,7 +115,7 @@ def _read_suite(archive: str, suite: str, names: Sequence[str], quick: bool) -> 
 
 
 def packages(suite: str, names: Sequence[str], offline: bool, quick: bool) -> tuple[str, list[File]]:
-    """The suite's point release, such as 13.2, and its files of these packages for x64."""
+    """Return the suite's point release, such as 13.2, and its files of these packages for x64."""
     archives = [] if offline else _trusted_archives()
     return first_to_answer(
         archives, lambda archive: _read_suite(archive, suite, names, quick), forbidden(f"Debian's {suite}")

@@ -1,4 +1,4 @@
-"""Files by hash. A file appears under its final name only after its hash was checked."""
+"""Downloads files by hash. A file appears under its final name only after its hash was checked."""
 
 import errno
 import queue
@@ -24,7 +24,7 @@ PARALLEL = 6
 
 
 def mirror_path(file: File) -> str:
-    """Where a mirror keeps a file. A package has no address of its own to go by."""
+    """Return where a mirror keeps a file. A package has no address of its own, and goes by its kind and name."""
     if file.url:
         return network.mirror_path(file.url)
     if file.is_debian:
@@ -52,7 +52,10 @@ def _stored(sha256: str, file: File) -> Path:
 
 
 def fetch(files: Sequence[File], offline: bool = False, is_source: bool = False) -> list[Path]:
-    """The files, checked, in the store. One without a hash is stored under the hash that it has."""
+    """Download and check the files, and return their paths in the store.
+
+    One without a hash is stored under the hash that it has.
+    """
     stop, turns = threading.Event(), threading.Semaphore(PARALLEL)
     ended: queue.SimpleQueue[tuple[File, Path | Exception]] = queue.SimpleQueue()
     columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.DownloadColumn())
@@ -136,7 +139,10 @@ class _Download:
         raise type(worst)(f"Cannot get {name}:{causes}", worst.fix)
 
     def _checked(self, address: str) -> str:
-        """Servers also call a .gz file itself gzip-encoded, so only the hash can say which is meant."""
+        """Download from an address, and check the hash.
+
+        Only that can tell whether "gzip-encoded" means the transfer or the .gz file itself.
+        """
         resumed = self.partial.exists()
         encoded = transfers.transfer(address, self.partial, self.progress)
         found = sha256_of(self.partial)
@@ -162,7 +168,7 @@ class _Download:
         encoded, name = transfers.transfer(address, self.partial, self.progress), self.file.filename
         if encoded and (not name.endswith((".gz", ".tgz")) or transfers.is_gzip_twice(self.partial)):
             transfers.decode(self.partial)
-        doubt = error_pages.doubt(self.partial, name, self.is_source)
+        doubt = error_pages.why_implausible(self.partial, name, self.is_source)
         if doubt:
             self.partial.unlink()
             raise _gave(address, doubt)

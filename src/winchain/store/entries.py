@@ -1,4 +1,4 @@
-"""winchain's entries in JSON files that belong to the user, such as CMakeUserPresets.json."""
+"""Keeps winchain's entries in JSON files that belong to the user, such as CMakeUserPresets.json."""
 
 import json
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ class Merge:
 
 
 def _record_of(path: Path) -> Path:
-    """Digests of the entries that winchain wrote, for each project. `clean` leaves it."""
+    """Return the file with digests of the entries that winchain wrote for each project. `clean` leaves it alone."""
     return places.cache() / "entries" / f"{digest(str(path.resolve()), length=16)}.json"
 
 
@@ -47,7 +47,7 @@ def _read(path: Path, lists: Mapping[str, list[Entry]]) -> dict[str, Any] | None
 
 
 def merged(path: Path, version: int | str, owner: str, lists: Mapping[str, list[Entry]]) -> Merge | None:
-    """Replaces the owner's entries, and keeps all others."""
+    """Return the file's content with the owner's entries replaced and all others kept, or None if it is not plain JSON."""
     data = _read(path, lists)
     if data is None:
         terminal.warn(f"{path} has comments or is not JSON, so it was left alone. Add:\n{json.dumps(lists, indent=2)}")

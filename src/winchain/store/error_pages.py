@@ -1,4 +1,4 @@
-"""Whether a download that has no hash yet can be the file that was asked for."""
+"""Tells whether a download that has no hash yet can be the file that was asked for."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ _ARCHIVES = (".zip", ".vsix", ".nupkg", ".whl", ".tar", ".tgz", ".gz", ".xz", ".
 
 
 def error_page(file: Path) -> str | None:
-    """What a server sent in place of a binary file."""
+    """Return what a server sent in place of a binary file, such as a web page, or None."""
     with file.open("rb") as stream:
         head = stream.read(256).removeprefix(b"\xef\xbb\xbf").lstrip()
     if not head:
@@ -17,8 +17,11 @@ def error_page(file: Path) -> str | None:
     return None if b"\0" in head else _PAGES.get(head[:1])
 
 
-def doubt(file: Path, name: str, is_source: bool) -> str | None:
-    """What it is instead. A source is always an archive, whatever its name."""
+def why_implausible(file: Path, name: str, is_source: bool) -> str | None:
+    """Return what a download seems to be if it is not the wanted file, or None.
+
+    A source is always an archive, whatever its name.
+    """
     page = error_page(file)
     if page:
         return page
@@ -30,7 +33,10 @@ def doubt(file: Path, name: str, is_source: bool) -> str | None:
 
 
 def _ends_early(program: Path) -> bool:
-    """An installer's payload and signature come after its sections."""
+    """Return whether a program is shorter than its headers say.
+
+    An installer's payload and signature come after its sections.
+    """
     import pefile
 
     try:

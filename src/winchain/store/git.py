@@ -44,12 +44,12 @@ def run(*arguments: str, cwd: Path | None = None) -> str:
 
 
 def holds(folder: Path) -> bool:
-    """Whether the folder is in a working tree."""
+    """Return whether the folder is in a working tree."""
     return any((parent / ".git").exists() for parent in (folder, *folder.parents))
 
 
 def ask(folder: Path, *words: str) -> str | None:
-    """A question about the user's working tree. None outside one, and where git has no answer."""
+    """Return git's answer about the user's working tree, or None outside one and where git fails."""
     if not holds(folder):
         return None
     try:
@@ -72,7 +72,7 @@ def address_of(source: Source, root: Path) -> str:
 
 
 def addresses(address: str, offline: bool) -> list[str]:
-    """Where to look for a repository, in order."""
+    """Return the addresses at which to look for a repository, in order."""
     if not is_remote(address):
         return [address]
     if address.startswith("http"):
@@ -94,14 +94,14 @@ def resolve(address: str, revision: str, offline: bool) -> str:
 
 
 def remove_locks(repository: Path) -> None:
-    """Those that a killed git left, in a repository that only winchain writes to."""
+    """Remove the locks that a killed git left in a repository that only winchain writes to."""
     for pattern in ("*.lock", "refs/**/*.lock", "logs/**/*.lock", "objects/*.lock", "objects/info/**/*.lock"):
         for lock in traversal.matching(f"{glob.escape(str(repository))}/{pattern}"):
             Path(lock).unlink()
 
 
 def expand(address: str, short: str, offline: bool) -> str:
-    """The full name of an abbreviated commit, which no server looks up."""
+    """Return the full name of an abbreviated commit. This takes a clone, because no server looks one up."""
 
     def ask(place: str) -> str:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -152,7 +152,7 @@ def _fetch(address: str, commit: str, folder: Path, offline: bool, history: Hist
 
 
 def submodules(folder: Path) -> list[tuple[str, str, str]]:
-    """The path, address and commit of each direct submodule."""
+    """Return the path, address and commit of each direct submodule."""
     if not (folder / ".gitmodules").is_file():
         return []
     entries = (line.split("\t", 1) for line in run("ls-files", "-sz", cwd=folder).split("\0") if line)

@@ -21,7 +21,7 @@ from winchain.store.tools import ToolInstall
 
 @dataclass
 class Mirror:
-    """With `verify`, it only checks what is there."""
+    """Fills the folder of a mirror. With `verify`, it only checks what is there."""
 
     folder: Path
     offline: bool
@@ -30,7 +30,10 @@ class Mirror:
     missing: list[str] = field(default_factory=list)
 
     def _inside(self, name: str) -> Path:
-        """A web server, and a file address, both read %20 as a space."""
+        """Return a name's path in the mirror.
+
+        It is unquoted, because a web server and a file address both read %20 as a space.
+        """
         if ".." in PureWindowsPath(name := unquote(name)).parts:
             raise Failed(f"{name} would lead out of the mirror.", "Correct its address.")
         return self.folder / name
@@ -57,7 +60,7 @@ class Mirror:
                 self.missing.append(error.cause)
 
     def add_repository(self, address: str, commit: str) -> None:
-        """With its history and its submodules, so that any plain web server can serve it."""
+        """Copy a repository with its history and its submodules, in a form that any plain web server can serve."""
         try:
             bare = self._inside(name := store.network.mirror_path(address))
             if not self._has_commit(bare, commit):
@@ -95,7 +98,7 @@ class Mirror:
         git.run(f"--git-dir={bare}", "update-server-info")
 
     def _submodules(self, address: str, commit: str, bare: Path) -> list[tuple[str, str, str]]:
-        """Without a checkout of the whole tree."""
+        """Return a commit's submodules, without checking out the whole tree."""
         if not git.run(f"--git-dir={bare}", "ls-tree", commit, ".gitmodules"):
             return []
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -106,7 +109,10 @@ class Mirror:
             return git.submodules(Path(folder))
 
     def add_layout(self, install: ToolInstall) -> None:
-        """https://learn.microsoft.com/visualstudio/install/create-a-network-installation-of-visual-studio"""
+        """Have Visual Studio's installer make its offline layout.
+
+        https://learn.microsoft.com/visualstudio/install/create-a-network-installation-of-visual-studio
+        """
         bootstrapper, components, name = install.files[0], install.layout, install.folder
         program, layout = self._inside(store.downloads.mirror_path(bootstrapper)), self.folder / "layouts" / name
         install.check_length(str(layout.absolute()), "Put the mirror into a folder with a shorter path.")

@@ -40,7 +40,10 @@ class SystemTrust(HTTPAdapter):
 
 
 def _asked_wait(status: int, headers: Mapping[str, str]) -> float | None:
-    """https://docs.github.com/rest/using-the-rest-api/rate-limits-for-the-rest-api"""
+    """Return the seconds that a server asks to wait, or None.
+
+    https://docs.github.com/rest/using-the-rest-api/rate-limits-for-the-rest-api
+    """
     if status not in (403, 429, 503):
         return None
     after, reset = headers.get("Retry-After", ""), headers.get("X-RateLimit-Reset", "")
@@ -71,7 +74,7 @@ class _WithRateLimits(Retry):
 
 @cache
 def _session(quick: bool) -> requests.Session:
-    """A certificate that is not trusted counts as `other`, and is not tried again."""
+    """Return the session with its retries. An untrusted certificate counts as `other`, and is not tried again."""
     retry = _WithRateLimits(
         total=0 if quick else ATTEMPTS - 1,
         other=0,
@@ -88,7 +91,7 @@ def _session(quick: bool) -> requests.Session:
 
 
 def mirror() -> str | None:
-    """WINCHAIN_MIRROR as an address. The user may give a folder."""
+    """Return WINCHAIN_MIRROR as an address, even if the user gave a folder."""
     given = os.environ.get("WINCHAIN_MIRROR", "").strip()
     if not given:
         return None
@@ -108,7 +111,7 @@ def mirror_path(url: str) -> str:
 
 
 def addresses(url: str, offline: bool) -> Iterator[str]:
-    """Where to look for a vendor's address, in order."""
+    """Yield the places at which to look for a vendor's address, in order."""
     if local_path(url):
         yield url
         return
@@ -124,7 +127,7 @@ def addresses(url: str, offline: bool) -> Iterator[str]:
 
 
 def reason(error: Exception) -> str:
-    """The innermost cause, without urllib3's wrapping."""
+    """Return the innermost cause of an error, without urllib3's wrapping."""
     if isinstance(error, requests.exceptions.SSLError):
         return "its certificate is not trusted (add the authority to the system's certificates)"
     inner: BaseException = error
@@ -135,7 +138,7 @@ def reason(error: Exception) -> str:
 
 
 def request(address: str, headers: Mapping[str, str] | None = None, quick: bool = False) -> requests.Response:
-    """A streaming GET of one address that has answered with success, or with 416 to a range.
+    """Return the streaming response to a GET, if that is a success or a 416 to a range.
 
     With `quick` it tries once, waits a few seconds, and does not go back to a host that gave no answer.
     """
@@ -163,7 +166,7 @@ def request(address: str, headers: Mapping[str, str] | None = None, quick: bool 
 
 
 def page(url: str, offline: bool, headers: Mapping[str, str] | None = None, quick: bool = False) -> requests.Response:
-    """A vendor's small document, from the mirror or else from the vendor."""
+    """Return a vendor's small document, from the mirror or else from the vendor."""
 
     def ask(address: str) -> requests.Response:
         sent = dict(headers or {})

@@ -1,4 +1,4 @@
-"""Where things live on this machine."""
+"""Names the folders that winchain uses on this machine."""
 
 import os
 import sys
@@ -30,7 +30,10 @@ def tools() -> Path:
 
 
 def work_root(root: Path) -> Path:
-    """Where the projects of one toolchains.toml are built. On Windows it is short, for MAX_PATH."""
+    """Return the folder in which the projects of one toolchains.toml are built.
+
+    On Windows it is short, for MAX_PATH.
+    """
     chosen = os.environ.get("WINCHAIN_WORK")
     if chosen:
         return Path(chosen).absolute() / digest(str(root), length=6)
@@ -40,7 +43,7 @@ def work_root(root: Path) -> Path:
 
 
 def short(name: str) -> str:
-    """A folder name of at most 20 characters for a project or a matrix cell."""
+    """Return a folder name of at most 20 characters for a project or a matrix cell."""
     return name if len(name) <= 20 else f"{name[:13]}-{digest(name, length=6)}"
 
 
@@ -57,12 +60,12 @@ def users_folder(path: str, root: Path) -> Path:
 
 
 def source(root: Path, name: str, path: str | None) -> Path:
-    """A project's: the user's folder at `path`, or else its checkout."""
+    """Return a project's source: the user's folder at `path`, or else its checkout."""
     return users_folder(path, root) if path else work(root, name) / "src"
 
 
 def own_files(root: Path) -> list[Path]:
-    """What may lie in a source, and is no part of it."""
+    """Return winchain's own files and folders, which may lie inside a source but are no part of it."""
     return [root / "dist", root / NAME, work_root(root), cache()]
 
 
@@ -78,7 +81,7 @@ def is_marked(folder: Path) -> bool:
 
 
 def remove_if_unused(folder: Path) -> None:
-    """If it holds nothing but the mark."""
+    """Remove a folder of winchain's if it holds nothing but its mark."""
     if is_marked(folder) and len(list(folder.iterdir())) == 1:
         (folder / ".gitignore").unlink()
     with suppress(OSError):
@@ -86,13 +89,13 @@ def remove_if_unused(folder: Path) -> None:
 
 
 def using_store() -> AbstractContextManager[None]:
-    """Keeps `clean --store` out. Nobody can clean a store that cannot be written."""
+    """Keep `clean --store` out for the length of a block. A store that cannot be written needs no lock."""
     lock = cache() / IN_USE
     return nullcontext() if lock.parent.exists() and not os.access(lock.parent, os.W_OK) else shared(lock)
 
 
 def using_work(root: Path) -> AbstractContextManager[None]:
-    """Makes the work folder, and keeps `clean` out."""
+    """Make the work folder, and keep `clean` out for the length of a block."""
     if sys.platform == "win32" and not os.environ.get("WINCHAIN_WORK"):
         # Every user may write in a folder at the top of a drive, and in all that inherits its rights.
         work_root(root).mkdir(0o700, parents=True, exist_ok=True)

@@ -27,12 +27,18 @@ class Results(Ledger):
             self.record(self._from_another_machine())
 
     def leaves_out(self, name: str) -> bool:
-        """A run on several hosts has a folder for each, with a ledger of its own."""
+        """Return whether a name is ignored.
+
+        That includes the folder of each host in a run on several, which has its own ledger.
+        """
         of_a_host = re.fullmatch("on-[^/]+", name) and places.is_marked(self.folder / name)
         return bool(of_a_host) or super().leaves_out(name)
 
     def _from_another_machine(self) -> list[str]:
-        """CI systems copy results without hidden files. The report lists its files, and the artifacts with their hashes."""
+        """Return the files that the report vouches for.
+
+        They are winchain's, although CI systems copy results without the hidden ledger.
+        """
         report = read_state(self.folder / REPORT)
         hashes, steps = report.get("sha256"), str(report.get("steps"))
         if self.present(["index.html"]) and _MATRIX_PAGE in (self.folder / "index.html").read_bytes():
@@ -52,7 +58,7 @@ class Results(Ledger):
         self.recover()
         in_the_way = self.others(patterns)
         for name in in_the_way:
-            if name in self.entries and _is_spoilt(self.folder / name):
+            if name in self.entries and _is_corrupt(self.folder / name):
                 self._rename_damaged(name)
         super().check(map(glob.escape, in_the_way))
 
@@ -69,14 +75,14 @@ class Results(Ledger):
             write_text(self.folder / name, text)
 
     def withdraw_report(self) -> None:
-        """So that an earlier run's cannot pass for this one's."""
+        """Remove the last report, so that it cannot pass for this run's."""
         self.check([REPORT])
         if self.entries:
             self.save()
         self.remove([REPORT])
 
     def discard(self) -> list[str]:
-        """Removes all of winchain's. Returns what is left."""
+        """Remove all of winchain's files, and return what is left."""
         self.recover()
         self.remove()
         left = self.present()
@@ -89,8 +95,11 @@ class Results(Ledger):
         return []
 
 
-def _is_spoilt(path: Path) -> bool:
-    """A change that is damage, and nobody's work. A report that was changed no longer says what ran."""
+def _is_corrupt(path: Path) -> bool:
+    """Return whether a changed file is corrupt, and not edited.
+
+    Any change to a report counts, as it then no longer says what ran.
+    """
     if path.is_symlink():
         return False
     if path.name == REPORT or not path.stat().st_size:
@@ -106,7 +115,7 @@ def _is_spoilt(path: Path) -> bool:
 
 @contextmanager
 def held(root: Path, name: str, subfolder: str = "") -> Iterator[Results]:
-    """A project's results, for one command at a time."""
+    """Yield a project's results, to one command at a time."""
     folder = places.results(root, name) / subfolder
     busy = f"Another run is using {folder}.\nWait for it to end, or cancel it."
     with places.using_work(root), exclusive(places.work(root, name) / f"results{subfolder}.lock", busy):
@@ -115,7 +124,7 @@ def held(root: Path, name: str, subfolder: str = "") -> Iterator[Results]:
 
 @contextmanager
 def reserved(root: Path, name: str, subfolder: str = "") -> Iterator[Results]:
-    """For a run: without the last one's report."""
+    """Yield a project's results for a run, after removing the last run's report."""
     with held(root, name, subfolder) as results:
         results.withdraw_report()
         yield results

@@ -60,13 +60,13 @@ class ToolInstall:
 
     @property
     def programs(self) -> list[str]:
-        """Those in its own folder, with placeholders."""
+        """Return the programs in the component's own folder, as paths with placeholders."""
         named = [*(probe.argv[0] for probe in self.probes if probe.argv), *self.companions]
         return [path for path in named if path.startswith(f"@{{{self.name}}}/")]
 
 
 def is_intact(install: ToolInstall) -> bool:
-    """Whether it is installed, and each of its programs and libraries still has its size."""
+    """Return whether a component is installed, and each of its programs and libraries still has its size."""
     folder, exe = places.tools() / install.folder, ".exe" if install.for_windows or sys.platform == "win32" else ""
     named = (folder / path.partition("/")[2].replace("@{exe}", exe) for path in install.programs)
     if not ((folder / INSTALLED).exists() and all(path.is_file() for path in named)):
@@ -79,7 +79,7 @@ def is_intact(install: ToolInstall) -> bool:
 
 
 def _sizes(folder: Path) -> dict[str, int]:
-    """Not of every file: each run checks them."""
+    """Return the sizes of the programs and libraries. Other files are left out, because every run checks these."""
     base = unlimited(folder)
     found = {path: path.stat() for path in traversal.files(base) if path.is_file()}
     return {

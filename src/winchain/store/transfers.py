@@ -1,4 +1,4 @@
-"""One address into one file, resuming after a lost connection."""
+"""Downloads one address into one file, and resumes after a lost connection."""
 
 import gzip
 import shutil
@@ -17,7 +17,7 @@ Progress = Callable[[int, int | None], None]
 
 
 def transfer(address: str, partial: Path, progress: Progress) -> bool:
-    """Appends the bytes as they are sent. Returns whether the server says that it compressed them."""
+    """Append the bytes as they are sent, and return whether the server says that it compressed them."""
     path = network.local_path(address)
     if path:
         if not path.is_file():
@@ -55,7 +55,7 @@ def _receive(response: requests.Response, partial: Path, done: int, progress: Pr
 
 
 def decode(partial: Path) -> None:
-    """Undoes `Content-Encoding: gzip`. A file that is not whole gzip stays as it is."""
+    """Undo `Content-Encoding: gzip`. A file that is not whole gzip stays as it is."""
     try:
         with replacing(partial) as draft, gzip.open(partial) as packed, draft.open("wb") as plain:
             shutil.copyfileobj(packed, plain, 2**20)

@@ -1,4 +1,4 @@
-"""A tool that the user has as a folder: a digest of its files, and a copy of them."""
+"""Hashes and copies a tool that the user has as a folder."""
 
 import fnmatch
 import os
@@ -25,7 +25,10 @@ class ToolFolder:
 
 
 def _below(folder: str, prefix: str) -> Iterator[str]:
-    """Trees for Linux have links that spell a name in other cases. Windows sees one file there, and so does this."""
+    """Yield the files below a folder.
+
+    Links that only spell a name in another case count once, as they do on Windows.
+    """
     entries = sorted(traversal.children(folder), key=lambda entry: (entry.is_link, entry.name), reverse=True)
     for entry in {entry.name.lower(): entry.listed for entry in entries}.values():
         if entry.is_dir():
@@ -40,13 +43,16 @@ def names(folder: Path, parts: Sequence[str]) -> list[str]:
 
 
 def lacking(present: Iterable[str], patterns: Iterable[str]) -> list[str]:
-    """The patterns that no name matches, in any case."""
+    """Return the patterns that no name matches, in any case."""
     lowered = [name.lower() for name in present]
     return [pattern for pattern in patterns if not fnmatch.filter(lowered, pattern.lower())]
 
 
 def digest_of(folder: Path, parts: Sequence[str]) -> str:
-    """Of the names and contents. A file is read again only when its size or a date has changed."""
+    """Return a digest of the files' names and contents.
+
+    A file is read again only when its size or a date has changed.
+    """
     memo = places.cache() / "trees" / f"{digest(str(folder), length=16)}.json"
     known, base = read_state(memo), f"{unlimited(folder)}{os.sep}"
     seen = {}
@@ -81,7 +87,7 @@ def copy(tree: ToolFolder, into: Path, renames: archives.Renames) -> None:
 
 
 def pack(tree: ToolFolder, archive: Path, renames: archives.Renames) -> Path:
-    """For another machine, which applies the renames. Files that those would drop are left out."""
+    """Zip a tool's folder for another machine, which applies the renames. Files that those would drop are left out."""
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as zipped:
         for name in names(tree.folder, tree.parts):
             if archives.renamed(name, renames):

@@ -22,7 +22,7 @@ def default(selection: Selection) -> str:
 
 
 def listed(on: str) -> list[str]:
-    """The names in `--on a,b`, each once."""
+    """Return the names in `--on a,b`, each once."""
     names = list(dict.fromkeys(filter(None, map(str.strip, on.split(",")))))
     if on and not names:
         raise Refused(f'--on "{on}" names no target, so nothing would run.', "Name one, or leave --on out.")
@@ -40,7 +40,10 @@ def host(name: str, workspace: Workspace) -> Host | None:
 
 
 def open_target(name: str, workspace: Workspace) -> Target:
-    """Makes no contact yet. Only the target in use is imported, because their libraries are slow to load."""
+    """Return a target without contacting it.
+
+    Only that one is imported, because the targets' libraries are slow to load.
+    """
     settings = host(name, workspace)
     if name == "local":
         return Local()

@@ -114,7 +114,10 @@ def _put_files(api: Any, container: str, folder: str, paths: Sequence[Path]) -> 
 
 
 def _attach(api: Any, container: str, request: Mapping[str, object] | None) -> Any:
-    """Attaches first, so that no output is missed. Without a request, joins the run that is going."""
+    """Attach to a container and then start it, so that no output is missed.
+
+    Without a request, join the run that is going.
+    """
     channel = api.attach_socket(container, {"stdin": int(bool(request)), "stdout": 1, "stderr": 1, "stream": 1})
     if request:
         api.start(container)
@@ -123,7 +126,7 @@ def _attach(api: Any, container: str, request: Mapping[str, object] | None) -> A
 
 
 def _remove_container(api: Any, container: str, work: Path) -> None:
-    """Files that somebody saved in it come out first."""
+    """Remove a container, after copying out any files that the user saved in it."""
     state = api.inspect_container(container)
     root = state["Config"]["Entrypoint"][-1].rpartition("/")[0]
     api.stop(container, timeout=0)
@@ -177,7 +180,7 @@ class _Container:
         return config
 
     def prepare(self) -> None:
-        """Leaves a stopped container that holds the runner, the plan and the source's changes."""
+        """Leave a stopped container that holds the runner, the plan and the source's changes."""
         config = self._host_config()
         made_for = digest(self.api.inspect_image(self.image.name)["Id"], config)
         state = None

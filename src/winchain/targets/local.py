@@ -16,7 +16,10 @@ from winchain.targets.target import Job, Target
 
 
 def unpack_tools(wanted: Toolchain, pins: Mapping[str, Pin], flags: Flags, platform: str) -> None:
-    """All but the installers. Those change the machine, which is for `provision` to do."""
+    """Install a toolchain's components, except those with an installer.
+
+    Those change the machine, which only `provision` may do.
+    """
     installs = toolchain.installs_here(wanted, pins, platform)
     for install in installs:
         if install.tree:

@@ -1,4 +1,4 @@
-"""What travels to a container or a host, and what comes back."""
+"""Packs what travels to a container or a host, and unpacks what comes back."""
 
 import getpass
 import glob
@@ -37,13 +37,13 @@ _LOCAL = ("SCCACHE_DIR", "SCCACHE_CONF", "SCCACHE_SERVER_*", "SCCACHE_ERROR_LOG"
 
 
 def owner() -> str:
-    """Who is asking, and from where."""
+    """Return the user and the machine that are asking."""
     return f"{getpass.getuser()}@{socket.gethostname()}"
 
 
 @cache
 def runner() -> tuple[str, bytes]:
-    """The runner as one file for any Python, under a name that changes with it."""
+    """Return the runner as one file for any Python, with a name that changes with its content."""
     files = {"winchain/__init__.py": ""}
     for module, patterns in _SHIPPED.items():
         spec = importlib.util.find_spec(module)
@@ -60,7 +60,10 @@ def runner() -> tuple[str, bytes]:
 
 
 def variables(plan: Plan, also: Sequence[str] = ()) -> dict[str, str]:
-    """The caller's variables that the plan lets through. They may be secrets, so they travel on standard input."""
+    """Return the caller's variables that the plan lets through.
+
+    They may be secrets, so they travel on standard input.
+    """
     wanted = environment.matching(os.environ, [*plan.environment.from_caller, *also])
     return {name: value for name, value in wanted.items() if not environment.matching({name: value}, _LOCAL)}
 
@@ -93,7 +96,10 @@ def changes(listing: manifests.Listing, have: Mapping[str, str]) -> transfer.Fil
 
 
 def results_manifest(results: Ledger, memo: Path) -> manifests.Manifest:
-    """Only winchain's own files, because the target has those that it lacks deleted."""
+    """Return the manifest of winchain's own results.
+
+    The user's are left out, because files that the target lacks get deleted.
+    """
     return manifests.Listing(results.folder, results.ours(), memo).manifest()
 
 

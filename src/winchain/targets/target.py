@@ -1,4 +1,4 @@
-"""What every place that can carry out a plan offers."""
+"""The base class of targets, which are the places that can carry out a plan."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class Job:
 
     @property
     def scratch(self) -> Path:
-        """The project's work folder on this machine."""
+        """Return the project's work folder on this machine."""
         return places.work(self.workspace.root, self.selection.name)
 
     def machines(self, platform: str) -> Machines:
@@ -48,19 +48,19 @@ class Target:
     is_here = False  # it builds in this machine's own folders
 
     def platform(self, wanted: Toolchain, pins: Mapping[str, Pin]) -> str:
-        """The kind of machine. This is the first contact, so it refuses what can never work."""
+        """Return the target's platform. This is the first contact with it, so it refuses what can never work."""
         raise NotImplementedError
 
     def run(self, job: Job) -> Result:
-        """Streams the output, and leaves artifacts, logs and test results in `job.results`."""
+        """Carry out a job and stream its output. Artifacts, logs and test results end up in `job.results`."""
         raise NotImplementedError
 
     def shell(self, job: Job) -> int:
-        """A prompt in the build's environment. Returns its exit code."""
+        """Open a prompt in the build's environment, and return its exit code."""
         raise NotImplementedError
 
     def command(self, job: Job) -> int:
-        """Runs the plan's command. Returns its exit code."""
+        """Run the plan's command, and return its exit code."""
         result = self.run(job)
         if result.status == "cancelled":
             raise KeyboardInterrupt
@@ -69,8 +69,8 @@ class Target:
         return result.steps[-1].exit_code or 0
 
     def clean(self, workspace: Workspace, images: bool) -> Iterator[str]:
-        """Removes what winchain made there, and names each thing."""
+        """Remove what winchain made on the target, and yield a name for each thing."""
         raise NotImplementedError
 
     def close(self) -> None:
-        """Ends the contact."""
+        """Close any connection to the target."""

@@ -77,7 +77,10 @@ def locked_wine(pins: Mapping[str, Pin]) -> wine.WineInPrefix:
 def started(
     verb: str, plan: Plan, folders: Folders, pins: Mapping[str, Pin], source: SourceFacts | None = None
 ) -> Iterator[WineRunner]:
-    """With Wine's services up. Passed variables may be secrets, so they are in no file and on no command line."""
+    """Yield the runner's command, with Wine's services up.
+
+    Passed variables may be secrets, so they are in no file and on no command line.
+    """
     request = {
         "do": verb,
         "plan": plan,
@@ -106,7 +109,10 @@ def started(
 
 @contextmanager
 def _on_interrupt(handler: Callable[[], object]) -> Iterator[None]:
-    """For Ctrl-C, and the signals that the command line treats like it. Only the main thread gets any."""
+    """Call a handler on Ctrl-C, and on the signals that the command line treats like it.
+
+    Only the main thread gets signals.
+    """
     names = ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if callable(signal.getsignal(getattr(signal, name)))]
     before = {number: signal.signal(number, lambda *_: handler()) for number in numbers}
@@ -118,7 +124,10 @@ def _on_interrupt(handler: Callable[[], object]) -> Iterator[None]:
 
 
 def _follow(runner: WineRunner, write: Callable[[bytes], object]) -> Result:
-    """An interrupted runner is asked to stop, so that it can still tell which steps ran."""
+    """Run the runner and return its result.
+
+    On an interrupt it is asked to stop, so that it can still tell which steps ran.
+    """
     asked: list[float] = []
 
     def ask_to_stop() -> None:
@@ -162,7 +171,7 @@ def _translate(result: Result, job: Job) -> None:
 
 
 def shell_for_linux(plan: Plan, folders: Folders, pins: Mapping[str, Pin]) -> Shell:
-    """The variables with which a person's own `wine cl` finds the toolchain."""
+    """Return the variables with which the user's own `wine cl` finds the toolchain."""
     locked = locked_wine(pins)
     with started("environment", plan, folders, pins) as runner:
         processes.output(runner.argv, runner.env)

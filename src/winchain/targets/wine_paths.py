@@ -17,7 +17,10 @@ _UNFINISHED = re.compile(rb"[Zz](:[^\n]{0,4096})?\Z|\r\Z")
 
 
 def _as_on_disk(folder: str, name: str) -> str | None:
-    """Windows ignores case, and MSVC prints some paths in lower case."""
+    """Return a name as the folder spells it, or None.
+
+    Windows ignores case, and MSVC prints some paths in lower case.
+    """
     if os.path.lexists(folder + name):
         return name
     with suppress(OSError, ValueError):
@@ -26,7 +29,10 @@ def _as_on_disk(folder: str, name: str) -> str | None:
 
 
 def _path_at(text: str, start: int) -> tuple[str, int]:
-    """The path that starts there, after its drive, and where it ends. Only the disk can tell if a space is part of it."""
+    """Return the path that starts at this offset, after its drive, and where it ends.
+
+    Only the disk can tell if a space is part of it.
+    """
     path, end = "/", start
     while folder := _FOLDER.match(text, end):
         name = _as_on_disk(path, folder[1])
@@ -51,7 +57,7 @@ def translated(text: str) -> str:
 
 
 def translated_path(path: str) -> str:
-    """For text that is one whole path."""
+    """Return this machine's form of a text that is one whole Windows path."""
     drive = _DRIVE.match(path)
     if not drive:
         return path
@@ -66,7 +72,7 @@ def _translated_bytes(block: bytes) -> bytes:
 
 
 class Output:
-    """Passes output on, and holds back only an end that may be part of a path."""
+    """Passes output on with its paths translated. It holds back only an ending that may be part of a path."""
 
     def __init__(self, write: Callable[[bytes], object]) -> None:
         self._write = write
@@ -90,7 +96,7 @@ def translate_log(log: Path) -> None:
 
 
 def translate_compile_commands(database: Path) -> None:
-    """https://clang.llvm.org/docs/JSONCompilationDatabase.html"""
+    """Translate the paths in a compile_commands.json. https://clang.llvm.org/docs/JSONCompilationDatabase.html"""
     text = database.read_text("utf-8") if database.is_file() else ""
     if '"directory": "Z:' in text:
         entries = [{key: translated(value) for key, value in entry.items()} for entry in json.loads(text)]

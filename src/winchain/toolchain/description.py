@@ -29,7 +29,7 @@ class Machines:
 
     @property
     def cross(self) -> bool:
-        """Whether the machine cannot run what it builds."""
+        """Return whether the machine cannot run what it builds."""
         return self.for_windows and not self.on_windows
 
     @property
@@ -38,7 +38,7 @@ class Machines:
 
     @property
     def processor(self) -> str:
-        """Of the machine, in Microsoft's words."""
+        """Return the building machine's processor, as Microsoft names it."""
         return "arm64" if self.platform.endswith(("arm64", "aarch64")) else "x64"
 
 
@@ -88,7 +88,10 @@ class BinaryTools:
 
     @property
     def env(self) -> dict[str, str]:
-        """Names, not paths: make and CMake split these at a space. Meson and Autoconf say WINDRES for RC."""
+        """Return the variables that name these programs.
+
+        They hold no paths, which make and CMake would split at a space. Meson and Autoconf say WINDRES for RC.
+        """
         resources = self.rc and self.rc.rpartition("/")[2].removesuffix("@{exe}")
         windres = resources if self.strip else None
         named = {"AR": self.ar, "RANLIB": self.ranlib, "STRIP": self.strip, "RC": resources, "WINDRES": windres}
@@ -116,7 +119,7 @@ class Capabilities:
 
 @dataclass(frozen=True)
 class Setup(Capabilities):
-    """That, and what a component adds to a build's environment."""
+    """A component's capabilities, and what it adds to a build's environment."""
 
     env: Mapping[str, str] = field(default_factory=dict)
     paths: Mapping[str, Sequence[str]] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""A configure preset of the project's own, as variables for CMake and for the environment.
+"""Turns one of a project's configure presets into variables for CMake and for the environment.
 
 `cmake --preset` would also bring the preset's condition, architecture and toolset, which are for another compiler
 and which no flag takes back. https://cmake.org/cmake/help/latest/manual/cmake-presets.7.html
@@ -45,15 +45,15 @@ def read(source: Path) -> dict[str, Any]:
     return found
 
 
-def _flat(name: str, presets: Mapping[str, Any], heirs: tuple[str, ...] = ()) -> dict[str, Any]:
-    """With what it inherits. Of several parents, the first wins."""
+def _with_inherited(name: str, presets: Mapping[str, Any], heirs: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Return a preset merged with those that it inherits from. Of several parents, the first wins."""
     if name not in presets or name in heirs:
         shown = ", ".join(preset for preset in presets if not presets[preset].get("hidden")) or "none"
         raise Refusal(f'The project has no usable configure preset "{name}".\nIt has: {shown}.')
     own = presets[name]
     parents = [own["inherits"]] if isinstance(own.get("inherits"), str) else own.get("inherits", [])
     flat: dict[str, Any] = {}
-    for layer in (*(_flat(parent, presets, (*heirs, name)) for parent in reversed(parents)), own):
+    for layer in (*(_with_inherited(parent, presets, (*heirs, name)) for parent in reversed(parents)), own):
         flat |= layer | {key: flat.get(key, {}) | layer.get(key, {}) for key in ("cacheVariables", "environment")}
     return flat
 
@@ -85,9 +85,12 @@ def _quoted(text: str) -> str:
 
 
 def apply(shell: Shell, folder: str, name: str, build_type: str, include: str) -> str:
-    """Returns all that it set. `build_type` overrides the preset's, and `include` gives way to the preset's."""
+    """Apply a preset, and return all that it set.
+
+    `build_type` overrides the preset's, and `include` is only a default.
+    """
     source = Path(shell.expand(folder))
-    preset = _flat(name, read(source))
+    preset = _with_inherited(name, read(source))
     macros = _macros(source, preset["fileDir"]) | {"presetName": name, "generator": preset.get("generator", "Ninja")}
     own = {
         key: value for key, value in preset["environment"].items() if value is not None and not _TOOLS.fullmatch(key)

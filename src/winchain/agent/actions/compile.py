@@ -42,7 +42,7 @@ class CompileHandler(Handler[Compile]):
         return sorted(wanted)
 
     def _remove_what_is_replaced(self) -> None:
-        """An earlier build, perhaps of another variant, installed these. Only files that a build wrote are deleted."""
+        """Delete the files that an earlier build, perhaps of another variant, installed into the source."""
         if self.action.replaces:
             inputs = self.context.inputs
             for name in filter(patterns.matcher(self.action.replaces), inputs.facts.products):

@@ -32,7 +32,7 @@ def _mentions(file: Path, names: Iterable[str]) -> bool:
 
 
 def _signs(build: Path) -> list[str]:
-    """With the names of the build's own libraries that use CUDA, at any depth."""
+    """Return the texts that show that a binary uses CUDA, with the names of the build's own libraries that do."""
     signs, others = list(_SIGNS), set(traversal.files(build, ".dll", ".so"))
     while using := {library for library in others if _mentions(library, signs)}:
         signs += [library.name for library in using]
@@ -41,7 +41,10 @@ def _signs(build: Path) -> list[str]:
 
 
 def split(argv: Sequence[str], env: Mapping[str, str], build: Path) -> Split:
-    """`argv` is CTest's command. Fixtures are left out of the list, because `-I` does not count them."""
+    """Divide the tests of the CTest command `argv` into those that need a GPU and the others.
+
+    Fixtures are left out, because `-I` does not count them.
+    """
     tests = single_tests.ctest_listing(argv, env, build, "--fixture-exclude-any", ".*")
     signs = _signs(build)
     files = {Path(word) for test in tests for word in test.get("command", ()) if Path(word).is_relative_to(build)}
@@ -58,7 +61,10 @@ def split(argv: Sequence[str], env: Mapping[str, str], build: Path) -> Split:
 
 
 def only_kept(found: Split, file: Path) -> list[str]:
-    """CTest's arguments. The numbers go into a file, as there may be thousands."""
+    """Return CTest's arguments for the tests that need no GPU.
+
+    Their numbers go into a file, as there may be thousands.
+    """
     file.write_text(",".join(map(str, [0, 0, 0, *found.kept])) + "\n")
     return ["-I", str(file)]
 

@@ -1,4 +1,4 @@
-"""What the runner asks of every kind of step."""
+"""The base class of the handlers, of which there is one for each kind of step."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Action = TypeVar("Action")
 
 
 class Handler(Generic[Action]):
-    """Carries out one step. As it stands it starts the step's program, which is all that `Run` needs."""
+    """Carries out one step. This base class starts the step's program, which is all that the action `Run` needs."""
 
     def __init__(self, context: RunContext, step: Step, action: Action) -> None:
         self.context, self.step, self.action = context, step, action
@@ -40,7 +40,7 @@ class Handler(Generic[Action]):
         return ()
 
     def carry_out(self, log: Masked, same_settings: bool) -> Ending:
-        """`same_settings` says that only files have changed since the step last passed."""
+        """Run the step. `same_settings` says that only files have changed since the step last passed."""
         return self.start(log)
 
     def commit(self) -> None:

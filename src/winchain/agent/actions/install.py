@@ -43,7 +43,10 @@ class InstallHandler(Handler[Install]):
         return [walking.stamped(str(self._tree.folder / name))[1] for name in scripts]
 
     def reusable_results(self, same_settings: bool) -> Collection[Path]:
-        """CMake skips an installed file whose date is the original's. So one stays only if its content is the original's too."""
+        """Return the installed files that may stay.
+
+        CMake skips one that has the original's date, so its content must match too.
+        """
         inputs, last = self.context.inputs, self._tree.load("installed")
         self._tree.store("installed", {})
         changes = inputs.changes_since(last.get("contents", {}))

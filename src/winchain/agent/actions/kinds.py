@@ -30,7 +30,7 @@ _HANDLERS: Mapping[type, type[Handler[Any]]] = {
 
 
 def handler_of(context: RunContext, step: Step, opaque: OpaqueFolder | None = None) -> Handler[Any]:
-    """`opaque` is the build folder of a recipe of the user's."""
+    """Return the handler that carries out a step. `opaque` is the build folder of a recipe of the user's."""
     if opaque and isinstance(step.action, actions.Run):
         return OpaqueHandler(context, step, opaque)
     return _HANDLERS[type(step.action)](context, step, step.action)

@@ -1,4 +1,4 @@
-"""The headers that a build had its compiler read, where it keeps no list of its own, as setuptools and make do not."""
+"""Finds the headers that a compiler read, for build systems that keep no such list, like setuptools and make."""
 
 from __future__ import annotations
 
@@ -19,18 +19,21 @@ _RULES = ".winchain-headers.d"
 
 
 def _from_gcc(rules: Path) -> list[str]:
-    """Rules for make. https://gcc.gnu.org/onlinedocs/cpp/Environment-Variables.html"""
+    """Return the files in the make rules that GCC wrote.
+
+    https://gcc.gnu.org/onlinedocs/cpp/Environment-Variables.html
+    """
     text = os.fsdecode(rules.read_bytes()) if rules.is_file() else ""
     return [word.replace("\\ ", " ") for word in re.findall(r"(?:\\ |\S)+", text)]
 
 
 def _from_msvc(folder: Path) -> list[str]:
-    """https://learn.microsoft.com/cpp/build/reference/sourcedependencies"""
+    """Return the headers in MSVC's lists. https://learn.microsoft.com/cpp/build/reference/sourcedependencies"""
     return [path for file in folder.glob("*.json") for path in read_state(file).get("Data", {}).get("Includes", ())]
 
 
 def _rules_of_the_build(context: RunContext) -> list[Path]:
-    """GCC ignores the variable if the build asks for rules of its own, as with -MMD."""
+    """Return the build's own .d files. GCC ignores our variable if a build asks for those, as with -MMD."""
     return traversal.files(context.path("@{build}"), ".d") if context.shell.get("CC") else []
 
 

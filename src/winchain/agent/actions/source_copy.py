@@ -15,7 +15,7 @@ from winchain.files.disk import remove, unlimited, write_text
 
 
 def _repository(source: Path, limit: Path) -> Path | None:
-    """The top of the working tree. One above `limit` is somebody else's."""
+    """Return the top of the source's git working tree. One at or above `limit` belongs to something else."""
     for folder in (source, *source.parents):
         if folder == limit:
             return None
@@ -25,7 +25,7 @@ def _repository(source: Path, limit: Path) -> Path | None:
 
 
 def place(source: Path, names: Iterable[str], folder: Path, limit: Path) -> Path:
-    """Where the source's own folder is in a copy: deep enough for ../NAME, and for the repository's top."""
+    """Return where the source goes inside a copy: deep enough to leave room for ../NAME and for the repository's top."""
     repository = _repository(source, limit)
     depth = len(source.relative_to(repository).parts) if repository else 0
     depth = max([depth, *(name.count("../") for name in names)])
@@ -33,7 +33,10 @@ def place(source: Path, names: Iterable[str], folder: Path, limit: Path) -> Path
 
 
 def make(source: Path, names: Iterable[str], folder: Path, limit: Path, env: Mapping[str, str]) -> Path:
-    """`names` are relative to the source, and others are ignored. Returns its place."""
+    """Copy the named files, and return the source's place in the copy.
+
+    Names that are not relative to the source are ignored.
+    """
     names = [name for name in names if not Path(name).root and ".git" not in name.split("/")]
     copy = place(source, names, folder, limit)
     remove(folder)
@@ -55,7 +58,10 @@ def make(source: Path, names: Iterable[str], folder: Path, limit: Path, env: Map
 
 
 def _share_history(git: str, repository: Path, top: Path, env: Mapping[str, str]) -> None:
-    """As a linked working tree that the repository does not know of. https://git-scm.com/docs/gitrepository-layout"""
+    """Make the copy a linked working tree that the repository does not know of.
+
+    https://git-scm.com/docs/gitrepository-layout
+    """
 
     def ask(folder: Path, *words: str, given: bytes = b"") -> bytes:
         return subprocess.run([git, *words], cwd=folder, env=env, input=given, capture_output=True, check=False).stdout

@@ -26,7 +26,10 @@ def is_own(frame: Frame, tracer: Tracer) -> bool:
 
 
 def _names_are_exact(module: Path) -> bool:
-    """Without lines, addr2line may name a function nearby. Only from an ELF file's symbol table is it the right one."""
+    """Return whether addr2line names the right function without line numbers.
+
+    It does so only from an ELF symbol table.
+    """
     return holds(module, [b"\0.symtab\0"], starts=(b"\x7fELF",))
 
 

@@ -145,7 +145,7 @@ class Inquiry:
         return replace(crash, threads=stacks, notes=[*crash.notes, *advice])
 
     def _named(self, crash: Crash) -> Crash:
-        """When pytest itself crashes, only Python's own traceback names the test."""
+        """Return the crash with its test's name. When pytest itself crashes, only Python's traceback has that."""
         if crash.test != self._step.name:
             return crash
         said = suspects.last_output(self._context.out / self._step.log).partition("Current thread ")[2]

@@ -14,7 +14,7 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def _read(junit: Path, step: str) -> ElementTree.Element:
-    """A test runner that has crashed leaves no file, or half of one."""
+    """Return the JUnit file's root, or a new one, because a test runner that has crashed leaves no file or half of one."""
     try:
         return ElementTree.parse(junit).getroot()
     except (OSError, ElementTree.ParseError):

@@ -1,4 +1,4 @@
-"""A crash as lines of text, for the log, the JUnit file and the summary."""
+"""Formats a crash for the log, the JUnit file and the summary."""
 
 from __future__ import annotations
 

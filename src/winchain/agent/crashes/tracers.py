@@ -28,7 +28,7 @@ _SECONDS_FOR_A_THREAD = 0.1
 
 
 class Unavailable(Exception):
-    """No tracer can be built with this toolchain."""
+    """Says that no tracer can be built with this toolchain."""
 
 
 class Tracer:
@@ -112,7 +112,10 @@ class OnWindows(Tracer):
 
 
 class ThroughWine(OnWindows):
-    """For a cross build. A test may be a script, so the tracer goes in wherever that starts Wine."""
+    """Traces the tests of a cross build.
+
+    A test may be a script, so the tracer is inserted wherever that starts Wine.
+    """
 
     def _spelt(self, paths: Iterable[Path]) -> str:
         return ";".join(map(wine.on_drive, paths))
@@ -139,7 +142,10 @@ class OnLinux(Tracer):
         return [self.shell.get("CC") or "gcc", "-std=gnu99", "-shared", "-fPIC", self.source, "-o", output, "-ldl"]
 
     def watching(self, test: SingleTest) -> SingleTest:
-        """A space would split LD_PRELOAD, so the library's folder goes into the search path."""
+        """Return the test with the tracer preloaded.
+
+        A space would split LD_PRELOAD, so the library's folder goes into the search path.
+        """
         env = {**test.env, "WINCHAIN_STACKS": str(self.stacks)}
         for name, last in (("LD_PRELOAD", self.program.name), ("LD_LIBRARY_PATH", str(self.folder))):
             env[name] = os.pathsep.join(filter(None, (env.get(name), last)))

@@ -30,7 +30,10 @@ def folders(shell: Shell) -> list[str]:
 
 
 def _spellings(paths: Iterable[str]) -> set[str]:
-    """pkg-config's files escape spaces, and C doubles backslashes."""
+    """Return the ways in which a file may spell these paths.
+
+    pkg-config's files escape spaces, and C doubles backslashes.
+    """
     found = {spelling for path in paths for spelling in (path, path.replace(" ", "\\ "))}
     if os.sep == "\\":
         found |= {path.replace("/", separator) for path in found for separator in ("\\", "\\\\")}
@@ -43,7 +46,7 @@ def _any_of(paths: Iterable[str]) -> str:
 
 
 def _without_dependency(match: re.Match[str], suffix: str) -> str:
-    """A library goes by its name, for the user's own search path to find. A folder goes."""
+    """Return what replaces a dependency's path: a library's bare name, for the user's search path to find, and nothing for a folder."""
     library = _LIBRARY.fullmatch(match[0])
     if not library:
         return ""
@@ -51,7 +54,7 @@ def _without_dependency(match: re.Match[str], suffix: str) -> str:
 
 
 def relocate(path: Path, prefix: Path, shell: Shell) -> None:
-    """For the files by which other builds find a library: pkg-config's, CMake's, and NAME-config scripts."""
+    """Make the paths relative in a file by which other builds find a library: a .pc or .cmake file, or a NAME-config script."""
     if (
         (path.suffix not in _OWN_FOLDER and not path.name.endswith("-config"))
         or not path.is_file()

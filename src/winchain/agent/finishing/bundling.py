@@ -28,7 +28,7 @@ def _stamp(path: Path) -> str:
 
 
 def _use_locked_runtime(path: Path, libraries: Mapping[str, Library]) -> None:
-    """A project may install the Visual C++ runtime of whichever Visual Studio it finds on the machine."""
+    """Replace a DLL of the Visual C++ runtime with the locked one. A project may have installed the machine's."""
     name = path.name.lower()
     if runtimes.is_visual_cxx(name) and name in libraries:
         remove(path)
@@ -36,7 +36,10 @@ def _use_locked_runtime(path: Path, libraries: Mapping[str, Library]) -> None:
 
 
 class Bundle:
-    """A folder of results or, with `singles`, some files in one. The copies stay from one build to the next."""
+    """Bundles libraries with a folder of results or, given `singles`, with some of its files.
+
+    The copies stay between builds.
+    """
 
     def __init__(self, shell: Shell, folder: Path, finish: FinishFiles, singles: Sequence[Path] = ()) -> None:
         self.shell, self.folder, self.finish, self.singles = shell, folder, finish, singles
@@ -45,7 +48,7 @@ class Bundle:
         self._known = read_state(self._memo)
 
     def copies(self) -> list[Path]:
-        """Those of the last build that are still as they were."""
+        """Return the libraries that the last build copied, and that are unchanged."""
         known = self._known.get("copies", {})
         return [self.folder / name for name in known if _stamp(self.folder / name) == known[name]]
 
@@ -84,12 +87,12 @@ class Bundle:
         there |= {path.name: path.parent for path in wanted}
         for binary in (*binaries, *(path for path in copied if path in wanted)):
             folders = [there[name] for name in patchelf.needed(binary) if name in there]
-            self._aim(patchelf, binary, folders)
+            self._set_search_path(patchelf, binary, folders)
         self._remember(wanted, copied)
         return sorted(needed)
 
-    def _aim(self, patchelf: elf.Patchelf, binary: Path, folders: Iterable[Path]) -> None:
-        """Its search path leads to these folders, and to none of this machine's."""
+    def _set_search_path(self, patchelf: elf.Patchelf, binary: Path, folders: Iterable[Path]) -> None:
+        """Point a binary's search path at these folders, and remove this machine's folders from it."""
         old, new = patchelf.search_path(binary), []
         ours = [self.shell.places[name] for name in ("source", "work", "out", "tools")]
         ours += builder_paths.folders(self.shell)
@@ -107,7 +110,7 @@ class Bundle:
         return sorted(f"{path} {library.path} {_stamp(library.path)}" for path, library in wanted.items())
 
     def _copy(self, wanted: Mapping[Path, Library]) -> list[Path]:
-        """Returns the new files."""
+        """Copy the libraries and their licences, unless they are there already. Return the new files."""
         if self._known.get("key") == self._key(wanted) and len(self.copies()) == len(self._known["copies"]):
             return []
         for old in self.copies():

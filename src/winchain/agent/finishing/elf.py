@@ -1,4 +1,4 @@
-"""Linux programs and libraries, through the pinned patchelf."""
+"""Reads and edits Linux programs and libraries, with the pinned patchelf."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Patchelf:
         self._program = shell.expand("@{repair-tool}/scripts/patchelf")
 
     def _ask(self, flag: str, binary: Path) -> str:
-        """A statically linked program has no answer."""
+        """Return what patchelf prints for a flag, or nothing for a statically linked program."""
         code, text = processes.output([self._program, flag, str(binary)], {})
         return text if code == 0 else ""
 

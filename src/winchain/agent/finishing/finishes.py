@@ -1,4 +1,4 @@
-"""What follows a step that makes artifacts, whatever its recipe: bundling, symbols, and the checks of the result."""
+"""Finishes the artifacts of a step, whatever its recipe: bundles libraries, collects symbols and checks the result."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def _finish_files(context: RunContext, step: Step, bundle: Bundle, log: Masked, 
 
 
 def carry_out(context: RunContext, step: Step, log: Masked, checked: Collection[Path]) -> None:
-    """`checked` are results that have stayed as they were when the step last passed."""
+    """Finish what a step has made. `checked` lists the results that are unchanged since the step last passed."""
     for finish in step.after:
         if isinstance(finish, FinishFiles):
             for bundle in _bundles(context, finish):

@@ -76,7 +76,10 @@ class _Search:
         return False
 
     def _in_what_cmake_unpacks(self, stream: Any, depth: int) -> bool:
-        """Without CMake in the toolchain, no pinned tool writes these formats."""
+        """Return whether a secret is in an archive that only CMake can unpack.
+
+        Without CMake, no pinned tool writes those.
+        """
         if "cmake" not in self._shell.places:
             return False
         with tempfile.TemporaryDirectory(dir=self._shell.places["work"]) as scratch:
@@ -96,9 +99,10 @@ class _Search:
 
 
 def _unpack_bare_zstd(archive: Path, folder: Path, shell: Shell) -> None:
-    """CMake writes a single compressed file, but reads only archives. As a zip file's member, it unpacks it all the same.
+    """Unpack a single file that zstd compressed.
 
-    The member's checksum is not known, so CMake complains after it has written the content.
+    CMake writes such files but reads only archives, so it gets the data as a zip file's member. That member's checksum
+    is unknown, so CMake complains after it has written the content.
     """
     content, wrapped = archive.read_bytes(), archive.with_suffix(".zip")
     if content.startswith(_ZSTD):

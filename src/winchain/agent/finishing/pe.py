@@ -1,4 +1,4 @@
-"""What the runner has to know of a Windows binary."""
+"""Reads the imports, exports, versions and debug records of Windows binaries."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _TABLES = ("DIRECTORY_ENTRY_IMPORT", "DIRECTORY_ENTRY_DELAY_IMPORT")
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    """None for a damaged file, which the audit reports."""
+    """Open a binary with its import tables. Yield None for a damaged file, which the audit reports."""
     import pefile  # slow to load
 
     try:
@@ -32,13 +32,13 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def imports(path: Path) -> list[str]:
-    """In lower case."""
+    """Return the names of the DLLs that a binary imports, in lower case."""
     with _opened(path) as binary:
         return [entry.dll.decode("latin-1").lower() for table in _TABLES for entry in getattr(binary, table, ())]
 
 
 def exports(path: Path) -> list[str]:
-    """Those that have a name."""
+    """Return the names that a DLL exports."""
     import pefile
 
     with pefile.PE(str(path), fast_load=True, max_symbol_exports=_MOST_EXPORTS) as binary:
@@ -54,7 +54,7 @@ class PdbLink:
 
 
 def pdb_link(path: Path) -> PdbLink | None:
-    """From the CodeView record: RSDS, a GUID, an age, and the file's path."""
+    """Return the PDB that a binary was linked with. Its CodeView record holds RSDS, a GUID, an age and the path."""
     import pefile
 
     with _opened(path) as binary:
@@ -82,7 +82,7 @@ def has_symbol_table(path: Path) -> bool:
 
 
 def is_signed(path: Path) -> bool:
-    """Whether it has a signature, be that valid or not."""
+    """Return whether a binary has a signature, valid or not."""
     with _opened(path) as binary:
         tables = binary.OPTIONAL_HEADER.DATA_DIRECTORY if binary else ()
         return any(table.name == "IMAGE_DIRECTORY_ENTRY_SECURITY" and table.Size for table in tables)

@@ -1,4 +1,4 @@
-"""The toolchain's shared libraries: which of them some binaries need, and under which licences."""
+"""Finds which of the toolchain's shared libraries some binaries need, and under which licences."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def is_visual_cxx(name: str) -> bool:
 
 
 def offered(shell: Shell, runtimes: Sequence[Runtime], pattern: str = "*.[dD][lL][lL]") -> dict[str, Library]:
-    """By name. For DLLs that is in lower case."""
+    """Return the toolchain's shared libraries by name. The names of DLLs are in lower case."""
     found: dict[str, Library] = {}
     for runtime in runtimes:
         paths = (Path(name) for folder in runtime.folders for name in shell.glob(f"{folder}/{pattern}"))
@@ -56,7 +56,7 @@ def chosen(libraries: dict[str, Library], bundles: str) -> dict[str, Library]:
 def needed_by(
     binaries: Iterable[Path], libraries: dict[str, Library], imports: Callable[[Path], list[str]]
 ) -> dict[str, Library]:
-    """Directly or not."""
+    """Return the libraries that the binaries load, directly or through other libraries."""
     found: dict[str, Library] = {}
     names = [name for binary in binaries for name in imports(binary)]
     for name in names:
@@ -70,7 +70,7 @@ def needed_by(
 
 
 def copy(shell: Shell, library: Library, target: Path) -> Path:
-    """Without its symbols."""
+    """Copy a library without its symbols, and return the copy."""
     shutil.copyfile(library.path, target)
     if library.runtime.has_symbols and shell.get("STRIP"):
         code, said = processes.output([shell.get("STRIP"), "--strip-unneeded", str(target)], shell.env)
@@ -80,7 +80,7 @@ def copy(shell: Shell, library: Library, target: Path) -> Path:
 
 
 def licences(shell: Shell, libraries: Iterable[Library]) -> dict[str, Path]:
-    """Each text under the name OWNER/FILE."""
+    """Return the licence texts of these libraries, each under the name OWNER/FILE."""
     found, libraries = {}, list(libraries)
     for runtime in dict.fromkeys(library.runtime for library in libraries):
         texts = (Path(name) for pattern in runtime.licences for name in shell.glob(pattern))
@@ -93,7 +93,7 @@ def licences(shell: Shell, libraries: Iterable[Library]) -> dict[str, Path]:
 
 
 def _licence_name(text: Path, runtime: str) -> str:
-    """Several texts of one runtime may have the same file name."""
+    """Return a licence text's name in a result. It includes folders, because several texts may have one file name."""
     folders = text.parent.parts
     if text.name == "copyright":  # vcpkg has one for each port
         return f"{folders[-1]}/{text.name}"
@@ -106,7 +106,7 @@ def _licence_name(text: Path, runtime: str) -> str:
 
 
 def _of_packages(files: Sequence[Path]) -> Iterator[Path]:
-    """The licence folders of the conda packages that hold the files."""
+    """Yield the licence folders of the conda packages that hold the files."""
     for prefix in {parent for file in files for parent in list(file.parents)[:4] if (parent / "conda-meta").is_dir()}:
         names = {file.relative_to(prefix).as_posix() for file in files if file.is_relative_to(prefix)}
         for record in prefix.glob("conda-meta/*.json"):

@@ -13,7 +13,10 @@ from winchain.files.disk import holds
 
 
 def belongs_to(pdb: Path, link: pe.PdbLink) -> bool:
-    """Many files may have its name, and only one the identifier of that link."""
+    """Return whether this PDB is the one that a binary names.
+
+    Many may have its name, but only one has its identifier.
+    """
     if pdb.name.lower() != link.name.lower() or not pdb.stat().st_size:
         return False
     with pdb.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:

@@ -1,4 +1,4 @@
-"""A wheel as a folder, and back. https://packaging.python.org/specifications/binary-distribution-format/"""
+"""Unpacks, edits and packs a wheel. https://packaging.python.org/specifications/binary-distribution-format/"""
 
 from __future__ import annotations
 
@@ -34,14 +34,17 @@ class UnpackedWheel:
             shutil.copyfile(text, path)
 
     def set_platform(self, platform: str) -> None:
-        """A wheel for any platform stays one."""
+        """Change the platform in the wheel's name and tags, unless it is for any platform."""
         if not self.name.endswith("-any.whl"):
             self.name = f"{self.name.rpartition('-')[0]}-{platform}.whl"
             text = (self.info / "WHEEL").read_text("utf-8")
             (self.info / "WHEEL").write_bytes(re.sub(r"(?m)^(Tag: .*-).*$", rf"\1{platform}", text).encode())
 
     def pack(self, folder: Path, shell: Shell) -> Path:
-        """`wheel pack` writes RECORD, and names the file after the tags. Modes and dates are the same on all machines."""
+        """Pack the wheel into `folder`, with the same modes and dates on all machines.
+
+        `wheel pack` writes RECORD, and names the file.
+        """
         for path in self.files():
             path.chmod(0o755 if path.relative_to(self.folder).as_posix() in self._programs else 0o644)
         folder.mkdir(parents=True, exist_ok=True)

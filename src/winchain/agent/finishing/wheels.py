@@ -1,4 +1,4 @@
-"""Makes a wheel that was just built one that works on another machine."""
+"""Repairs a wheel that was just built, so that it works on another machine."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def _starts_with(path: Path, magic: bytes) -> bool:
 
 
 def _require_binary(wheel: UnpackedWheel) -> None:
-    """Some projects go on without an extension that does not compile."""
+    """Refuse a platform wheel without a binary. Some projects go on when their extension does not compile."""
     is_pure = wheel.name.endswith("-any.whl")
     if not is_pure and not any(_starts_with(path, magic) for path in wheel.files() for magic in _BINARY_STARTS):
         raise Unfit(
@@ -101,7 +101,10 @@ class Repair:
         return text
 
     def _delvewheel(self, wheel: UnpackedWheel) -> UnpackedWheel:
-        """It gets only the toolchain's DLLs. Others, such as PyTorch's, belong to a requirement or to the audit."""
+        """Return the wheel with the toolchain's DLLs in it.
+
+        Other DLLs, such as PyTorch's, are left to a requirement or to the audit.
+        """
         binaries = [path for path in wheel.files() if path.suffix.lower() in pe.SUFFIXES]
         there = {*_WITH_PYTHON, *(path.name.lower() for path in binaries)}
         needed = self._lacking(binaries)
@@ -142,7 +145,7 @@ class Repair:
         return repaired
 
     def _relocate(self, wheel: UnpackedWheel) -> None:
-        """No search path leads to this machine. As auditwheel does, a copied library gets a name of its own."""
+        """Copy the toolchain's libraries into a Linux wheel, under unique names as auditwheel does, and correct the search paths."""
         patchelf, binaries = elf.Patchelf(self.shell), list(filter(elf.is_binary, wheel.files()))
         there = {*_WITH_LINUX, *(path.name for path in binaries)}
         libraries = runtimes.chosen(runtimes.offered(self.shell, self.available, "*.so*"), self.bundles)
@@ -171,7 +174,7 @@ class Repair:
 
 
 def _rename_for_windows(wheel: UnpackedWheel, abi: str) -> None:
-    """The back end ran under Linux, and named the wheel and its modules for that."""
+    """Give the wheel and its modules their names for Windows. The back end ran under Linux, and named them for that."""
     wheel.set_platform("win_amd64")
     for path in wheel.files():
         if path.suffix == ".so" and _starts_with(path, b"\x7fELF"):

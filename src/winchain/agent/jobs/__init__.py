@@ -1,1 +1,1 @@
-"""Runs in a container or on a host, which may outlive the connection that started them."""
+"""Carries out runs in a container or on a host, where they may outlive the connection that started them."""

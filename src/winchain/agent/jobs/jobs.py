@@ -1,4 +1,4 @@
-"""Runs that outlive the connection that started them.
+"""Starts, lists and follows jobs, which are runs that outlive the connection that started them.
 
 A job is a folder. Its worker holds a lock while it lives, so a job with no result and no lock was lost.
 """
@@ -52,7 +52,7 @@ def listing(root: Path) -> list[dict[str, Any]]:
 
 
 def start(root: Path, facts: Mapping[str, Any], plan: object, variables: Mapping[str, str]) -> None:
-    """Asking again is harmless: of two workers for one job, the second finds it started and leaves."""
+    """Start a job's worker. A repeated request is harmless, because a second worker finds the job started and exits."""
     job = root / "jobs" / facts["id"]
     if not (job / "started").exists():
         write_json(job / "plan.json", plan)
@@ -110,7 +110,7 @@ def work(root: Path, name: str) -> None:
 
 
 def follow(job: Path, offset: int, stream: IO[bytes]) -> None:
-    """Copies the log from `offset` until the job has ended."""
+    """Copy the job's log to the stream, from `offset` until the job has ended."""
     while True:
         ended = state(job) != "running"
         if (job / "log").exists():

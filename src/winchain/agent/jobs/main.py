@@ -36,8 +36,8 @@ def _send(block: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def _beat(seconds: float) -> None:
-    """An empty line on standard error tells the client that a silent request is still under way."""
+def _send_heartbeats(seconds: float) -> None:
+    """Write an empty line to standard error at intervals, to tell the client that a silent request is still running."""
     with suppress(OSError):
         while True:
             time.sleep(seconds)
@@ -45,7 +45,7 @@ def _beat(seconds: float) -> None:
 
 
 def _open_inbox() -> Plan:
-    """A container gets its source and its plan as one file."""
+    """Unpack the one file in which a container gets its source and its plan, and return the plan."""
     received = Received(session.folders(_ROOT, "0").work)
     with (_ROOT / "inbox.gz").open("rb") as packed:
         head = transfer.head_of(stream := transfer.decompressed(packed))
@@ -68,7 +68,7 @@ def _run_inbox() -> Result:
 
 
 def _container(variables: dict[str, str], have: dict[str, str] | None, collect_only: bool) -> int:
-    """The container's own process. Its exit code is the failed step's."""
+    """Be the container's main process, and return the exit code of the step that failed, or 0."""
     os.environ.update(variables)
     place = session.folders(_ROOT, "0")
     remove(place.work / "outbox.gz")  # an earlier run's must not pass for this one's
@@ -86,7 +86,10 @@ def _container(variables: dict[str, str], have: dict[str, str] | None, collect_o
 
 @contextmanager
 def _receiving(work: str) -> Iterator[Received]:
-    """A receiver whose connection was lost may wait for its input for hours. It leaves when another one comes."""
+    """Yield the receiver for a work folder.
+
+    It exits when a newer one starts, as it could wait for hours on a lost connection.
+    """
     folder, me = session.folders(_ROOT, work).work, os.urandom(8).hex()
     latest = folder / "receiver.txt"
     write_text(latest, me)
@@ -127,7 +130,7 @@ def _results(job: str, have: dict[str, str] | None) -> dict[str, Any]:
 
 
 def _clean(owner: str) -> list[tuple[str, list[str]]]:
-    """Each work folder, and the files that were kept in it."""
+    """Remove an owner's ended jobs. Return each of their work folders, with the files that were kept in it."""
     mine = [job for job in jobs.listing(_ROOT) if job["owner"] == owner]
     busy = {job["work"] for job in mine if job["state"] == "running"}
     ended = [job for job in mine if job["work"] not in busy]
@@ -169,7 +172,7 @@ def main() -> None:
             request = json.loads(line)
             verb = request.pop("do")
             if "heartbeat" in request:
-                threading.Thread(target=_beat, args=(request.pop("heartbeat"),), daemon=True).start()
+                threading.Thread(target=_send_heartbeats, args=(request.pop("heartbeat"),), daemon=True).start()
             if verb in _STREAMS:
                 sys.exit(_STREAMS[verb](**request) or 0)
             _send(json.dumps(_ANSWERS[verb](**request)).encode())

@@ -23,13 +23,16 @@ CHANGED = "The source on the target changed while this was sent.\nRun the comman
 
 
 class _SourceFiles(Ledger):
-    """Only for its listing, and for moving files out."""
+    """Lists the files of a received source, and moves them out. It records nothing."""
 
     def reload(self) -> None:
         self.entries = {}
 
     def leaves_out(self, name: str) -> bool:
-        """git rewrites its own files even when it only reads."""
+        """Return whether a name is ignored.
+
+        That includes .git, because git rewrites its files even when it only reads.
+        """
         last = name.rpartition("/")[2]
         return last in (".git", "__pycache__") or (
             last.partition("_")[0] == "build" and (self.folder / name / BUILD_MARK).exists()
@@ -68,7 +71,10 @@ class Received:
         return self._fingerprint.read_text()
 
     def check(self, afresh: bool) -> manifests.Manifest:
-        """Refuses files that changed while no build ran. They would be built under another's name, or overwritten."""
+        """Return what the copy holds.
+
+        Refuse files that were edited while no build ran, which would be built unnoticed or overwritten.
+        """
         have = self.manifest()
         files = _SourceFiles(self.source, self._record)
         edited = self._edited(files, have)
@@ -92,7 +98,7 @@ class Received:
         return sorted(name for name in newer if have.get(name) != transfer.UNKNOWN)
 
     def rescue(self) -> None:
-        """Moves out all that did not arrive here: edits, and what appeared during a build, which may be either."""
+        """Move out every file that was not received: edits, and whatever appeared during a build, which may be an edit too."""
         files, have = _SourceFiles(self.source, self._record), self.manifest()
         is_cloned = (self.source / ".git").exists() and not any(name.startswith(".git/") for name in have)
         appeared = [] if is_cloned else [name for name in files.present() if name not in have]
@@ -105,7 +111,7 @@ class Received:
                 ledger.claim()
 
     def discard(self) -> list[str]:
-        """Removes the work folder but for what may be somebody's, and names that."""
+        """Remove the work folder except for files that may be the user's, and return those."""
         work = self.source.parent
         self.rescue()
         for path in work.glob("*"):
@@ -120,7 +126,7 @@ class Received:
             head["removed"] = [name for name in self.manifest() if name not in head["changed"]]
         elif head["note"]["base"] != self.fingerprint():
             raise Refusal(CHANGED)
-        self.wake()
+        self.mark_in_use()
         with self._journal.open("a") as journal:
 
             def arrived(name: str, entry: str) -> None:
@@ -137,13 +143,13 @@ class Received:
             )
             transfer.apply(stream, head, self.source, arrived)
         self.manifest()
-        self.rest()
+        self.mark_idle()
 
-    def wake(self) -> None:
-        """Until `rest`, a change to the source is winchain's or a build's."""
+    def mark_in_use(self) -> None:
+        """Mark the source as in use. Until `mark_idle` is called, changes to it count as winchain's or a build's."""
         self.source.mkdir(parents=True, exist_ok=True)
         self._idle.unlink(missing_ok=True)
 
-    def rest(self) -> None:
+    def mark_idle(self) -> None:
         with suppress(OSError):
             self._idle.touch()

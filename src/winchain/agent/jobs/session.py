@@ -1,4 +1,4 @@
-"""One run in a container or on a host: carry out the plan on the received source, and pack the results."""
+"""Carries out one plan on a received source, in a container or on a host, and packs the results."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def folders(root: Path, work: str, source_in_copy: str = "") -> Folders:
 
 
 def _with_linked(source: Path, files: Mapping[str, str]) -> dict[str, str]:
-    """A link stands for what it leads to. The history is no file of the source."""
+    """Return the files with each link replaced by what it leads to, and without git's history."""
     found = {}
     for name, entry in files.items():
         if entry.startswith(manifests.LINK):
@@ -33,7 +33,7 @@ def _with_linked(source: Path, files: Mapping[str, str]) -> dict[str, str]:
 
 
 def _facts(received: Received, place: str) -> SourceFacts:
-    """`place` is where the source is among the received files."""
+    """Return the facts about a received source. `place` is its folder among the received files."""
     manifest = received.manifest()
     files = _with_linked(received.source, {name: entry for name, entry in manifest.items() if entry != "folder"})
     empty = [
@@ -54,19 +54,19 @@ def run(
     place = folders(root, work, plan.source_in_copy)
     os.environ.setdefault("SCCACHE_DIR", str(root / "sccache"))
     received = Received(place.work)
-    received.wake()
+    received.mark_in_use()
     is_cloned = any("@{source}/.git" in step.makes for step in plan.steps)
     facts = SourceFacts() if is_cloned else _facts(received, plan.source_in_copy)
     if plan.command:
         result = prompt.unattended(plan, place, write, cancelled)
     else:
         result = execute(plan, place, write, cancelled, source=facts)
-    received.rest()
+    received.mark_idle()
     return result
 
 
 def pack_results(place: Folders, have: Mapping[str, str] | None, result: object) -> Path:
-    """Without `have`, no files are wanted."""
+    """Pack the result, with the files that differ from `have`. If that is None, pack no files."""
     names = [] if have is None else manifests.everything(place.out)
     listing = manifests.Listing(place.out, names, place.work / "out.json")
     transfer.FilesToSend(listing, have or {}).save(bundle := place.work / "outbox.gz", result)

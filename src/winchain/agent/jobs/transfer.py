@@ -32,14 +32,14 @@ _PLACE = struct.Struct(">QQ")
 
 
 class Damaged(Refusal):
-    """The stream ended early, or a file differs from its hash. Sending again may mend that."""
+    """Says that the stream ended early, or that a file differs from its hash. Sending again may mend that."""
 
     def __init__(self) -> None:
         super().__init__("A transfer arrived damaged.\nRun the command again.")
 
 
 class FilesToSend:
-    """What turns a folder that holds `have` into the listed one."""
+    """The changes that turn a folder that holds `have` into the listed one."""
 
     def __init__(self, listing: Listing, have: Mapping[str, str]) -> None:
         self.listing, self.have = listing, have
@@ -59,7 +59,7 @@ class FilesToSend:
                 yield from self._file(name, stamp)
 
     def _file(self, name: str, stamp: str) -> Iterator[bytes]:
-        """The hash is of the bytes that are sent, so each file is read once."""
+        """Yield one file's part of the stream. It hashes the bytes as it sends them, so the file is read only once."""
         size, hasher, there = int(stamp.partition(" ")[0]), hashlib.sha256(), self.have.get(name, "")
         offset = int(there[len(PART + stamp) :]) if there.startswith(PART + stamp) else 0
         yield _PLACE.pack(offset, size)
@@ -152,7 +152,10 @@ class _Folder:
 
 
 def apply(stream: IO[bytes], head: Mapping[str, Any], folder: Path, arrived: Callable[[str, str], object]) -> None:
-    """`arrived` hears of each new entry. Files keep their dates, as make relies on, unless those are in this machine's future."""
+    """Apply a stream's changes to a folder, and call `arrived` for each.
+
+    Files keep their dates for make, unless those lie in the future.
+    """
     target = _Folder(folder)
     for name in head["removed"]:
         target.remove(name)
@@ -203,7 +206,7 @@ def _fill(file: IO[bytes], stream: IO[bytes], offset: int, size: int) -> Any:
 
 
 def copy_from(path: Path, offset: int, stream: IO[bytes]) -> int:
-    """Returns where the copy ended."""
+    """Copy a file to the stream from `offset`, and return the offset of its end."""
     with path.open("rb") as source:
         source.seek(offset)
         while block := source.read(_BLOCK):

@@ -1,4 +1,4 @@
-"""A build folder holds only what builds wrote there. Whatever else turns up is moved out, and never deleted."""
+"""Keeps a build folder free of files that no build wrote. It moves those out, and never deletes them."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ class BuildFolder(Ledger):
         return name.rpartition("/")[2] in ninja.LOGS or name == TEST_TIMES or super().leaves_out(name)
 
     def _entry(self, name: str, facts: FileFacts) -> str:
-        """Gigabytes are too many to read. Microseconds are what Linux and Wine agree on."""
+        """Return a file's size and time, as gigabytes are too many to hash.
+
+        Linux and Wine agree only down to microseconds.
+        """
         return f"|{facts.stat.st_size} {facts.stat.st_mtime_ns // 1000}"
 
     def ninja_folders(self) -> list[Path]:
@@ -61,7 +64,7 @@ class BuildFolder(Ledger):
         super().set_aside([name for name in names if name not in discarded])
 
     def _recover_from_kill(self) -> None:
-        """The steps that a killed run had finished stay valid."""
+        """Repair the record after a killed run, so that the steps which it had finished stay valid."""
         built = dict(self.entries)
         if not self.recover():
             return
@@ -95,7 +98,7 @@ class BuildFolder(Ledger):
         return min((name.removesuffix("/as built") for name in lost if not name.startswith(TEST_LOGS)), default=None)
 
     def tests_begin(self) -> None:
-        """What is written from now on is gone before the next run, as it is before a clean build."""
+        """Record the folder's files, so that whatever the tests write is removed before the next run."""
         if self._before_tests is None:
             self._before_tests = self.contents()
             self.entries = {**{name: f"|{content}" for name, content in self._before_tests.items()}, _TESTING: ""}

@@ -19,7 +19,10 @@ def _settings(plan: Plan) -> str:
 
 
 def _only_builds(command: Sequence[str]) -> bool:
-    """Any other command could give the compiler variables that Ninja does not see."""
+    """Return whether the command is a plain call of Ninja.
+
+    Any other could give the compiler variables that Ninja does not see.
+    """
     program = PureWindowsPath(command[0]).stem.lower() if command else ""
     return program == "ninja" or (program == "cmake" and list(command[1:2]) == ["--build"])
 

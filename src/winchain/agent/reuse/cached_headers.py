@@ -14,7 +14,7 @@ from winchain.plan import RUN_LOCK
 
 
 def _counterparts(header: Path, inputs: Inputs) -> list[str]:
-    """The files of this run whose paths end as that header's does."""
+    """Return the files of this run whose paths end as that header's does."""
     folders = inputs.folders
     tops = [folders.work, folders.source, *folders.attached.values()]
     endings = ["/".join(header.parts[start:]) for start in range(1, len(header.parts))]
@@ -22,7 +22,7 @@ def _counterparts(header: Path, inputs: Inputs) -> list[str]:
 
 
 def _is_another_runs(header: Path) -> bool:
-    """No compiler can have read it for this build."""
+    """Return whether a header is missing or lies in another run's folder, so that this build cannot have read it."""
     return not header.exists() or any((folder / RUN_LOCK).exists() for folder in header.parents)
 
 

@@ -1,4 +1,4 @@
-"""The start of a run: takes over the build folders, and empties them after a change that no build tool can see."""
+"""Takes over the build folders at the start of a run, and empties them after a change that no build tool can see."""
 
 from __future__ import annotations
 

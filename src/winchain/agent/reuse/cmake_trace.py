@@ -1,4 +1,4 @@
-"""What a project's CMake code read, from the trace of its commands.
+"""Finds the files that a project's CMake code read, in the trace of its commands.
 
 CMake itself follows only the files that it includes or configures.
 https://cmake.org/cmake/help/latest/manual/cmake.1.html#cmdoption-cmake-trace-format
@@ -44,7 +44,7 @@ _FILE_READS_NOTHING = re.compile(r"WRITE|APPEND|MAKE_DIRECTORY|REMOVE.*|.*_PATH|
 
 
 def prepare(trace: Path) -> list[str]:
-    """Returns the flags with which CMake writes that file."""
+    """Return the flags with which CMake writes its trace to that file."""
     quiet = trace.with_name("quiet-trace.cmake")
     write_text(quiet, _QUIET)
     return ["-C", str(quiet), "--trace-expand", "--trace-format=json-v1", f"--trace-redirect={trace}"]
@@ -121,7 +121,7 @@ class _CMakeTrace:
                     self.reads.paths.update(self._paths_in(word, command, folder))
 
     def _in_surroundings(self, word: str) -> str:
-        """The path in it, if that is the user's."""
+        """Return the path inside this argument if it leads into the user's folders, or else nothing."""
         text = os.path.normcase(word)
         start = text.find(self._surroundings + os.sep)
         if start < 0 and text.endswith(self._surroundings):
@@ -150,7 +150,7 @@ class _CMakeTrace:
 
 
 def unused(log: Path) -> list[str]:
-    """The variables that CMake lists as not used by the project."""
+    """Return the variables that CMake lists as not used by the project."""
     text = log.read_text("utf-8", "replace")
     listing = re.search(r"Manually-specified variables were not used by the project:\s*?\n((?:    \S+\s*?\n)+)", text)
     return listing[1].split() if listing else []

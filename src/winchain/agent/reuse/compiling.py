@@ -38,12 +38,12 @@ def _with_generated(tree: BuildTree, objects: Objects, record: Mapping[str, Any]
     known, needed = record.get("generated", {}), objects.generated()
     if same_files and needed <= known.keys():
         return dict(record)
-    names = sorted({*tree.files(), *ninja.commanded(tree.edges)})
+    names = sorted({*tree.files(), *ninja.outputs_of_scripts(tree.edges)})
     return {**record, "generated": walking.scan(zip(needed, needed, strict=True), known), "names": names}
 
 
 def recover(tree: BuildTree) -> None:
-    """After a kill or a build by hand, record the generated files that the finished objects were compiled from."""
+    """Record the generated files that the finished objects were compiled from, after a kill or a build by hand."""
     if tree.load("states").get("built") == _UNDER_WAY:
         tree.store("compiled", _with_generated(tree, _learn(tree), tree.load("compiled"), same_files=False))
         tree.mark(built="")
@@ -64,7 +64,10 @@ def adopt(tree: BuildTree, began: float) -> None:
 def _delete_changed(
     tree: BuildTree, objects: Objects, record: dict[str, Any], changes: ChangedInputs, say: Say
 ) -> None:
-    """Objects that were built by hand are newer than the record, so they are held against contents of their own."""
+    """Delete the objects whose inputs changed.
+
+    Those built by hand are newer than the record, and have a record of their own.
+    """
     by_hand = record.pop("by_hand", None)
     if by_hand:
         newer, objects = objects.parted(set(by_hand["objects"]))
@@ -152,7 +155,10 @@ class Compilation:
         self._say(f"Running the custom commands again: {self._inputs.describe(changed)}, {why}.")
 
     def _delete_for_msbuild(self, changes: ChangedInputs, last_build: float) -> None:
-        """MSBuild goes by dates alone, so it overlooks a file with an old date, and one that hides another."""
+        """Delete all objects if a file has an old date or may hide another.
+
+        MSBuild goes by dates alone, and overlooks both.
+        """
         if not (changes.added or walking.any_older(changes.paths, last_build)):
             return
         stale = [path for path in self._tree.all_files() if path.endswith((".obj", ".res", ".pch"))]
@@ -172,7 +178,7 @@ class Compilation:
             if not run_ninja(["-f", manifest, "winchain-first"]):
                 # What a failed script did not make says nothing of the objects. The build fails at it too.
                 needed = {path for path in needed if Path(path).exists()}
-        added = {*tree.files(), *ninja.commanded(tree.edges)} - set(record.get("names", ()))
+        added = {*tree.files(), *ninja.outputs_of_scripts(tree.edges)} - set(record.get("names", ()))
         _delete_stale(tree, objects, needed - _restore_dates(known), added, self._say)
 
     def finish(self, passed: bool) -> None:

@@ -58,7 +58,10 @@ class Configuration:
         return self._inputs.changes_since(record.get("contents", {}), "configure")
 
     def _why_rules_differ(self, record: Mapping[str, Any], changes: ChangedInputs) -> str | None:
-        """Any pattern may match a file that came or went."""
+        """Return why the build rules may be out of date, or None.
+
+        A new or removed file always counts, as any glob may match it.
+        """
         inputs = self._inputs
         if changes.added or changes.removed:
             return (
@@ -84,7 +87,10 @@ class Configuration:
         return None
 
     def _answers_differ(self, record: Mapping[str, Any], changed: Iterable[str]) -> bool:
-        """A file that was saved while configuring ran may have changed an answer between its question and ours."""
+        """Return whether git's answers may have changed.
+
+        They may if a file was saved between CMake's question and ours.
+        """
         saved = (stamps.changed(path, Path(path).stat()) for path in changed if Path(path).is_file())
         if any(moment <= record["asked"] * 1e9 for moment in saved):
             return True

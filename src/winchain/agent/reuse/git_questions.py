@@ -1,4 +1,4 @@
-"""git commands that only read. Configuring depends on what they answer, and on nothing else that they look at."""
+"""Recognises and repeats git commands that only read. Configuring depends on their answers alone."""
 
 from __future__ import annotations
 

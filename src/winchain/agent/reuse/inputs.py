@@ -26,7 +26,7 @@ _SYSTEMS = ("/usr/bin", "/usr/sbin", "/usr/share", "/bin", "/sbin", "/etc", "/de
 
 
 def below(path: str, *folders: str) -> bool:
-    """For normal paths."""
+    """Return whether a path is in one of the folders. All must be spelt as `ninja.normal` returns them."""
     return any(path == folder or path.startswith(folder.rstrip(os.sep) + os.sep) for folder in folders)
 
 
@@ -38,7 +38,10 @@ class ChangedInputs:
 
 
 class Inputs:
-    """Paths are spelt as `ninja.normal` does. A root is a file, or a folder that stands for its files."""
+    """The inputs of a run, with paths spelt as `ninja.normal` does.
+
+    A root is a file, or a folder that stands for its files.
+    """
 
     def __init__(
         self, facts: SourceFacts, folders: Folders, toolchain: Iterable[str], scripts_read: Sequence[str] | None = None
@@ -65,7 +68,10 @@ class Inputs:
 
     @cached_property
     def names(self) -> Mapping[str, str]:
-        """The source's files. Nobody has listed them if this machine fetched the source itself."""
+        """Return the source's files with their contents.
+
+        They are listed here if this machine fetched the source itself.
+        """
         if self.facts.files is not None:
             return self.facts.files
         memo, head = self.folders.work / "fetched.json", walking.stamped(str(self.folders.source / ".git/HEAD"))[1]
@@ -82,7 +88,10 @@ class Inputs:
 
     @cached_property
     def products(self) -> set[str]:
-        """The files that builds wrote into the source. They are no inputs, and are followed like generated headers."""
+        """Return the files that builds wrote into the source.
+
+        They are no inputs, and are followed like generated headers.
+        """
         noticed = set(self._memo.get("products", ())) - self.in_source.keys()
         return noticed.union(normal_names(self.source, self.facts.products))
 
@@ -134,12 +143,12 @@ class Inputs:
         return bool(self._memo.get("history"))
 
     def roots(self, *steps: str) -> list[str]:
-        """What these steps read outside the source, or all steps."""
+        """Return the roots outside the source that these steps read, or that any step read if none is named."""
         known = self._memo.get("roots", {})
         return sorted({root for step in steps or known for root in known.get(step, ())})
 
     def _files_at(self, root: str) -> dict[str, str]:
-        """As they were when this run first looked."""
+        """Return the files at a root, as they were when this run first looked."""
         if root not in self._outside:
             paths = [normal(path, "") for path in walking.files_at(root, self._own)]
             found = walking.scan(zip(paths, paths, strict=True), self._memo.get("stamps", {}))
@@ -157,7 +166,7 @@ class Inputs:
         return self.outside(*steps) | self.in_source
 
     def state(self, *steps: str) -> str:
-        """Changes with `contents`, and is quicker."""
+        """Return a digest that changes whenever `contents` does, and is quicker to compute."""
         return self._source_state + fingerprint(self.outside(*steps))
 
     def _is_root(self, path: str) -> bool:
@@ -166,11 +175,11 @@ class Inputs:
         return below(path, self.source) or not below(path, *self._around_source)
 
     def is_elsewhere(self, path: str) -> bool:
-        """Neither in the source, nor winchain's or the system's."""
+        """Return whether a path is outside the source, and belongs neither to winchain nor to the system."""
         return self._is_root(path) and not below(path, self.source)
 
     def learn(self, step: str, paths: Iterable[str]) -> None:
-        """All that a step read."""
+        """Record all the paths that a step read."""
         roots = []
         for path in sorted(filter(self._is_root, set(paths))):
             if HISTORY in Path(path).parts:
@@ -190,7 +199,10 @@ class Inputs:
         self._save()
 
     def _is_new_in_source(self, path: str) -> bool:
-        """If the user saved it, and not the build, the next run will have it among the source's files."""
+        """Return whether a file appeared in the source during this run.
+
+        If the user saved it, the next run lists it as a source file.
+        """
         if not (below(path, self.source) and Path(path).is_file() and walking.may_be_input(self.name_of(path))):
             return False
         return stamps.changed(path, Path(path).stat()) > self.started * 1e9
@@ -210,7 +222,7 @@ class Inputs:
 
     @contextmanager
     def watching_git(self) -> Iterator[dict[str, str]]:
-        """Gives the variable with which any git that a step starts tells which repository it opens."""
+        """Yield the variable that makes git log the repositories which it opens, and note afterwards whether it read the project's."""
         trace = self.folders.work / "git-trace.txt"
         remove(trace)
         try:
@@ -225,6 +237,6 @@ class Inputs:
                 self._save()
 
     def _is_the_projects(self, working_tree: str) -> bool:
-        """Others are the clones of dependencies and tools."""
+        """Return whether a working tree is the project's own, and not the clone of a dependency or a tool."""
         copy = normal(self.folders.work, SOURCE_COPY.replace("@{build}", "build"))
         return below(working_tree, copy) or not below(working_tree, *self._no_inputs)

@@ -1,4 +1,4 @@
-"""What Meson read while it set up a build folder, as far as its log and its build.ninja tell."""
+"""Finds the files that Meson read while it set up a build folder, in its log and its build.ninja."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What Ninja's files say about a build. https://ninja-build.org/manual.html"""
+"""Reads and edits Ninja's files: build.ninja, its log and its list of headers. https://ninja-build.org/manual.html"""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _WORD = re.compile(r"(?:\$.|[^$ :])+|:")
 
 
 def normal(folder: object, name: str) -> str:
-    """One spelling for each path."""
+    """Return the one spelling of a path that all comparisons use."""
     return os.path.normcase(os.path.normpath(os.path.join(str(folder), name)))  # noqa: PTH118
 
 
@@ -36,7 +36,7 @@ def normal_names(folder: str, names: Iterable[str]) -> list[str]:
 
 
 def _log_rows(folder: Path) -> list[list[str]]:
-    """A line is: start and end in milliseconds, date, output, hash."""
+    """Return the rows of Ninja's log. Each has the start and end in milliseconds, a date, an output and a hash."""
     log = folder / ".ninja_log"
     lines = os.fsdecode(log.read_bytes()).splitlines() if log.is_file() else []
     rows = (line.split("\t") for line in lines)
@@ -63,7 +63,7 @@ def untouched_outputs(folder: Path, names: Iterable[str]) -> Iterator[str]:
 
 
 def forget(folder: Path, outputs: Collection[str]) -> None:
-    """Ninja makes an output again if its log does not have it."""
+    """Remove outputs from Ninja's log, so that Ninja makes them again."""
     log = folder / ".ninja_log"
     if not (outputs and log.is_file()):
         return
@@ -111,7 +111,7 @@ def all_headers(folder: Path) -> set[str]:
 
 
 def replace_headers(folder: Path, replacements: Mapping[str, Sequence[str]]) -> None:
-    """Puts other paths in the place of some that `headers` gave."""
+    """Replace some of the paths in Ninja's list of headers with others."""
     spelt = cache(partial(normal, folder))
     numbers: dict[str, int] = {}
     records = [_DEPS_HEAD]
@@ -152,7 +152,7 @@ class Edge:
 
     @property
     def runs_script(self) -> bool:
-        """Whether it may do anything: it is neither CMake's or Meson's call of a compiler or linker, nor bookkeeping."""
+        """Return whether this is a custom command, which may do anything, and not a compile, a link or bookkeeping."""
         return not (self.compiles or self.links or self.regenerates or _HARMLESS_RULE.search(self.rule))
 
     @property
@@ -187,6 +187,6 @@ def _paths(folder: Path, words: list[str]) -> list[str]:
     return normal_names(str(folder), plain)
 
 
-def commanded(edges: Iterable[Edge]) -> set[str]:
-    """The outputs of custom commands."""
+def outputs_of_scripts(edges: Iterable[Edge]) -> set[str]:
+    """Return the outputs of custom commands."""
     return {path for edge in edges if edge.runs_script for path in edge.outputs}

@@ -1,4 +1,4 @@
-"""The objects in a Ninja build folder, and which of them a change makes stale: by content, whatever the dates say."""
+"""Finds the objects in a Ninja build folder that a change makes stale. It goes by content, whatever the dates say."""
 
 from __future__ import annotations
 
@@ -98,12 +98,12 @@ class Objects:
         return [(link, Path(pdb)) for link, pdb in pdbs if below(pdb, self._root) and Path(pdb).is_file()]
 
     def _pdb_of(self, link: ninja.Edge) -> str:
-        """CMake names it, and Meson puts it beside the program."""
+        """Return the PDB of a link. CMake names it, and Meson puts it beside the program."""
         named = ninja.unescaped(link.variables.get("TARGET_PDB", "")).strip('"')
         return ninja.normal(self._folder, named or str(Path(link.outputs[0]).with_suffix(".pdb")))
 
     def _links_any(self, edge: ninja.Edge, changed: set[str]) -> bool:
-        """A linker script or a library may be named only in the flags."""
+        """Return whether a link reads a changed file. A linker script or a library may be named only in the flags."""
         flags = os.path.normcase(" ".join(edge.variables.values()))
         named = set(re.split(r'[\\/ ,=:"]', flags))
         return not (changed.isdisjoint(self._read_by(edge)) and named.isdisjoint(map(_name, changed)))

@@ -63,7 +63,10 @@ class OpaqueFolder:
         return {"settings": settings, "inputs": self._context.inputs.state()}
 
     def prepare(self, settings: str) -> None:
-        """`settings` is a digest of all that the steps before the tests are given."""
+        """Empty the folder if anything has changed.
+
+        `settings` is a digest of all that the steps before the tests are given.
+        """
         self._settings = settings
         why = self._why_emptied(self._key(settings))
         if why:
@@ -101,7 +104,7 @@ class OpaqueFolder:
 
     @contextmanager
     def around(self, step: Step, log: Masked) -> Iterator[None]:
-        """For a step before the tests, which may configure, build, or both."""
+        """Prepare for a step before the tests, and record afterwards what it read. It may configure, build, or both."""
         context, builds = self._context, step.phase == "build"
         if builds:
             self.settle()

@@ -31,7 +31,7 @@ class Record:
         )  # steps that once passed, and why they no longer count
 
     def digest(self, value: object) -> str:
-        """The salt keeps the record from helping anyone to guess a secret."""
+        """Return a digest of the value. It is salted, so that the record helps nobody to guess a secret."""
         text = self._salt + json.dumps(value, default=vars, sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 

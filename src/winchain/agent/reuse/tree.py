@@ -32,7 +32,10 @@ def _stem(path: str) -> str:
 
 
 class BuildTree:
-    """`spared` names what earlier steps made in the folder."""
+    """A build folder of CMake's or Meson's.
+
+    `spared` names what earlier steps made there, which a sweep leaves alone.
+    """
 
     def __init__(self, folder: Path, inputs: Inputs, spared: Collection[str] = ()) -> None:
         self.folder, self.inputs = folder, inputs
@@ -58,7 +61,10 @@ class BuildTree:
         self.__dict__.pop("edges", None)
 
     def _is_left_alone(self, entry: traversal.Entry) -> bool:
-        """Downloads stay. An external project keeps its own beside its stamps."""
+        """Return whether a sweep keeps this entry.
+
+        Downloads stay, and an external project keeps its own beside its stamps.
+        """
         if entry.name in (*self._spared, *_DOWNLOADS, *ninja.LOGS, RECORDS, TEST_TIMES):
             return True
         return entry.is_folder and any(inner.name.endswith("-stamp") for inner in traversal.children(entry.path))
@@ -79,11 +85,11 @@ class BuildTree:
             if edge.links and all(command in _NO_COMMAND for command in commands):
                 stems.update(map(_stem, edge.outputs))
         found = {path for path in self.files() if _stem(path) in stems and _BY_LINKERS.search(path)}
-        return found - ninja.commanded(self.edges)
+        return found - ninja.outputs_of_scripts(self.edges)
 
     def sweep(self, kept: set[str]) -> None:
         """Delete all but the objects and `kept`, and have every custom command run again."""
-        commanded = ninja.commanded(self.edges)
+        commanded = ninja.outputs_of_scripts(self.edges)
         again = {path for path in commanded if not (is_object(path, self.root) or _DOWNLOAD_STAMP.search(path))}
         ninja.forget(self.folder, again)
         for path in set(self.files()) - kept:

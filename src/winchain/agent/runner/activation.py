@@ -18,13 +18,16 @@ from winchain.plan import INSTALLED, PADDING, Environment, Probe
 _ROOM = 200  # bytes for each folder
 
 
-def _natively(shell: Shell, path: str) -> str:
-    """Batch files join folders to these as text, so a slash at the end stays."""
+def _with_native_separators(shell: Shell, path: str) -> str:
+    """Return the path with this system's separators.
+
+    A slash at the end stays, because batch files append to such paths.
+    """
     return shell.expand(path).replace("/", os.sep)
 
 
 def _put_first(shell: Shell, lists: Mapping[str, Sequence[str]]) -> None:
-    """An entry that starts with @{glob} stands for the folders that match it, if any do."""
+    """Put entries at the start of search paths. One that starts with @{glob} stands for the folders that match it."""
     for name, entries in lists.items():
         first = []
         for entry in entries:
@@ -35,7 +38,10 @@ def _put_first(shell: Shell, lists: Mapping[str, Sequence[str]]) -> None:
 
 
 def _padding(shell: Shell, run_paths: Sequence[str]) -> str:
-    """An installed program's search path is overwritten, but the room that it took stays, and moves all after it."""
+    """Return an entry that pads a search path to a fixed length.
+
+    Installing overwrites the path, but its length still shifts the bytes after it.
+    """
     used = sum(len(os.fsencode(shell.expand(path))) for path in run_paths)
     return PADDING + ("_/" * _ROOM * len(run_paths))[: max(0, _ROOM * len(run_paths) - used)]
 
@@ -77,7 +83,9 @@ def activate(shell: Shell, setup: Environment, cache: Path, allow_drift: bool) -
     if setup.msvc:
         msvc.activate(shell, setup.msvc, setup.scripts, cache, allow_drift)
     elif setup.base_env:
-        shell.env = shell.with_variables({name: _natively(shell, value) for name, value in setup.base_env.items()})
+        shell.env = shell.with_variables(
+            {name: _with_native_separators(shell, value) for name, value in setup.base_env.items()}
+        )
         _put_first(shell, setup.base_paths)
         if setup.scripts:
             msvc.call(shell, setup.scripts, cache)

@@ -15,7 +15,10 @@ _USUAL = ("bin", "lib", "lib64", "include", "share", "cmake")
 
 
 def root_of(archive: Unpacked, folder: Path, argv: Sequence[str], env: Mapping[str, str]) -> Path:
-    """Most archives hold one folder with everything in it. That is the root, unless the user's paths start with it."""
+    """Return the root of an unpacked archive.
+
+    If it holds only one folder, that is the root, unless the user's paths start with it.
+    """
     if argv:
         folder = _unpack(folder, argv, env)
     entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".winchain-")]

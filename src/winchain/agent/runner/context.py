@@ -1,4 +1,4 @@
-"""What every step of a run shares, and the way in which a step starts a program."""
+"""Holds what the steps of a run share, and starts their programs."""
 
 from __future__ import annotations
 

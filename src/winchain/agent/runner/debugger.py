@@ -104,7 +104,7 @@ def _symbol_folders(shell: Shell) -> list[str]:
 
 
 def _put_symbols_beside_binaries(shell: Shell) -> None:
-    """Debuggers look for GCC's file of symbols beside its binary, which a wheel has installed without it."""
+    """Copy GCC's symbol files beside the binaries that a wheel has installed, where debuggers look for them."""
     apart = {path.stem: path for path in traversal.files(Path(shell.places["out"], SYMBOLS), ".debug")}
     for binary in traversal.files(shell.places["build"]) if apart else ():
         if binary.name in apart:
@@ -112,7 +112,7 @@ def _put_symbols_beside_binaries(shell: Shell) -> None:
 
 
 def _for_vs_code(test: SingleTest, shell: Shell) -> str:
-    """https://code.visualstudio.com/docs/cpp/launch-json-reference"""
+    """Return the test as an entry of launch.json. https://code.visualstudio.com/docs/cpp/launch-json-reference"""
     ordinary = Shell({}).env
     entry = {
         "name": test.name,

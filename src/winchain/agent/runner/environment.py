@@ -37,25 +37,29 @@ def matching(variables: Mapping[str, str], patterns: Sequence[str]) -> dict[str,
 
 
 def for_any_powershell(variables: Mapping[str, str]) -> dict[str, str]:
-    """With PowerShell 7's module path, 5.1 loses cmdlets such as Get-FileHash (PowerShell/PowerShell#27774)."""
+    """Return the variables without PSModulePath.
+
+    With version 7's, PowerShell 5.1 loses cmdlets (PowerShell/PowerShell#27774).
+    """
     return {name: value for name, value in variables.items() if name.upper() != "PSMODULEPATH"}
 
 
 def in_one_case(variables: Mapping[str, str]) -> dict[str, str]:
-    """For Windows. PowerShell 5.1 cannot list two names that differ only in case (PowerShell/PowerShell#6305).
+    """Return the variables with names in capitals.
 
-    The lower-case value wins, as it does for curl and Python.
+    PowerShell 5.1 cannot list two names that differ only in case (PowerShell/PowerShell#6305). The value of the
+    lower-case name wins, as it does for curl and Python.
     """
     return {name.upper(): variables[name] for name in sorted(variables)}
 
 
 def passed(setup: Environment) -> dict[str, str]:
-    """The caller's variables that a step gets."""
+    """Return the caller's variables that a step gets."""
     return for_any_powershell(matching(os.environ, [*NETWORK, *CERTIFICATES, *setup.pass_env]))
 
 
 def secrets(setup: Environment) -> masking.Secrets:
-    """Every passed value is one, unless the project says otherwise. A password inside an address always is."""
+    """Return the values to mask: every passed value that the project does not call public, and any password in an address."""
     variables = passed(setup)
     public = matching(variables, [*NETWORK, *CERTIFICATES, *setup.public_env])
     hidden = [value for name, value in variables.items() if name not in public and not masking.names_files(value)]
@@ -63,7 +67,7 @@ def secrets(setup: Environment) -> masking.Secrets:
 
 
 def passed_inputs(patterns: Sequence[str]) -> dict[str, str]:
-    """The caller's variables that can change a result. The way to the network cannot."""
+    """Return the caller's variables that can change a result. Proxies and certificates cannot."""
     variables = matching(os.environ, patterns)
     routes = matching(variables, [*NETWORK, *CERTIFICATES])
     return {name: variables[name] for name in sorted(variables) if name not in routes}
@@ -92,7 +96,7 @@ def _system() -> dict[str, str]:
 
 @dataclass
 class Shell:
-    """Variables, and the values of placeholders."""
+    """The variables that steps run with, and the values of the placeholders in their commands."""
 
     places: dict[str, str]
     env: dict[str, str] = field(default_factory=_system)
@@ -124,12 +128,18 @@ class Shell:
         return self.expand(start) + self.expand(rest).replace("/", os.sep)
 
     def glob(self, pattern: str) -> list[str]:
-        """Only the pattern's own text is special: a folder may have [ in its name."""
+        """Return the paths that match.
+
+        Wildcards inside a placeholder's value are plain text, as a folder may have [ in its name.
+        """
         escaped = PLACEHOLDER.sub(lambda match: glob.escape(self.places.get(match[1], match[0])), pattern)
         return traversal.matching(escaped)
 
     def applies(self, text: str) -> bool:
-        """An empty emulator is not the same as none: CMake's try_run would start the Windows program itself."""
+        """Return False for an argument that names Wine where there is none.
+
+        With an empty emulator, try_run would start the program itself.
+        """
         return "wine" in self.places or "@{wine}" not in text
 
     def argv(self, words: Sequence[str]) -> list[str]:
@@ -140,12 +150,15 @@ class Shell:
         return expanded
 
     def with_variables(self, variables: Mapping[str, str]) -> dict[str, str]:
-        """Windows ignores the case of names, and Python spells them in capitals there."""
+        """Return the environment with these variables added.
+
+        On Windows their names become capitals, as Python spells them there.
+        """
         spell = str.upper if sys.platform == "win32" else str
         return self.env | {spell(name): self.expand(value) for name, value in variables.items()}
 
     def bare(self, passed: Sequence[str]) -> Shell:
-        """As on a machine that has the locked Python, and nothing else of the toolchain."""
+        """Return the environment of a machine that has the locked Python, and nothing else of the toolchain."""
         shell, python = Shell(self.places), self.places.get("python")
         own = [entry for entry in self.env["PATH"].split(os.pathsep) if python and Path(entry).is_relative_to(python)]
         shell.env["PATH"] = os.pathsep.join([*own, shell.env["PATH"]])
@@ -165,7 +178,7 @@ class Shell:
             return False
 
     def probe(self, probe: Probe) -> str | None:
-        """The version that is installed."""
+        """Return the version that a probe finds, or None."""
         try:
             if probe.argv:
                 text = processes.output(self.argv(probe.argv), self.env)[1]

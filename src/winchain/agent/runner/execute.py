@@ -1,4 +1,4 @@
-"""The run of a plan, from the checks to the last step."""
+"""Runs a plan, from its first checks to its last step."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ def execute(
     results: Ledger | None = None,
     source: SourceFacts | None = None,
 ) -> Result:
-    """Without `results`, the folder for them is winchain's alone."""
+    """Run a plan, and return how it ended. Without `results`, nothing in the results folder is taken for the user's."""
     run = _Execution(plan, folders, write, cancelled, results or PrivateLedger(folders.out), source or SourceFacts())
     try:
         busy = f"Another run is using {folders.work}.\nWait for it to end, or cancel it."
@@ -137,7 +137,7 @@ class _Execution:
         self._describe()
 
     def _declared_variables(self) -> dict[str, str]:
-        """Those that are inputs."""
+        """Return the variables that count as inputs of every step."""
         declared = {name: value for name, value in self.shell.env.items() if not name.startswith(("TMP", "TEMP"))}
         declared |= {name: value for name, value in self.plan.environment.env.items() if value == "@{jobs}"}
         return declared | environment.passed_inputs(self.plan.variables)
@@ -183,7 +183,10 @@ class _Execution:
         result.bundled = finishes.beside_single_files(self.context)
 
     def _proved(self) -> bool:
-        """The mark lies beside the tools, so it serves every project that uses them on this machine."""
+        """Run the toolchain's proofs unless they have passed before, and return whether they pass.
+
+        The mark lies beside the tools, so it serves every project on this machine.
+        """
         plan, result = self.plan, self.result
         sources = {name: text for name, text in plan.files.items() if name.startswith("proofs/")}
         facts = (platform.node(), plan.pins, plan.environment.msvc, self.shell.found, plan.proofs, sources)

@@ -49,13 +49,16 @@ def _pipe() -> IO[bytes]:
 
 
 def toggle(pid: int) -> None:
-    """Starts guarding a process, or stops."""
+    """Tell the guard to watch a process, or to stop if it does already."""
     with suppress(BrokenPipeError):
         _pipe().write(b"%d\n" % pid)
 
 
 def end(leaders: Iterable[int]) -> None:
-    """Asks first, because Ninja then deletes its half-written outputs."""
+    """End these processes with their descendants.
+
+    They get SIGTERM first, so that Ninja deletes its half-written outputs.
+    """
     leaders = list(leaders)
     members = [pid for leader in leaders for pid in family(leader)]
     send([*leaders, *(-leader for leader in leaders)], signal.SIGTERM)
@@ -72,7 +75,7 @@ def send(pids: Iterable[int], number: int) -> None:
 
 
 def _processes() -> Iterable[tuple[int, int, int, int]]:
-    """The number, parent, group and session of each live process."""
+    """Yield the number, parent, group and session of each live process."""
     # After every step, so without pathlib, which is slow.
     for entry in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):  # noqa: PTH208
         with suppress(OSError, ValueError), open(f"/proc/{entry}/stat", "rb", buffering=0) as stat:  # noqa: PTH123
@@ -86,7 +89,10 @@ def _group_lives(leader: int) -> bool:
 
 
 def family(leader: int) -> list[int]:
-    """The leader's session, and descendants that left it. Ninja gives each compiler its own group."""
+    """Return the processes in the leader's session, and descendants that left it.
+
+    Ninja gives each compiler a group of its own.
+    """
     children: dict[int, list[int]] = {}
     found = []
     for pid, parent, _, session in _processes():

@@ -1,4 +1,4 @@
-"""A request that is carried out in the caller's own folders, by another Python: that of Windows, under Wine.
+"""Carries out a request in the caller's own folders, under another Python: that of Windows, under Wine.
 
 The request and the answer are files, which leaves the standard streams to the build, or to a person.
 """

@@ -1,4 +1,4 @@
-"""After a failed step: where the toolchain, the build or the source has what the log says is missing."""
+"""Searches the toolchain, the build and the source for what a failed step's log says is missing."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ _UMBRELLAS = re.compile(r"(?i)(lib)?(onecore|mincore|windowsapp|api-ms-|umbrella
 
 
 def symbols_of(library: Path) -> list[bytes]:
-    """A .lib or .a file starts with a list of them. https://learn.microsoft.com/windows/win32/debug/pe-format"""
+    """Return the symbols that a .lib or .a file lists at its start.
+
+    https://learn.microsoft.com/windows/win32/debug/pe-format
+    """
     with library.open("rb") as stream:
         head = stream.read(68)
         listing = stream.read(int(head[56:66])) if head.startswith(b"!<arch>\n/ ") else b""
@@ -59,7 +62,10 @@ def _libraries(shell: Shell) -> Iterator[Path]:
 
 
 def _with_symbols(shell: Shell, names: list[str]) -> dict[str, list[Path]]:
-    """The library with the fewest symbols comes first, because it is the one that is meant for that."""
+    """Return the libraries that define each symbol.
+
+    The one with the fewest symbols comes first, as the most specific.
+    """
     found: dict[str, list[tuple[int, Path]]] = {name: [] for name in names}
     for library in dict.fromkeys(_libraries(shell)) if names else ():
         if library.suffix.lower() in (".lib", ".a") and not _UMBRELLAS.match(library.name) and library.is_file():
@@ -71,7 +77,7 @@ def _with_symbols(shell: Shell, names: list[str]) -> dict[str, list[Path]]:
 
 
 def _with_header(shell: Shell, name: str, tools: Iterable[str], sources: Iterable[str]) -> list[Path]:
-    """The folders from which it would be found."""
+    """Return the include folders with which this header would be found."""
     name, source = name.replace("\\", "/"), Path(shell.places["source"])
     found = [source / path.removesuffix(name) for path in sources if f"/{path}".endswith(f"/{name}")]
     roots = _folders(shell, _INCLUDE_FOLDERS)

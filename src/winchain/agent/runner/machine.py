@@ -1,4 +1,4 @@
-"""What kind of machine this is."""
+"""Tells this machine's platform, memory and processors."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def platform() -> str:
-    """In conda's words, such as win-64."""
+    """Return this machine's platform as conda names it, such as win-64."""
     if sys.platform == "win32":
         # An x64 Python on an Arm machine sees AMD64 in PROCESSOR_ARCHITECTURE.
         return "win-arm64" if os.environ.get("PROCESSOR_IDENTIFIER", "").startswith("ARM") else "win-64"
@@ -18,7 +18,7 @@ def platform() -> str:
 
 
 def memory() -> int:
-    """In bytes. A container may see all of its host's memory, so the docker target states its limit."""
+    """Return the memory in bytes. A container may see all of its host's, so the docker target states its limit."""
     limit = os.environ.get("WINCHAIN_MEMORY")
     if limit:
         return int(limit)
@@ -30,7 +30,7 @@ def memory() -> int:
 
 
 def jobs(job_memory: int) -> int:
-    """One job per processor, as far as the memory goes."""
+    """Return the number of parallel jobs: one for each processor, as far as the memory allows."""
     processors = int(os.environ.get("WINCHAIN_CPUS") or os.cpu_count() or 1)
     return max(1, min(processors, memory() // job_memory))
 

@@ -45,7 +45,10 @@ def _program_folders(context: RunContext, step: Step) -> set[Path]:
 
 @contextmanager
 def hidden(context: RunContext, step: Step) -> Iterator[None]:
-    """Installing and configuring start no such program, and must not pick up the copies."""
+    """Put the locked runtime beside the programs while a step compiles or tests.
+
+    Installing must not pick up the copies.
+    """
     runs_programs = step.phase == "test" or isinstance(step.action, Compile)
     dlls = _hidden_by_the_machine(context) if runs_programs else []
     folders = _program_folders(context, step) if dlls else ()

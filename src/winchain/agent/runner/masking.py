@@ -24,13 +24,13 @@ def passwords_in(addresses: Iterable[str]) -> list[str]:
 
 
 def names_files(value: str) -> bool:
-    """Whether it is a path or a list of paths on this machine, which every command line would show."""
+    """Return whether it is a path or a list of paths on this machine, which every command line would show."""
     entries = [entry for entry in value.split(os.pathsep) if entry]
     return all(map(os.path.isabs, entries)) and any(map(os.path.exists, entries))
 
 
 def spellings(value: str) -> set[str]:
-    """As it is, and as XML, JSON, Python and addresses write it."""
+    """Return the value as it is, and as XML, JSON, Python and addresses write it."""
     return {
         value,
         html.escape(value, quote=False),
@@ -91,7 +91,10 @@ class Secrets:
             masked.close()
 
     def mask_test_results(self, path: Path) -> None:
-        """Only their texts, because a value may also be a word of XML."""
+        """Mask the texts and attributes of a JUnit file.
+
+        Its markup is left alone, as a secret may also be a word of XML.
+        """
         try:
             document = ElementTree.parse(path)
         except ElementTree.ParseError:
@@ -105,7 +108,7 @@ class Secrets:
 
 
 class Masked:
-    """Passes output on. It holds back only an end that could be the start of a secret."""
+    """Passes output on with secrets masked. It holds back only an ending that could be the start of a secret."""
 
     def __init__(self, secrets: Secrets, *sinks: Callable[[bytes], object]) -> None:
         self._secrets = secrets

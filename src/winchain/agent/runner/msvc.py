@@ -34,7 +34,7 @@ class Instance:
 
 
 def instances(shell: Shell) -> list[Instance]:
-    """The installed Visual Studios, newest first."""
+    """Return the installed Visual Studios, newest first."""
     vswhere = shell.expand("@{program-files-x86}/Microsoft Visual Studio/Installer/vswhere.exe")
     if not Path(vswhere).is_file():
         return []
@@ -94,7 +94,7 @@ def activate(shell: Shell, wanted: Msvc, scripts: Sequence[str], cache: Path, al
 def call(
     shell: Shell, scripts: Sequence[str], cache: Path, first: Sequence[tuple[Path, str]] = (), studio: object = None
 ) -> None:
-    """Takes over the variables that batch files set. They are called again when they or `studio` change."""
+    """Call batch files, and take over the variables that they set. The result is kept until they or `studio` change."""
     calls = [*first, *((Path(shell.expand(script)), "") for script in scripts)]
     for script, _ in calls:
         if not script.is_file():

@@ -1,4 +1,4 @@
-"""What can be known at once, checked before any long step."""
+"""Checks what can be known at once, before any long step."""
 
 from __future__ import annotations
 
@@ -24,8 +24,11 @@ def _empty_submodules(folder: Path) -> Iterator[Path]:
             yield from _empty_submodules(inner)
 
 
-def _with_cxx_interface(prefix: Path, packages: Sequence[str]) -> Iterator[str]:
-    """MSVC's C++ names start with ?, and its strings with ??_C."""
+def _libraries_with_cxx_interface(prefix: Path, packages: Sequence[str]) -> Iterator[str]:
+    """Yield the packages' libraries that export mostly C++ names.
+
+    MSVC starts those with ?, and its strings with ??_C.
+    """
     for record in (path for path in prefix.glob("conda-meta/*.json") if path.stem.rsplit("-", 2)[0] in packages):
         for library in (prefix / name for name in read_state(record).get("files", ()) if name.endswith(".lib")):
             symbols = [symbol.removeprefix(b"__imp_") for symbol in symbols_of(library)]
@@ -54,7 +57,7 @@ def _problem(check: Check, shell: Shell) -> str | None:
     for file in shell.glob(check.path) if check.kind == "absent" else ():
         if re.search(check.pattern, Path(file).read_text("utf-8", "replace")):
             return f"{file}:"
-    if check.kind == "msvc-cxx" and (names := list(_with_cxx_interface(path, check.pattern.split()))):
+    if check.kind == "msvc-cxx" and (names := list(_libraries_with_cxx_interface(path, check.pattern.split()))):
         return f"These libraries have a C++ interface that only MSVC can link to: {', '.join(names)}."
     for file in shell.glob(check.path) if check.kind == "version" else ():
         found = re.search(check.pattern, Path(file).read_text("utf-8", "replace"))
@@ -66,7 +69,7 @@ def _problem(check: Check, shell: Shell) -> str | None:
 
 
 def verify(checks: Sequence[Check], shell: Shell) -> dict[Check, str]:
-    """Returns the warnings."""
+    """Refuse the run if a check fails, and return the warnings."""
     found = {check: problem for check in checks if (problem := _problem(check, shell))}
     problems = [f"{problem}\n{check.fix}" for check, problem in found.items() if not check.warns]
     if problems:

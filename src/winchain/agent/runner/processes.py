@@ -36,7 +36,10 @@ def unattended() -> Iterator[None]:
 
 
 def locate(program: str, env: Mapping[str, str]) -> str:
-    """On the step's PATH alone: Windows would also look in the current folder and on the caller's PATH."""
+    """Return a program's path from the step's PATH alone.
+
+    Windows would also search the current folder and the caller's PATH.
+    """
     folders = [""] if os.path.dirname(program) else env.get("PATH", "").split(os.pathsep)  # noqa: PTH120
     suffixes = (".exe", ".bat", ".cmd", "") if sys.platform == "win32" else ("",)
     for path in (Path(folder, program + suffix) for folder in folders for suffix in suffixes):
@@ -105,7 +108,7 @@ class ProcessTree(Child):
 
 @dataclass(frozen=True)
 class Hooks:
-    """What to do just before a program is ended. Each function gets the number of the step's first process."""
+    """The functions to call just before a program is ended. Each gets the ID of the step's first process."""
 
     at_time_out: Callable[[int], object] = int
     at_dialog: Callable[[int], object] = int
@@ -120,7 +123,7 @@ def run(
     cancelled: Callable[[], bool] = bool,
     hooks: Hooks = Hooks(),
 ) -> int | None:
-    """The exit code, or None after the time-out."""
+    """Run a program and stream its output. Return its exit code, or None after the time-out."""
     tree = ProcessTree(argv, env, cwd)
     failures: list[OSError] = []
     finished, writing = threading.Event(), threading.Lock()
@@ -166,7 +169,10 @@ def run(
 
 
 def attend(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> int:
-    """Runs a program on this terminal. Ctrl-C is for the program, but it ends if this process does."""
+    """Run a program on this terminal, and return its exit code.
+
+    Ctrl-C goes to the program, which ends if this process does.
+    """
     child = Child(argv, env, cwd, own_group=False, stdin=None, stdout=None)
     before = signal.signal(signal.SIGINT, lambda *_: None)
     try:

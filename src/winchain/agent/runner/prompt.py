@@ -1,4 +1,4 @@
-"""A build's environment for a person: a prompt, or one command."""
+"""Opens a prompt, or runs one command, in a build's environment."""
 
 from __future__ import annotations
 
@@ -26,7 +26,11 @@ _NOT_FOUND = 127  # as in a shell
 
 
 def _prompt(shell: Shell, env: dict[str, str], work: Path) -> list[str]:
-    """Of a script on a pipe, Wine's cmd.exe runs only the first line, and on Windows a program may swallow the rest."""
+    """Return the command that opens a prompt.
+
+    A piped script is saved first, because Wine's cmd.exe would run only its first line, and on Windows a program may
+    swallow the rest.
+    """
     if sys.platform != "win32":
         return [processes.locate("bash", env), "--norc"]
     if sys.stdin.isatty():
@@ -109,7 +113,7 @@ def interact(plan: Plan, folders: Folders) -> int:
 
 
 def unattended(plan: Plan, folders: Folders, write: Callable[[bytes], object], cancelled: Callable[[], bool]) -> Result:
-    """The plan's command, in a container or on a host."""
+    """Run the plan's command without a terminal, as in a container or on a host."""
     masked = Masked(environment.secrets(plan.environment), write)
     try:
         with _prepared(plan, folders) as (argv, env, cwd), by_hand.noted(plan, folders.work), processes.unattended():

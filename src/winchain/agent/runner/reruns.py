@@ -17,7 +17,7 @@ _INPUTS = "the source"
 
 
 class Reruns:
-    """`variables` are those that every step depends on."""
+    """Compares steps with the record of their last pass. Every step depends on `variables`."""
 
     def __init__(self, context: RunContext, record: Record, variables: Mapping[str, str]) -> None:
         self._context, self._record, plan = context, record, context.plan
@@ -30,13 +30,16 @@ class Reruns:
         }
 
     def _settings_of(self, handler: Handler[Any]) -> dict[str, str]:
-        """Neither the time-out nor the number of jobs changes what a step makes."""
+        """Return digests of a step's settings.
+
+        The time-out and the number of jobs are left out, as they change no result.
+        """
         text = repr(replace(handler.step, timeout=None)).replace("@{jobs}", "")
         own = {"its command": self._context.shell.expand(text), **handler.settings()}
         return {**self.settings, **{name: self._record.digest(value) for name, value in own.items()}}
 
     def _state_of(self, handler: Handler[Any]) -> dict[str, str]:
-        """Its results are a part too, because another target's run may have replaced them."""
+        """Return digests of a step's inputs, and of its results, which another target's run may have replaced."""
         step, context = handler.step, self._context
         named = [text.removeprefix("@{out}/") for text in (*step.makes, *step.remove) if text.startswith("@{out}/")]
         return {

@@ -1,4 +1,4 @@
-"""One test of a step as a command of its own: with its arguments, its folder and its environment."""
+"""Describes one test of a step as a command of its own, with its arguments, its folder and its environment."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from winchain.agent.runner.environment import Shell
 from winchain.plan import Step
 from winchain.plan.actions import CTest, MesonTest
 
-_spelt = str.upper if sys.platform == "win32" else str  # a variable's name
+_in_system_case = str.upper if sys.platform == "win32" else str  # a variable's name
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,14 @@ def ctest_listing(argv: Sequence[str], env: Mapping[str, str], build: Path, *mor
 
 
 def _modified(env: Mapping[str, str], changes: Iterable[str]) -> dict[str, str]:
-    """https://cmake.org/cmake/help/latest/prop_test/ENVIRONMENT_MODIFICATION.html"""
+    """Return the environment after a test's ENVIRONMENT_MODIFICATION.
+
+    https://cmake.org/cmake/help/latest/prop_test/ENVIRONMENT_MODIFICATION.html
+    """
     new = dict(env)
     for change in changes:
         name, _, rest = change.partition("=")
-        name, (operation, _, value) = _spelt(name), rest.partition(":")
+        name, (operation, _, value) = _in_system_case(name), rest.partition(":")
         if operation in ("reset", "unset"):
             new.pop(name, None)
             new |= {name: env[name]} if operation == "reset" and name in env else {}
@@ -57,7 +60,7 @@ def _modified(env: Mapping[str, str], changes: Iterable[str]) -> dict[str, str]:
 def _of_ctest(whole: SingleTest, name: str) -> SingleTest | None:
     def single(test: Mapping[str, Any]) -> SingleTest:
         pairs = (entry.partition("=") for entry in test.get("ENVIRONMENT", ()))
-        env = {**whole.env, **{_spelt(variable): value for variable, _, value in pairs}}
+        env = {**whole.env, **{_in_system_case(variable): value for variable, _, value in pairs}}
         folder = whole.cwd / test.get("WORKING_DIRECTORY", "")
         return SingleTest(
             test["name"], test["command"], folder, _modified(env, test.get("ENVIRONMENT_MODIFICATION", ()))
@@ -74,10 +77,10 @@ def _of_ctest(whole: SingleTest, name: str) -> SingleTest | None:
 
 
 def _of_meson(whole: SingleTest, folder: Path, wine: str | None) -> list[SingleTest]:
-    """https://mesonbuild.com/IDE-integration.html#tests"""
+    """Return the tests that Meson lists for IDEs. https://mesonbuild.com/IDE-integration.html#tests"""
     found = []
     for test in json.loads((folder / "meson-info/intro-tests.json").read_bytes()):
-        env = {**whole.env, **{_spelt(name): value for name, value in test["env"].items()}}
+        env = {**whole.env, **{_in_system_case(name): value for name, value in test["env"].items()}}
         env["PATH"] = os.pathsep.join([*test.get("extra_paths", ()), env["PATH"]])
         launcher = [wine] if wine and test["cmd"][0].endswith(".exe") else []
         found.append(SingleTest(test["name"], [*launcher, *test["cmd"]], Path(test["workdir"] or folder), env))

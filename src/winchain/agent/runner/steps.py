@@ -46,7 +46,7 @@ def skipped(context: RunContext, step: Step, why: str) -> StepResult:
 
 
 class StepRun:
-    """`same_settings` says that only files have changed since the step last passed."""
+    """One run of one step. `same_settings` says that only files have changed since the step last passed."""
 
     def __init__(self, handler: Handler[Any], same_settings: bool = False) -> None:
         self._handler, self._same_settings = handler, same_settings
@@ -167,7 +167,10 @@ class StepRun:
 
 
 def _copy(source: Path, target: Path, copied: dict[Path, Path]) -> None:
-    """`copied` has the origin of each file that this step has copied so far."""
+    """Copy a file or a folder, and refuse two different files for one target.
+
+    `copied` has the origin of each copy so far.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
         shutil.copytree(

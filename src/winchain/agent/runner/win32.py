@@ -24,7 +24,7 @@ _FAIL_CRITICAL_ERRORS, _NO_FAULT_BOX, _NO_OPEN_FILE_BOX = 0x0001, 0x0002, 0x8000
 
 
 class _Limits(ctypes.Structure):
-    """JOBOBJECT_EXTENDED_LIMIT_INFORMATION"""
+    """Mirrors Windows' JOBOBJECT_EXTENDED_LIMIT_INFORMATION."""
 
     _fields_ = (
         ("times", ctypes.c_int64 * 2),
@@ -39,7 +39,7 @@ class _Limits(ctypes.Structure):
 
 
 class _Memory(ctypes.Structure):
-    """MEMORYSTATUSEX"""
+    """Mirrors Windows' MEMORYSTATUSEX."""
 
     _fields_ = (("length", wintypes.DWORD), ("load", wintypes.DWORD), ("sizes", ctypes.c_uint64 * 7))
 
@@ -87,7 +87,10 @@ def terminate(pid: int, code: int) -> None:
 
 @contextmanager
 def without_error_dialogs() -> Iterator[None]:
-    """Child processes inherit this mode. https://learn.microsoft.com/windows/win32/api/errhandlingapi/nf-errhandlingapi-seterrormode"""
+    """Turn off Windows' error dialogs for this process and its children.
+
+    https://learn.microsoft.com/windows/win32/api/errhandlingapi/nf-errhandlingapi-seterrormode
+    """
     before = _kernel.SetErrorMode(_FAIL_CRITICAL_ERRORS | _NO_FAULT_BOX | _NO_OPEN_FILE_BOX)
     try:
         yield
@@ -102,7 +105,7 @@ def memory() -> int:
 
 
 def _attach_hidden_console() -> None:
-    """AllocConsole would open a window. A program that is started without one gets a console that can be joined."""
+    """Join the console of a helper program that was started without a window. AllocConsole would open one."""
     with subprocess.Popen(
         ["cmd", "/d", "/k", "echo up"],
         creationflags=subprocess.CREATE_NO_WINDOW,
@@ -119,7 +122,10 @@ def _attach_hidden_console() -> None:
 
 @contextmanager
 def utf8_console() -> Iterator[None]:
-    """cl prints paths in the console's code page, even into a pipe. Ninja reads the headers that it names as UTF-8."""
+    """Set the console's code page to UTF-8.
+
+    cl prints paths in that code page even into a pipe, and Ninja reads them as UTF-8.
+    """
     if not _kernel.GetConsoleOutputCP():
         _attach_hidden_console()
     before = _kernel.GetConsoleOutputCP()

@@ -9,7 +9,7 @@ _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".hxx", ".i
 
 
 def any_source_embeds(inputs: Inputs) -> bool:
-    """A source is read only once, as long as its content stays the same."""
+    """Return whether any source file uses .incbin. A file is read again only when its content has changed."""
     memo = inputs.folders.work / "embedding.json"
     known, found = read_state(memo), {}
     for path, content in inputs.contents().items():

@@ -1,4 +1,4 @@
-"""A compiler cache server that belongs to one run, so that its settings and counts are this run's."""
+"""Runs a compiler cache server for one run alone, so that its settings and counts are that run's."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _FLAGS = ("CL", "_CL_", "NVCC_*_FLAGS")
 
 
 def _digest(flags: Mapping[str, str], users: str) -> str:
-    """The flags that map this run's folders give the same objects in any other folder, so they do not count."""
+    """Return a digest of the compilers' flags, without those that map this run's folders and so differ in every clone."""
     texts = {name: re.sub(r'"@[^"]*/paths.rsp"', "", value) for name, value in flags.items()}
     return hashlib.sha256(repr([sorted(texts.items()), users]).encode(errors="replace")).hexdigest()[:16]
 
@@ -36,7 +36,10 @@ def _without_credentials(said: bytes, settings: Mapping[str, str]) -> str:
 
 @contextmanager
 def server(context: RunContext, compiler_variables: Mapping[str, str], counts: dict[str, int]) -> Iterator[None]:
-    """Only the server gets the back end's settings. Compilers read `compiler_variables`, which sccache does not hash."""
+    """Run the server, which alone gets the back end's settings.
+
+    `compiler_variables` go into the cache key, as sccache ignores them.
+    """
     shell, setup = context.shell, context.plan.environment
     settings = environment.matching(os.environ, setup.cache_env)
     shell.env |= environment.matching(settings, _FOR_CLIENTS)

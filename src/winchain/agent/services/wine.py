@@ -1,4 +1,4 @@
-"""Wine on this machine, in a prefix that is winchain's own. It also runs a cross build's programs."""
+"""Sets up Wine on this machine, in a prefix of winchain's own, and runs a cross build's programs with it."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ _CANNOT = "Windows programs cannot run on this machine{}. Test them on Windows, 
 
 
 class WineDoesNotWork(Refusal):
-    """This Wine cannot start a program."""
+    """Says that this Wine cannot start a program."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class WineInPrefix:
 
 
 def on_drive(path: Path | str) -> str:
-    """A path of this machine as Windows programs see it."""
+    """Return a path of this machine as Windows programs see it."""
     return "Z:" + str(path).replace("/", "\\")
 
 
@@ -138,7 +138,7 @@ def pinned(packages: Path, c_runtime: Path | None = None) -> WineInPrefix:
 
 
 def _installed(shell: Shell, named: str | None) -> WineInPrefix | None:
-    """The machine's own. Only one that the user named can stop a build."""
+    """Return the machine's own Wine, or None. A broken one stops the build only if the user named it."""
     fix = "Set WINCHAIN_WINE to a 64-bit Wine, or to off."
     found = shutil.which(named) if named else shutil.which("wine") or shutil.which("wine64")
     if named and not found:
@@ -157,7 +157,7 @@ def _installed(shell: Shell, named: str | None) -> WineInPrefix | None:
 
 
 def activate(shell: Shell, packages: str | None, folders: Sequence[str]) -> None:
-    """For a cross build: sets @{wine}, or says why not. `folders` hold the toolchain's DLLs."""
+    """Set @{wine} for a cross build, or record why there is no Wine. `folders` hold the toolchain's DLLs."""
     named = os.environ.get("WINCHAIN_WINE")
     if named == "off":
         shell.without_wine = _CANNOT.format(", as WINCHAIN_WINE is off", "")
@@ -177,7 +177,7 @@ def activate(shell: Shell, packages: str | None, folders: Sequence[str]) -> None
 
 
 def silenced(env: dict[str, str]) -> dict[str, str]:
-    """For a step that configures: try_run would take Wine's messages for a part of its program's answer."""
+    """Return the environment with Wine's messages off, because try_run would take them for part of its program's answer."""
     return env | {"WINEDEBUG": "-all"} if env.get("WINEDEBUG") == _SETTINGS["WINEDEBUG"] else env
 
 
@@ -187,7 +187,10 @@ def version(program: Path | str, env: Mapping[str, str]) -> str:
 
 @contextmanager
 def running(shell: Shell, env: Mapping[str, str]) -> Iterator[dict[str, str]]:
-    """The environment for a cross build's step that starts programs, which also finds the DLLs that the build made."""
+    """Yield the environment for a cross build's step that starts programs.
+
+    It also finds the DLLs that the build made.
+    """
     made = dict.fromkeys(Path(library).parent for library in shell.glob("@{build}/**/*.dll"))
     with wine_server.services(Path(shell.places["wine"]), env):
         yield {**env, "WINEPATH": ";".join(filter(None, (_search_path(made), env["WINEPATH"])))}

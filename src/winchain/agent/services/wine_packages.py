@@ -39,7 +39,7 @@ _AR_START, _AR_HEADER = b"!<arch>\n", 60
 
 
 def _payload(package: Path) -> bytes:
-    """A .deb is an ar archive. https://manpages.debian.org/deb.5"""
+    """Return the tar file inside a .deb, which is an ar archive. https://manpages.debian.org/deb.5"""
     with package.open("rb") as stream:
         is_archive = stream.read(len(_AR_START)) == _AR_START
         while is_archive and (header := stream.read(_AR_HEADER)):
@@ -51,7 +51,7 @@ def _payload(package: Path) -> bytes:
 
 
 def _inside(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
-    """Links to absolute paths are for the system that the package would be installed on."""
+    """Return the member if it should be unpacked. Links to absolute paths would point into this machine's system."""
     if posixpath.normpath(member.name).startswith(_UNUSED) or (member.issym() and member.linkname.startswith("/")):
         return None
     return tarfile.data_filter(member, folder)
@@ -123,7 +123,7 @@ def _fit(root: Path) -> None:
 
 
 def program(packages: Path) -> Path:
-    """The `wine` of a folder of packages. The first call unpacks them beside that folder."""
+    """Return the program `wine` from a folder of packages. The first call unpacks them beside that folder."""
     root = packages.with_name(f"wineroot-{hashlib.sha256(bytes(packages) + _LAYOUT).hexdigest()[:8]}")
     wine = root / "bin/wine"
     with exclusive(root.with_suffix(".lock"), "", FOREVER):

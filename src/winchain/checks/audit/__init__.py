@@ -1,1 +1,1 @@
-"""What Windows binaries really import, and what made them."""
+"""Checks what Windows binaries import, and which tools made them."""

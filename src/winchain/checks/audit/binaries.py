@@ -52,7 +52,10 @@ class Binary:
 
     @property
     def compiler(self) -> str | None:
-        """A toolset's compiler and linker have one build number. Other builds come with static libraries."""
+        """Return the toolset that compiled this, if known.
+
+        Its compiler has the linker's build number; others come from static libraries.
+        """
         return f"{self.linker}.{self.linker_build}" if self.linker_build in self.compiler_builds else None
 
 
@@ -64,7 +67,7 @@ class Unreadable:
 
 
 def _exports(image: pefile.PE, address: int) -> frozenset[Symbol]:
-    """Only names and ordinals. pefile's own objects for 30,000 exports take seconds."""
+    """Return the exported names and ordinals. pefile's own objects would take seconds for 30,000 exports."""
     if not address:
         return frozenset()
     base, functions, names, _, table = struct.unpack("<5I", image.get_data(address + 16, 20))
@@ -77,7 +80,10 @@ def _exports(image: pefile.PE, address: int) -> frozenset[Symbol]:
 
 class _PeFile(pefile.PE):  # type: ignore[misc]
     def close(self) -> None:
-        """pefile's own runs a full garbage collection, whose cost grows with every binary that was read."""
+        """Do nothing.
+
+        pefile's method runs a full garbage collection, whose cost grows with every binary that was read.
+        """
 
 
 def read(file: Path, path: str, package: Package | None = None) -> Binary | Unreadable:
@@ -149,7 +155,7 @@ def _in_wheel(file: Path, shown: str) -> list[Binary | Unreadable]:
 
 
 def find(path: Path, shown: str | None = None, package: Package | None = None) -> list[Binary | Unreadable]:
-    """In a binary, a wheel or zip file, or a folder of them, such as a Python environment."""
+    """Return the binaries at a path: a binary, a wheel, a zip file, or a folder of those such as a Python environment."""
     shown = shown or path.as_posix()
     if path.is_dir():
         files = filter(Path.is_file, traversal.files(path, *SUFFIXES, ".whl"))

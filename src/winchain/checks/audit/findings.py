@@ -1,4 +1,4 @@
-"""What the audit's rules are given, and what they give."""
+"""The types that the audit's rules take and return."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from winchain.toolchain.description import Linker
 
 @dataclass(frozen=True)
 class AuditFinding:
-    """An error is something that will fail. A warning is something that may."""
+    """One finding of the audit. An error is something that will fail, and a warning is something that may."""
 
     rule: str
     severity: Literal["error", "warning", "info", "waived"]
@@ -18,7 +18,7 @@ class AuditFinding:
 
 @dataclass(frozen=True)
 class Expected:
-    """What is known about the build. An audit without a lock knows nothing."""
+    """What the lock says that a build should have used. It is empty for an audit without a lock."""
 
     components: Collection[str] = ()
     linker: Linker | None = None

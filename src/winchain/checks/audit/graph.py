@@ -1,4 +1,4 @@
-"""Which binary loads which."""
+"""Works out which binary loads which."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -45,12 +45,12 @@ class Graph:
 
     @cached_property
     def optional(self) -> set[Binary]:
-        """Plug-ins, and what only they import. A program carries on when one of them does not load."""
+        """Return the plug-ins, and what only they import. A program carries on when one of those does not load."""
         plugins = self.loaded_by(binary for binary in self.binaries if known.is_plugin(binary.path))
         return plugins - self.loaded_by(binary for binary in self.binaries if binary not in plugins)
 
     def mixtures(self, kind_of: Callable[[str], str | None]) -> Iterator[dict[str, Way]]:
-        """For each process that loads DLLs of several kinds, the shortest chain of imports that brings each kind."""
+        """Yield, for each process that loads DLLs of several kinds, the shortest chain of imports that brings each kind."""
         kinds = {name: kind_of(name.lower()) for name in {name for binary in self.binaries for name in binary.imports}}
         loads = self._loads(kinds)
         for roots in self._processes():
@@ -59,7 +59,7 @@ class Graph:
                 yield self._chains(roots, kinds, len(wanted))
 
     def _loads(self, kinds: Mapping[str, str | None]) -> dict[Binary, set[str]]:
-        """The kinds that each binary brings in, directly or not."""
+        """Return the kinds of DLL that each binary loads, directly or through others."""
         loads = {binary: {kind for name in binary.imports if (kind := kinds[name])} for binary in self.binaries}
         importers = defaultdict(list)
         for binary, edges in self.edges.items():
@@ -74,9 +74,10 @@ class Graph:
         return loads
 
     def _processes(self) -> Iterator[list[Binary]]:
-        """Each program is a process. Extension modules share Python's, with the DLLs that packages load by hand.
+        """Yield the binaries that start each process.
 
-        Python's is given for each package alone, and then for all together.
+        A program is a process of its own. Extension modules share Python's, which is yielded for each package alone,
+        and then for all packages together.
         """
         python: list[Binary] = []
         for root in (
@@ -111,6 +112,6 @@ class Graph:
 
 
 def _folders(path: str) -> Iterator[str]:
-    """Those that hold a file, the nearest first."""
+    """Yield the folders that contain a file, the nearest first."""
     while path:
         yield (path := path.rpartition("/")[0])

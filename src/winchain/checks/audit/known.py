@@ -47,7 +47,7 @@ _THIRD_PARTY = "zlib*.dll mklml.dll *openblas*.dll libblas.dll liblapack.dll lib
 
 
 def is_available(name: str) -> bool:
-    """Whether a binary may import it without shipping it."""
+    """Return whether a binary may import this DLL without shipping it."""
     api_set = name.startswith(("api-ms-", "ext-ms-"))
     return api_set or name.rpartition(".")[0] in _SYSTEM or bool(_ELSEWHERE.fullmatch(name))
 
@@ -62,7 +62,7 @@ def is_debug_runtime(name: str) -> bool:
 
 
 def c_runtime(name: str) -> str | None:
-    """Each of these has a heap of its own."""
+    """Return the C runtime that this DLL belongs to, or None. Each runtime has a heap of its own."""
     if name == "ucrtbase.dll" or name.startswith("api-ms-win-crt-"):
         return "ucrt"
     return name.removesuffix(".dll") if re.fullmatch(r"ucrtbased\.dll|msvcr(t|\d+d?)\.dll", name) else None
@@ -82,7 +82,7 @@ def comes_with(name: str, distributions: Iterable[str]) -> bool:
 
 
 def is_vendors_runtime(name: str) -> bool:
-    """Users install these apart, and packages have optional modules for them."""
+    """Return whether this is a vendor's DLL that users install separately, and that packages may use optionally."""
     return not name.startswith(("c10", "torch")) and any(_matches(name, dlls) for dlls in _DISTRIBUTIONS)
 
 
@@ -91,6 +91,6 @@ def is_plugin(path: str) -> bool:
 
 
 def is_third_party(path: str) -> bool:
-    """By its name, or by the folder that delvewheel puts such DLLs in."""
+    """Return whether a DLL is someone else's, by its name or because it lies in delvewheel's folder."""
     folder, _, name = path.lower().rpartition("/")
     return _matches(name, _THIRD_PARTY) or folder.endswith(".libs") or is_available(name) or bool(components_with(name))

@@ -1,4 +1,4 @@
-"""What a project's lock and waivers say to the audit."""
+"""Tells the audit what a project's lock expects, and what the project waives."""
 
 from collections.abc import Iterable
 

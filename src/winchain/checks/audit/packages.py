@@ -1,4 +1,4 @@
-"""The Python distribution that a binary belongs to, in a wheel or in an environment."""
+"""Finds the Python distribution that a binary belongs to, in a wheel or in an environment."""
 
 import os
 import re
@@ -25,7 +25,7 @@ class Package:
     machine: str | None = None
 
     def companions(self, dll: str) -> list[str]:
-        """The requirements that, by their names, may hold this DLL: PyQt6-Qt6 for PyQt6, shiboken6 for its DLL."""
+        """Return the requirements whose names suggest that they hold this DLL, such as PyQt6-Qt6 for PyQt6."""
         return sorted(
             require
             for require in self.requires
@@ -52,7 +52,7 @@ def of_wheel(wheel: zipfile.ZipFile, file: Path) -> Package:
 
 
 def installed_in(folder: Path) -> dict[Path, Package]:
-    """The owner of each file that pip installed below the folder."""
+    """Return the owner of each file that pip installed below the folder."""
     owners = {}
     for metadata in traversal.files(folder, ".dist-info/metadata"):
         info = metadata.parent

@@ -14,8 +14,8 @@ def _unreadable(graph: Graph, _: Expected) -> Iterator[AuditFinding]:
     return (AuditFinding("unreadable", "error", f"{file.message} {file.fix}") for file in graph.unreadable)
 
 
-def _excuse(graph: Graph, importer: Binary, name: str) -> str:
-    """Why the program may well work without this DLL."""
+def _why_optional(graph: Graph, importer: Binary, name: str) -> str:
+    """Return why the program may work without this DLL, or nothing."""
     if name in importer.delayed:
         return "It is loaded only when it is first called."
     if importer in graph.optional:
@@ -40,7 +40,7 @@ def _dll_missing(graph: Graph, expected: Expected) -> Iterator[AuditFinding]:
     for binary, edges in graph.edges.items():
         for name in (name for name, target in edges.items() if not target and not known.is_available(name.lower())):
             if not (binary.package and known.comes_with(name.lower(), binary.package.requires)):
-                key = (name.lower(), _excuse(graph, binary, name), name in binary.delayed, bool(binary.package))
+                key = (name.lower(), _why_optional(graph, binary, name), name in binary.delayed, bool(binary.package))
                 needers[key].append(binary.path)
     for (name, excuse, delayed, in_wheel), paths in needers.items():
         who = paths[0] + (f" and {len(paths) - 1} more" if paths[1:] else "")
@@ -58,7 +58,7 @@ def _dll_missing(graph: Graph, expected: Expected) -> Iterator[AuditFinding]:
 
 
 def _is_bound(graph: Graph, importer: Binary, target: Binary) -> bool:
-    """Whether the importer has to load this very file. An unrelated package's DLL may never meet it."""
+    """Return whether the importer has to load this very file. It may never meet a DLL of an unrelated package."""
     ours, theirs = importer.package, target.package
     related = not ours or not theirs or ours == theirs or theirs.name in ours.requires
     return related and importer not in graph.optional
@@ -136,7 +136,10 @@ RULES = {
 
 
 def judge(binaries: Sequence[Binary | Unreadable], expected: Expected, waivers: Iterable[str]) -> list[AuditFinding]:
-    """A waiver is a rule, or `rule:text` for those of its findings that mention the text."""
+    """Return the findings of all rules.
+
+    A waiver is a rule's name, or `rule:text` for its findings that mention the text.
+    """
     graph, waived = Graph(binaries), [waiver.lower().partition(":") for waiver in waivers]
 
     def after_waivers(it: AuditFinding) -> AuditFinding:

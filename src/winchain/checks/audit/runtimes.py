@@ -48,7 +48,10 @@ def _needs_new_mutex(binary: Binary) -> bool:
 
 
 def vc_runtime_old(graph: Graph, _: Expected) -> Iterator[AuditFinding]:
-    """Windows loads one DLL of each name, so the first package to load its msvcp140.dll decides for all."""
+    """Yield findings for an old msvcp140.dll.
+
+    Windows loads one DLL of each name, so the first package to load it decides for all.
+    """
     for old in (
         binary for binary in graph.binaries if binary.name == "msvcp140.dll" and not within(binary.linker, _NEW_MUTEX)
     ):

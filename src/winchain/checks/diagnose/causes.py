@@ -1,4 +1,4 @@
-"""The files in topics/: what each cause means, and what to do about it. CONTRIBUTING.md describes their format."""
+"""Reads the files in topics/, which say what each cause means and what to do. CONTRIBUTING.md describes their format."""
 
 import re
 import tomllib
@@ -18,7 +18,7 @@ class Advice:
     sure: bool | None = None  # whether the error then has one explanation, if the row's own answer does not hold
 
     def given(self, seen: re.Match[str]) -> str:
-        """$1 is the pattern's first group, and $l the same in lower case."""
+        """Return the advice with $1 replaced by the pattern's first group, and $l by the same in lower case."""
         groups = seen.groups("")
         return re.sub(
             r"\$([\dl])", lambda mark: groups[0].lower() if mark[1] == "l" else groups[int(mark[1]) - 1], self.say

@@ -1,4 +1,4 @@
-"""From a log's first error to its cause, and the fix that applies to it."""
+"""Finds the cause of a log's first error, and the fix that applies to it."""
 
 import re
 from dataclasses import dataclass, replace
@@ -30,7 +30,10 @@ class Finding:
 
 
 def _end_of_message(spot: Spot) -> int:
-    """CMake's message is a block, which may hold a compiler's. Any other ends where the next error begins."""
+    """Return the line where an error's message ends.
+
+    CMake's is a block that may hold a compiler's; any other ends at the next error.
+    """
     lines = spot.passage.lines
     is_block = "CMake Error" in lines[spot.index] or is_wrapper(lines[spot.index :])
     for index in range(spot.index + 1, len(lines)):
@@ -47,7 +50,10 @@ def _around(spot: Spot) -> str:
 
 
 def deciding(spot: Spot) -> tuple[Hit, bool] | None:
-    """And whether it is sure. Only the error's own message can make it so."""
+    """Return the row that names the cause, and whether it is certain.
+
+    Only the error's own message can make it certain.
+    """
     passage, end = spot.passage, _end_of_message(spot)
     hits = [hit for hit in passage.by_text if spot.index <= hit.index < max(end, spot.index + FOLLOWING + 1)]
     hits += passage.by_pattern(spot.index, spot.error.line, _around(spot))

@@ -31,7 +31,10 @@ class FirstError:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Most excerpts never need their place or the text above them, so those are made on demand."""
+    """A part of a log.
+
+    Its line numbers and the text above it are computed on demand, as most excerpts never need them.
+    """
 
     passage: Passage
     first_number: Callable[[], int]
@@ -55,15 +58,18 @@ def _spot(excerpt: Excerpt, index: int) -> Spot:
 
 
 def _first(says: Callable[[str], bool], excerpt: Excerpt, end: int, count: int) -> Spot | None:
-    """The first line that `says` it, of the `count` lines before `end`."""
+    """Return the first of the `count` lines before `end` for which `says` is true, and after which the build stopped."""
     lines = excerpt.passage.lines
     indexes = range(max(excerpt.rows.start, end - count), end)
-    return next((_spot(excerpt, at) for at in indexes if says(lines[at]) and not progress.went_on(lines[at:])), None)
+    return next((_spot(excerpt, at) for at in indexes if says(lines[at]) and not progress.carried_on(lines[at:])), None)
 
 
 class Candidates:
-    """From the best to the worst: a line that is marked as an error or is in the table, a failure just above a
-    wrapper, a failure among the last lines, a wrapper, and a summary among the last lines."""
+    """The lines that may be the first error.
+
+    From the best kind to the worst, they are: a line that is marked as an error or is in the table, a failure just
+    above a wrapper's message, a failure among the last lines, a wrapper's message, and a summary among the last lines.
+    """
 
     def __init__(self) -> None:
         self.marked: Spot | None = None
@@ -77,7 +83,7 @@ class Candidates:
         for index in excerpt.rows:
             mark = ERROR.search(lines[index])
             is_error = mark and not WARNING.search(lines[index][: mark.end()])
-            if not (is_error or index in known) or progress.went_on(lines[index:]):
+            if not (is_error or index in known) or progress.carried_on(lines[index:]):
                 continue
             if not is_wrapper(lines[index:]):
                 self.marked = _spot(excerpt, index)
@@ -91,9 +97,9 @@ class Candidates:
         self.marked = self.passed_on = self.wrapper = None
 
     def best(self, end: Excerpt) -> Spot | None:
-        """`end` has the log's last lines."""
+        """Return the best candidate, or None if the build succeeded. `end` holds the log's last lines."""
         lines, count = end.passage.lines, end.rows.stop
-        if progress.ends_well(lines):
+        if progress.ends_with_success(lines):
             return None
         has_failed = any(map(progress.BUILD_FAILED.search, lines[end.rows.start :]))
         return (

@@ -1,4 +1,4 @@
-"""What a line of a log is: noise, a warning, an error, a report of another program's error, or a command."""
+"""Classifies a line of a log as noise, a warning, an error, a report of another program's error, or a command."""
 
 import re
 from collections.abc import Sequence
@@ -112,7 +112,7 @@ def clean(raw: bytes) -> str:
 
 
 def plain(text: str) -> str:
-    """With one kind of quotation mark and of colon, and in English where cmd.exe says that it has no such command."""
+    """Return the text with one kind of quotation mark and colon, and with cmd.exe's "not recognized" in English."""
     return _NO_COMMAND.sub("is not recognized as", text.translate(_PUNCTUATION))
 
 
@@ -121,7 +121,10 @@ def squeeze(text: str) -> str:
 
 
 def codes_in(line: str) -> list[int]:
-    """Windows' error and status codes, however they are written. An HRESULT gives the error that it wraps."""
+    """Return Windows' error and status codes in a line, however they are written.
+
+    An HRESULT gives the error that it wraps.
+    """
     statuses = (int(text, 0) & 0xFFFFFFFF for text in _STATUS.findall(line))
     unwrapped = [status & 0xFFFF if status >> 16 == 0x8007 else status for status in statuses]
     numbers = [] if _ERRNO.search(line) else _SYSTEM_ERROR.findall(line)
@@ -129,7 +132,10 @@ def codes_in(line: str) -> list[int]:
 
 
 def page_of(error: str) -> str | None:
-    """The vendor's own explanation of its code. Microsoft's pages have no one form of address."""
+    """Return the address of the vendor's explanation of an error code.
+
+    Microsoft's pages follow no pattern, so it is a search.
+    """
     microsofts = re.search(r"\b(?:C|D|U|LNK|MSB|RC|CVT)\d{4}\b", error)
     rusts = re.search(r"error\[(E\d{4})\]", error)
     if microsofts:
@@ -153,7 +159,10 @@ def _weigh(line: str) -> Literal["failure", "summary"] | None:
 
 
 def says_failure(line: str) -> bool:
-    """Weaker than ERROR, so it is asked only where a log is known to fail."""
+    """Return whether a line sounds like a failure.
+
+    This is weaker than ERROR, so use it only on a log that is known to fail.
+    """
     return _weigh(line) == "failure"
 
 
@@ -162,13 +171,16 @@ def sums_up_failure(line: str) -> bool:
 
 
 def is_wrapper(lines: Sequence[str]) -> bool:
-    """Whether the first line only passes on a failure, or is from a generator that scikit-build merely tried."""
+    """Return whether the first line only passes on a failure, or is from a generator that scikit-build merely tried."""
     was_a_try = "CMake Error" in lines[0] and any("generator - failure" in line for line in lines[:30])
     return was_a_try or bool(WRAPPER.search(lines[0]))
 
 
 def with_message(lines: Sequence[str]) -> str:
-    """The first line. If that gives only the place or the step, as with CMake, Rust and uv, the message is added."""
+    """Return the first line.
+
+    If that gives only the place or the step, as with CMake, Rust and uv, add the message below it.
+    """
     first, below = lines[0].rstrip(), [line.strip() for line in lines[1:12]]
     reasons = list(takewhile(lambda line: line.startswith("Caused by: "), below))
     if reasons:
@@ -187,7 +199,7 @@ def with_message(lines: Sequence[str]) -> str:
 
 
 def command_of(error: str, before: Sequence[str]) -> str | None:
-    """The command that printed an error. `before` are the lines above the error."""
+    """Return the command that printed an error. `before` are the lines above the error."""
     lines = [line.strip() for line in before if line.strip()]
     source = _SOURCE.search(error)
     same_step = True

@@ -26,7 +26,7 @@ class NotText(Refused):
 
 
 def _blocks(stream: IO[bytes] | BufferedIOBase, name: str, encoding: str | None) -> Iterator[bytes]:
-    """As UTF-8. A byte order mark comes before `encoding`, as it does in a browser."""
+    """Yield the log in blocks of UTF-8. A byte order mark overrides `encoding`, as it does in a browser."""
     try:
         "".encode(label := encoding or "utf-8")  # refuses codecs that are not for text
         usual = webencodings.Encoding(label, codecs.lookup(label))
@@ -48,14 +48,14 @@ def of_stream(stream: IO[bytes] | BufferedIOBase, name: str, encoding: str | Non
     return scan(_blocks(stream, name, encoding))
 
 
-def _telling(found: Diagnosis) -> tuple[bool, bool, bool, bool]:
+def _usefulness(found: Diagnosis) -> tuple[bool, bool, bool, bool]:
     line = found.first_error.line if found.first_error else ""
     is_error = bool(ERROR.search(line))
     return bool(found.findings), is_error and not WRAPPER.search(line), is_error, bool(line)
 
 
 def _of_zip(path: Path, encoding: str | None) -> Diagnosis:
-    """The diagnosis of the file that tells the most. Files that are not text are passed over."""
+    """Return the most telling diagnosis of an archive's files. Files that are not text are skipped."""
     found = []
     with zipfile.ZipFile(path) as archive:
         for member in (entry for entry in archive.infolist() if entry.file_size):
@@ -68,7 +68,7 @@ def _of_zip(path: Path, encoding: str | None) -> Diagnosis:
         raise Refused(
             f"{path} holds no plain text file.", "For UTF-16 without a byte order mark, pass --encoding utf-16-le."
         )
-    return max(found, key=_telling)
+    return max(found, key=_usefulness)
 
 
 def of_file(path: Path, encoding: str | None) -> Diagnosis:

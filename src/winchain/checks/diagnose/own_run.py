@@ -1,4 +1,4 @@
-"""What winchain can add to a diagnosis after a run of its own, because it has the toolchain and the source."""
+"""Adds to the diagnosis of one of winchain's own runs, for which it has the toolchain and the source."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""How a log shows that a build went on, or succeeded. What it went on from is no cause."""
+"""Recognises that a build carried on after an error, or succeeded. Such an error is not the cause of a failure."""
 
 import re
 from collections.abc import Sequence
@@ -43,13 +43,13 @@ _PATIENCE = 40  # lines
 
 
 def _was_a_probe(lines: Sequence[str]) -> bool:
-    """A script answers the error with a warning of its own, and only later fails."""
+    """Return whether a script answered this error with a warning of its own, and so expected it."""
     below = takewhile(lambda line: not (ERROR.search(line) or sums_up_failure(line)), lines[1 : _PATIENCE + 1])
     return bool(_PROBE.match("\n".join(below)))
 
 
-def went_on(lines: Sequence[str]) -> bool:
-    """From the first of these lines: new work begins, or much else is said, before any word of failure."""
+def carried_on(lines: Sequence[str]) -> bool:
+    """Return whether the build carried on after the first line: new work begins, or much output follows, before any failure."""
     if _FATAL.search(lines[0]):
         return _was_a_probe(lines)
     for index, line in enumerate(lines[1 : _PATIENCE + 1], 1):
@@ -60,6 +60,6 @@ def went_on(lines: Sequence[str]) -> bool:
     return len(lines) > _PATIENCE and not ERROR.search(lines[0])
 
 
-def ends_well(lines: Sequence[str]) -> bool:
-    """Ninja says nothing after its last step."""
+def ends_with_success(lines: Sequence[str]) -> bool:
+    """Return whether the log ends with Ninja's last step, after which a good build prints nothing."""
     return bool(_LAST_STEP.match(lines[-1]))

@@ -48,7 +48,10 @@ class _Window:
 
 
 def anchors() -> list[str]:
-    """A text that was wrapped once still has one whole half. A short one follows one of the error marks."""
+    """Return the texts to search a log for.
+
+    They include each half of a row's text, since a line may be wrapped once.
+    """
     texts = [*NO_COMMAND, *(text for row in rows() if not row.common for text in row.text)]
     halves = (
         half.strip() for text in texts if len(text) >= 12 for half in (text[: len(text) // 2], text[len(text) // 2 :])
@@ -76,7 +79,7 @@ class _Scan:
         self._places = _automaton(re2.escape(anchor).replace(b"\\'", b"['\"]") for anchor in wanted)
 
     def block(self, window: _Window) -> int:
-        """Returns where the log that counts ends, so far."""
+        """Search one block, and return the offset at which the relevant part of the log ends so far."""
         data, at = window.data, max(window.start, self._floor - window.bytes_before)
         while (ending := self._endings.search(data, at, window.end + 200)) and ending.start() < window.end:
             line_start, line_end = (
@@ -94,7 +97,7 @@ class _Scan:
         return len(data)
 
     def _search(self, window: _Window, at: int, end: int, limit: int) -> None:
-        """Looks at the anchors that start from `at` to `end`. Nothing from `limit` on is read."""
+        """Examine the anchors that start between `at` and `end`, without reading past `limit`."""
         while not self.candidates.marked and at < end:
             match = self._places.search(window.data, at, min(limit, end + 200))
             if not match or match.start() >= end:
@@ -106,7 +109,7 @@ class _Scan:
                 self._use([other for other in self._anchors if other != match[0].replace(b'"', b"'")])
 
     def excerpt(self, window: _Window, first: int, last: int, limit: int) -> Excerpt:
-        """The error may be in the lines from `first` to `last`."""
+        """Return the excerpt for an error that may lie between the offsets `first` and `last`."""
         data, floor = window.data, max(0, self._floor - window.bytes_before)
         begin = floor if first <= floor else data.find(b"\n", first, first + REACH) + 1 or first
         above = cache(lambda: clean(data[max(0, begin - CONTEXT) : begin]))

@@ -56,7 +56,7 @@ def _by_text() -> dict[str, list[Row]]:
 
 @cache
 def _finder() -> tuple[re2.Set, list[str]]:
-    """Tells in one pass which of the texts are present."""
+    """Return a matcher that tells in one pass which of the rows' texts are present, and those texts."""
     finder = re2.Set.SearchSet()
     for text in _by_text():
         finder.Add(re2.escape(text))
@@ -83,14 +83,14 @@ class Passage:
         return self.above + self.between(0, index)
 
     def _line_with(self, first: int, last: int) -> tuple[int, str]:
-        """Joined again, if it was wrapped."""
+        """Return the number and text of the line that holds these offsets, joined again if it was wrapped."""
         index, end = bisect_right(self._starts, first) - 1, bisect_right(self._starts, last - 1)
         is_wrapped = index and self.lines[index - 1].rstrip().endswith("error:")
         return index, "".join(line.rstrip("\r") for line in self.lines[index - bool(is_wrapped) : end])
 
     @cached_property
     def by_text(self) -> list[Hit]:
-        """In the order of the lines. A warning is never a hit."""
+        """Return the rows whose texts occur here, in the order of the lines. A warning is never a hit."""
         finder, texts = _finder()
         present = (texts[number] for number in finder.Match(self.text) or ())
         places = sorted((match.start(), text) for text in present for match in re.finditer(re.escape(text), self.text))
@@ -111,7 +111,7 @@ class Passage:
         return hits
 
     def by_pattern(self, index: int, shown: str, around: str) -> Iterator[Hit]:
-        """For the error that starts at that line."""
+        """Yield the rows whose patterns or codes match the error that starts at that line."""
         error = plain(shown)
         codes = codes_in(error)
         for row in rows():

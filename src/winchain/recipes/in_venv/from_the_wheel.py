@@ -1,4 +1,4 @@
-"""A pytest plug-in. pytest puts folders of the source on sys.path, whose modules must not pass for the wheel's.
+"""A pytest plug-in that imports the wheel's modules, although pytest puts folders of the source first on sys.path.
 
 It runs in a project's test environment, under any Python from 3.9.
 """
@@ -11,7 +11,7 @@ from importlib import machinery, metadata
 
 
 def _installed() -> dict[str, str]:
-    """The top-level modules of what was installed from a file, each with the folder that it is in."""
+    """Return the top-level modules of what was installed from a file, each with the folder that it is in."""
     found = {}
     for package in metadata.distributions():
         if package.read_text("direct_url.json"):
@@ -31,5 +31,5 @@ class _Finder:
 
 
 def pytest_addoption() -> None:
-    """The first hook that pytest calls, before it reads a conftest.py."""
+    """Install the finder. This is the first hook that pytest calls, before it reads a conftest.py."""
     sys.meta_path.insert(0, _Finder())

@@ -1,4 +1,4 @@
-"""A pytest plug-in. winchain counts tests from the JUnit file, which a project can turn off with `-p no:junitxml`.
+"""A pytest plug-in that writes the JUnit file, by which winchain counts tests, even in a project with `-p no:junitxml`.
 
 It runs in a project's test environment, under any Python from 3.9.
 """
@@ -8,6 +8,6 @@ from _pytest import junitxml
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """`-p junitxml` is no way: pytest would add that plug-in's options twice, and stop."""
+    """Set up the blocked plug-in by hand. With `-p junitxml`, pytest would add its options twice, and stop."""
     if config.pluginmanager.is_blocked("junitxml"):
         junitxml.pytest_configure(config)

@@ -17,7 +17,7 @@ _CAPABILITIES = "3.5 3.7 5.0 5.2 5.3 6.0 6.1 6.2 7.0 7.2 7.5 8.0 8.6 8.7 8.8 8.9
 
 
 def script(name: str) -> dict[str, str]:
-    """A file of scripts/, for Work.files."""
+    """Return a file of scripts/ in the form that Work.files takes."""
     return {name: (Path(__file__).with_name("scripts") / name).read_text("utf-8")}
 
 
@@ -34,7 +34,10 @@ def checks(gigabytes: int, longest_source: int, build_folder: str = "@{build}", 
 
 
 def onednn_fault(build: Build[object], folder: str) -> list[Check]:
-    """The lock's rule goes by the project's stated version. This goes by the oneDNN that is really there."""
+    """Return the check for a oneDNN that crashes MSVC 14.27.
+
+    Unlike the lock's rule, it reads the version that is really there.
+    """
     compiler = build.provided.cxx
     if (
         not compiler
@@ -47,7 +50,7 @@ def onednn_fault(build: Build[object], folder: str) -> list[Check]:
 
 
 def old_submodules(build: Build[object]) -> dict[str, str]:
-    """CMake 4 refuses projects that ask for less than 3.5, as some of their submodules do."""
+    """Return the define with which CMake 4 accepts submodules that ask for a CMake before 3.5."""
     return {"CMAKE_POLICY_VERSION_MINIMUM": "3.5"} if within(build.versions.get("cmake", "4"), ">=4") else {}
 
 
@@ -56,7 +59,7 @@ def capability(architecture: str) -> str:
 
 
 def cuda_architectures(build: Build[object], chosen: Sequence[str], usual: Sequence[str]) -> Sequence[str]:
-    """Always a list, because a container has no GPU to detect. The lock checks it against the CUDA version."""
+    """Return the GPU architectures to build for. They are always listed, because a container has no GPU to detect."""
     if not build.provided.cuda:
         if chosen:
             build.need("cuda", because="cuda-arch")
@@ -70,5 +73,5 @@ def cuda_architectures(build: Build[object], chosen: Sequence[str], usual: Seque
 
 
 def is_on(value: object) -> bool:
-    """As CMake's if() reads a constant."""
+    """Return whether CMake's if() reads this constant as true."""
     return not re.fullmatch("|0|OFF|NO|FALSE|N|IGNORE|NONE|(.*-)?NOTFOUND", str(value).upper())

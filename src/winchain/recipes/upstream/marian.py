@@ -54,7 +54,10 @@ def _gpu(build: Build[MarianOptions]) -> dict[str, str | bool]:
 
 
 def _vcpkg(ports: list[str]) -> list[Step]:
-    """vcpkg writes into its own folder, so each project gets a copy."""
+    """Return the steps that install ports.
+
+    Each project gets a copy of vcpkg, because that writes into its own folder.
+    """
     everything = dict.fromkeys(["@{vcpkg}/*", "@{vcpkg}/.vcpkg-root"], _VCPKG)
     triplets = [f"-DVCPKG_TARGET_TRIPLET={_TRIPLET}", "-DVCPKG_HOST_TRIPLET=x64-windows"]
     install = [f"{_VCPKG}/vcpkg", "install", f"--overlay-triplets={vcpkg_triplets.FOLDER}", "--triplet", _TRIPLET]
@@ -78,7 +81,10 @@ def _vcpkg(ports: list[str]) -> list[Step]:
 
 
 def _server(build: Build[MarianOptions]) -> tuple[dict[str, str | bool], list[Step], list[Check]]:
-    """Boost and OpenSSL: the user's folders or locked archives, or else the user's vcpkg, or else the toolchain's."""
+    """Return the defines, steps and checks for Boost and OpenSSL.
+
+    They come from the user's folders or locked archives, or else the user's vcpkg, or else the toolchain's.
+    """
     options = build.options
     boost = options.boost_root or ("@{boost}" if "boost" in build.versions else None)
     openssl = options.openssl_root or ("@{openssl}" if "openssl" in build.versions else None)

@@ -30,7 +30,7 @@ class OneDnnOptions(cmake.CMakeOptions):
 
 
 def _runtimes(build: Build[OneDnnOptions]) -> dict[str, str]:
-    """Refuses runtimes that cannot go together, and returns the environment that they need."""
+    """Refuse runtimes that cannot go together, and return the variables that the chosen ones need."""
     cpu, gpu = build.options.cpu_runtime, build.options.gpu_runtime
     if cpu == gpu == "NONE" or (cpu == "SYCL" and gpu != "SYCL"):
         raise build.refuse(f"oneDNN cannot have the runtimes {cpu} and {gpu}.", "Change one of them.", "gpu-runtime")
@@ -46,7 +46,7 @@ def _runtimes(build: Build[OneDnnOptions]) -> dict[str, str]:
 
 
 def _plain_paths(options: OneDnnOptions) -> list[Check]:
-    """The rule that embeds the GPU kernels quotes its paths twice, so a space in one becomes a backslash and a space."""
+    """Return checks against spaces in paths, which the rule that embeds the GPU kernels garbles by quoting them twice."""
     fix = "oneDNN cannot generate its GPU kernels there. Move the source, or set WINCHAIN_WORK, to a path without one."
     folders = () if options.gpu_runtime == "NONE" else ("@{source}", "@{build}")
     return [Check("no-space", folder, fix, only_with="@{source}/cmake/gen_gpu_kernel.cmake") for folder in folders]

@@ -71,7 +71,7 @@ def _own(build: Build[PaddleOptions]) -> dict[str, str | bool]:
 
 
 def _onnx(build: Build[PaddleOptions]) -> list[Step]:
-    """cmake/external/NAME.cmake downloads these two unless it finds them here, with the MD5 that it wants."""
+    """Return the steps that put the locked ONNX archives where Paddle looks for them, so that it downloads none."""
     steps = []
     for name in (name for name in _ONNX if name in build.pins):
         settings = build.machines.settings[name]

@@ -1,4 +1,4 @@
-"""What Paddle's top CMakeLists.txt refuses or overrides on Windows, known before it runs."""
+"""Knows beforehand which settings Paddle's top CMakeLists.txt refuses or overrides on Windows."""
 
 from collections.abc import Iterator, Mapping
 
@@ -34,7 +34,7 @@ def switched_on(defines: Mapping[str, str]) -> set[str]:
 def conflicts(
     defines: Mapping[str, str], versions: Mapping[str, str], release: str | None
 ) -> Iterator[tuple[str, str]]:
-    """Causes, and their ways out."""
+    """Yield each conflict among these settings, as its cause and its way out."""
     on = switched_on(defines)
     python = next((least for releases, least in _PYTHONS.items() if release and within(release, releases)), "3.10")
     for name, least in {"cmake": "3.18", "python": python}.items():

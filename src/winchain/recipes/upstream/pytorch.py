@@ -28,7 +28,7 @@ def _once(name: str, argv: list[str]) -> Step:
 
 
 def _prerequisites(build: Build[PyTorchOptions]) -> list[Step]:
-    """Quick checks first, then what PyTorch's build expects to find."""
+    """Return the steps before configuring: quick checks first, then the packages and libraries that the build expects."""
     steps = [_once(f"ocloc-{name}", ["ocloc", "ids", name]) for name in dict.fromkeys(build.options.xpu_arch)]
     tools = [name for name in ("cmake", "ninja") if name not in build.versions]
     tests = REQUIREMENTS_FOR_TESTS if build.options.kind == "editable" else ()
@@ -41,7 +41,10 @@ def _prerequisites(build: Build[PyTorchOptions]) -> list[Step]:
 
 
 def _python_package(build: Build[PyTorchOptions], cache: dict[str, str]) -> Step:
-    """setup.py builds in the folder as it finds it. scikit-build-core configures again, and so gets the variables too."""
+    """Return the step that calls PyTorch's back end.
+
+    setup.py builds in the folder as it is; scikit-build-core configures again, and so gets the variables too.
+    """
     python, editable = venv.python(venv.OWN), build.options.kind == "editable"
     flag = "--config-settings" if editable else "--config-setting"
     direct = {name: value for name, value in cache.items() if name not in _SET_BY_BACK_ENDS}
@@ -64,12 +67,15 @@ def _python_package(build: Build[PyTorchOptions], cache: dict[str, str]) -> Step
 
 
 def _bundling(build: Build[PyTorchOptions]) -> Bundling:
-    """An XPU build takes Intel's DLLs from Intel's wheels."""
+    """Return which libraries to bundle. An XPU build bundles none, as it takes Intel's DLLs from Intel's wheels."""
     return "none" if device(build) == "xpu" else "all"
 
 
 def _building(build: Build[PyTorchOptions], cache: dict[str, str]) -> list[Step]:
-    """winchain calls CMake itself, because setup.py hands it only some variables."""
+    """Return the steps that configure and build.
+
+    winchain calls CMake itself, because setup.py hands it only some variables.
+    """
     options, flags = build.options, [f"-D{name}={value}" for name, value in cache.items()]
     configure = _once("configure", ["cmake", "-S", "@{source}", "-B", _TREE, *flags])
     configure = replace(configure, makes=[f"{_TREE}/build.ninja"], timeout=options.timeout, action=Configure(_TREE))
@@ -108,7 +114,7 @@ def _tests(build: Build[PyTorchOptions], blas: str) -> list[Step]:
 
 
 def _path(build: Build[PyTorchOptions]) -> list[str]:
-    """Programs in the build folder need these DLLs."""
+    """Return the folders of the tools and DLLs that programs in the build folder need."""
     folders = ["@{build}/build-env/@{scripts}"]
     if "libuv" in build.versions:
         folders.append(f"{LIBUV}/bin")

@@ -1,4 +1,4 @@
-"""What makes a PyTorch build usable on another machine: its version, its requirements and its DLLs.
+"""Makes a PyTorch build usable on another machine, by giving it its version, its requirements and its DLLs.
 
 After .ci/pytorch/windows/ and cmake/PostBuildSteps.cmake in pytorch/pytorch.
 """
@@ -47,14 +47,20 @@ _WITH_MATH_CONSTANTS = """\
 
 
 def runtime(build: Build[PyTorchOptions]) -> list[str]:
-    """An XPU wheel takes Intel's DLLs from Intel's wheels. PTI counts its versions apart from oneAPI's."""
+    """Return the wheels from which an XPU build takes Intel's DLLs.
+
+    PTI has no version, as it is numbered apart from oneAPI.
+    """
     if device(build) != "xpu":
         return []
     return [*(f"{name}=={series(build.versions['oneapi'])}.*" for name in _XPU_RUNTIME.split()), "intel-pti"]
 
 
 def variables(build: Build[PyTorchOptions]) -> dict[str, str]:
-    """Without these, tools/generate_torch_version.py calls a release 2.14.1a0+git..."""
+    """Return the variables that set the wheel's version and requirements.
+
+    Without them, a release would be 2.14.1a0+git...
+    """
     gpu, found = device(build), {}
     if build.release:
         local = f"cu{series(build.versions['cuda']).replace('.', '')}" if gpu == "cuda" else gpu or "cpu"
@@ -63,7 +69,10 @@ def variables(build: Build[PyTorchOptions]) -> dict[str, str]:
 
 
 def _dlls(build: Build[PyTorchOptions]) -> list[str]:
-    """PyTorch bundles CUPTI and cuDNN only from where NVIDIA's installer puts them, and nothing into libtorch."""
+    """Return the DLLs to install.
+
+    PyTorch finds CUPTI and cuDNN only where NVIDIA's installer puts them, and adds none to libtorch.
+    """
     found = [f"{LIBUV}/bin/uv.dll"] if "libuv" in build.versions else []
     if "mkl" in build.versions and device(build) != "xpu":
         found.append("@{mkl}/Library/bin/libiomp5md.dll")
@@ -77,7 +86,7 @@ def _dlls(build: Build[PyTorchOptions]) -> list[str]:
 
 
 def files(build: Build[PyTorchOptions], env: dict[str, str]) -> dict[str, str]:
-    """cmake/Dependencies.cmake only warns when it turns one of these features off. `env` says which were asked for."""
+    """Return the CMake file that fails if a feature which `env` asks for is off. PyTorch itself would only warn."""
     features = {name: f"USE_{name}" for name in ("CUDA", "CUDNN", "MAGMA", "XPU") if is_on(env.get(f"USE_{name}", ""))}
     features |= {name: condition for name, condition in _BLAS.items() if env.get("BLAS") == name}
     patterns = " ".join(f"[==[{pattern}]==]" for pattern in _dlls(build))

@@ -51,7 +51,7 @@ def device(build: Build[PyTorchOptions]) -> Literal["cuda", "xpu"] | None:
 
 
 def cpp_tests(build: Build[PyTorchOptions]) -> tuple[str, ...]:
-    """The programs in c10/cuda/test and c10/xpu/test do not end in _test."""
+    """Return patterns for the C++ test programs. Those in c10/cuda/test and c10/xpu/test do not end in _test."""
     if build.options.cpp_tests is not None:
         return build.options.cpp_tests
     gpu = device(build)
@@ -81,7 +81,10 @@ def _xpu(build: Build[PyTorchOptions]) -> dict[str, str]:
 
 
 def unfit_magma(build: Build[PyTorchOptions]) -> str | None:
-    """PyTorch's own archives of MAGMA are named for their CUDA and their C runtime: magma_2.5.4_cuda126_release.7z."""
+    """Return a note if the locked MAGMA is for another CUDA or C runtime.
+
+    Its name tells: magma_2.5.4_cuda126_release.7z.
+    """
     if not {"magma", "cuda"} <= set(build.versions):
         return None
     name = build.pins["magma"].files[0].filename
@@ -129,7 +132,7 @@ def _blas(build: Build[PyTorchOptions]) -> dict[str, str]:
 
 
 def variables(build: Build[PyTorchOptions]) -> dict[str, str]:
-    """PyTorch hands these from the environment to CMake."""
+    """Return the variables that PyTorch passes from the environment to CMake."""
     options, gpu = build.options, device(build)
     # https://github.com/pytorch/pytorch/issues/134989
     flags = " ".join(("/FORCE:MULTIPLE", *options.linker_flags) if gpu == "xpu" else options.linker_flags)

@@ -60,7 +60,7 @@ _TOO_OLD = "The recipe serves PyTorch 2.4 and later. Check out a later release."
 
 
 def checks(cache: Mapping[str, str]) -> list[Check]:
-    """An empty submodule that the build may not read is only named."""
+    """Return the checks of the tree. An empty submodule that the build may not read only gets a warning."""
     read = [
         *_ALWAYS_READ,
         *(name for switch, names in _BY_SWITCH.items() if is_on(cache.get(switch, "1")) for name in names),

@@ -21,6 +21,9 @@ _FEATURE = """\
 
 
 def files(features: Mapping[str, str], commands: str = "") -> dict[str, str]:
-    """`features` maps names to CMake conditions that hold when they are on. `commands` run at the same point."""
+    """Return the file with the checks.
+
+    `features` maps names to CMake conditions that hold when they are on, and `commands` run after them.
+    """
     checks = "".join(_FEATURE.format(name=name, condition=condition) for name, condition in features.items())
     return {FILE: _FRAME.format(checks + commands)}

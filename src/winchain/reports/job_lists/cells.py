@@ -33,7 +33,7 @@ class Cell:
 
     @property
     def image(self) -> str | None:
-        """Equal for cells that share an image."""
+        """Return a key that is equal for cells which share an image, or None if the cell has no image."""
         return digest(self.selection.pins) if targets.has_image(self.selection) else None
 
     @property
@@ -45,19 +45,19 @@ class Cell:
 
     @property
     def is_large(self) -> bool:
-        """Whether it is beyond a hosted runner, which has 14 GB of disk for certain and ends a job after six hours."""
+        """Return whether the cell is too large for a hosted runner, which guarantees 14 GB of disk and ends a job after six hours."""
         return self.selection.project.recipe in ("pytorch", "paddle")
 
     @property
     def needs(self) -> list[str]:
-        """The labels that a machine must have, besides its system."""
+        """Return the labels that a machine must have, besides its system."""
         wanted = self.selection.toolchain
         implied = {"arm64": wanted.arch == "arm64", "gpu": wanted.container.gpu}
         return list(dict.fromkeys([*(label for label in implied if implied[label]), *self.selection.project.runs_on]))
 
     @property
     def needs_provision(self) -> bool:
-        """Whether it builds on bare metal, with a component that only an installer brings."""
+        """Return whether the cell builds on bare metal, with a component that only an installer brings."""
         wanted = self.selection.toolchain
         installs = toolchain.installs(self.selection.pins, toolchain.machines(wanted, toolchain.platforms(wanted)[0]))
         return not self.image and any(install.kind == "installer" for install in installs)
@@ -105,7 +105,7 @@ def _changed(workspace: Workspace, name: str, cells: list[Selection], since: str
 
 
 def _covering(cells: Sequence[Selection]) -> list[Selection]:
-    """Greedily, the cells that hold every pair of versions that any cell holds."""
+    """Return a few cells that together hold every pair of versions. They are chosen greedily."""
     pairs = [set(combinations(cell.versions.items(), min(2, len(cell.versions)))) for cell in cells]
     left, kept = set().union(*pairs), []
     while left:
@@ -115,5 +115,5 @@ def _covering(cells: Sequence[Selection]) -> list[Selection]:
 
 
 def distinct_images(cells: Sequence[Cell]) -> list[Cell]:
-    """One cell for each image."""
+    """Return one cell for each image."""
     return list({cell.image: cell for cell in reversed(cells) if cell.image}.values())[::-1]

@@ -16,7 +16,7 @@ LIMITS = {"github": 256, "azure": 256, "gitlab": 500}
 
 
 def fitted(name: str, forbidden: str, filler: str, longest: int) -> str:
-    """A name that a system allows. A changed name gets a digest, so that no two become one."""
+    """Return a name that a CI system allows. A changed name gets a digest, so that no two become the same."""
     plain = re.sub(forbidden, filler, name)
     return name if plain == name and len(name) <= longest else f"{plain[: longest - 7]}{filler}{digest(name, length=6)}"
 
@@ -38,7 +38,10 @@ def _within_limit(system: str, count: int) -> None:
 
 
 def images_first(cells: Sequence[Cell], config: Config) -> list[Cell]:
-    """Without a registry, an image cannot get from one job to another."""
+    """Return the cells whose images get a job of their own.
+
+    Without a registry there are none, as no image could be passed on.
+    """
     images = distinct_images(cells)
     if images and not config.tables.images.registry:
         warn("Each job will build its own image. To build each image once, add [images] with a registry.")
@@ -91,7 +94,7 @@ def azure(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any]
 
 
 def gitlab(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any]:
-    """A whole child pipeline. Its commands read the same in bash and in PowerShell."""
+    """Return a whole child pipeline, whose commands read the same in bash and in PowerShell."""
     builders = {cell.image: cell for cell in images_first(cells, config)}
     _within_limit("gitlab", len(cells) + len(builders) + 1)
     jobs: dict[str, Any] = {}

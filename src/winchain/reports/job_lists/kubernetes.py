@@ -14,7 +14,7 @@ from winchain.terminal import warn, without_secrets
 
 
 def _origin(config: Config) -> tuple[str, str, str]:
-    """The repository, its commit, and the folder of toolchains.toml in it."""
+    """Return the repository, its commit, and the folder of toolchains.toml in it."""
     asked = (("remote", "get-url", "origin"), ("rev-parse", "HEAD"), ("rev-parse", "--show-prefix"))
     try:
         address, commit, prefix = (git.run(*words, cwd=config.root).strip() for words in asked)

@@ -1,4 +1,4 @@
-"""What `init` makes of the project in a folder."""
+"""Detects the kind of project in a folder, for `init`."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Projects for CMake, Meson, make, nmake and MSBuild."""
+"""Detects projects for CMake, Meson, make, nmake and MSBuild."""
 
 import json
 import re
@@ -29,7 +29,7 @@ def _folders(root: Path, depth: int) -> list[Path]:
 
 
 def _with_preset(survey: Survey, folder: Path) -> Survey:
-    """One of the project's own, if it has any: the plainest, by its name."""
+    """Return the survey with one of the project's own presets, if it has any. The plainest name wins."""
     try:
         found = cmake_presets.read(folder)
     except Refusal as error:
@@ -87,7 +87,7 @@ def _meson(root: Path, folder: Path) -> Survey | None:
 
 
 def _targets(makefile: str) -> set[str]:
-    """Also those that a variable lists."""
+    """Return a makefile's targets, including those that a variable lists."""
     variables = dict(re.findall(r"(?m)^(\w+)[ \t]*[:?]?=[ \t]*(.*)", makefile))
     rules = " ".join(re.findall(r"(?m)^([^\s#:=][^#:=\n]*):(?!=)", makefile))
     return set(re.sub(r"\$[({](\w+)[)}]", lambda name: variables.get(name[1], ""), rules).split())
@@ -135,7 +135,10 @@ def _msbuild(root: Path, folder: Path) -> Survey | None:
 
 
 def survey(root: Path, prefers_msvc: bool) -> Survey | None:
-    """CMake and Meson know Windows, so one of those in a subfolder comes before a makefile at the top."""
+    """Return the native project in a folder, or None.
+
+    CMake or Meson in a subfolder wins over a makefile at the top, as they know Windows.
+    """
     by_commands = (_nmake, _msbuild, _make) if prefers_msvc else (_make, _nmake, _msbuild)
     kinds: tuple[Callable[[Path, Path], Survey | None], ...]
     for kinds in ((_cmake, _meson), by_commands):

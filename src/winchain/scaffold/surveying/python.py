@@ -22,7 +22,7 @@ _BUILD_HOOK = re.compile(r"\[tool\.(poetry\.build|hatch\.build[\w.]*\.hooks|pdm\
 
 
 def compiles_nothing(root: Path) -> bool:
-    """Its pyproject.toml is only for some scripts."""
+    """Return whether the folder's pyproject.toml describes pure Python, such as a native project's scripts."""
     text = text_of(root / "pyproject.toml")
     return bool(_PURE_BACK_END.search(text)) and not _BUILD_HOOK.search(text)
 
@@ -75,7 +75,10 @@ def _described(root: Path, data: Mapping[str, Any]) -> Survey:
 
 
 def survey(root: Path) -> Survey | None:
-    """A project that merely keeps the settings of its tools in pyproject.toml is none."""
+    """Return the Python project in a folder, or None.
+
+    A pyproject.toml with only the settings of tools does not count.
+    """
     path = root / "pyproject.toml"
     text = text_of(path)
     if not (re.search(r"\[(build-system|project)\]", text) or (root / "setup.py").exists()):

@@ -16,18 +16,18 @@ _TAKES_A_VALUE = ("-k", "-m", "-c", "-o", "-p", "-n", "-W", "--pyargs", "--ignor
 
 
 def as_list(value: Any) -> list[str]:
-    """Such settings are a list, or one text with spaces."""
+    """Return a setting as a list. It may be written as one, or as one text with spaces."""
     return value.split() if isinstance(value, str) else list(value or ())
 
 
 def cibuildwheel(data: Mapping[str, Any]) -> dict[str, Any]:
-    """https://cibuildwheel.pypa.io/en/stable/options/"""
+    """Return the project's cibuildwheel settings for Windows. https://cibuildwheel.pypa.io/en/stable/options/"""
     table = data.get("tool", {}).get("cibuildwheel", {})
     return {**table, **table.get("windows", {})}
 
 
 def _group(data: Mapping[str, Any], name: str, seen: tuple[str, ...] = ()) -> Iterator[str]:
-    """https://packaging.python.org/specifications/dependency-groups/"""
+    """Yield the requirements of a dependency group. https://packaging.python.org/specifications/dependency-groups/"""
     for entry in data.get("dependency-groups", {}).get(name, ()):
         if isinstance(entry, str):
             yield entry
@@ -36,7 +36,7 @@ def _group(data: Mapping[str, Any], name: str, seen: tuple[str, ...] = ()) -> It
 
 
 def _extra(data: Mapping[str, Any], name: str, seen: tuple[str, ...] = ()) -> Iterator[str]:
-    """One extra may name others of the same project."""
+    """Yield the requirements of an extra, which may name other extras of the same project."""
     project = data.get("project", {})
     for entry in project.get("optional-dependencies", {}).get(name, ()):
         own = re.fullmatch(r"([\w.-]+)\[(.*)\]", entry)
@@ -48,12 +48,12 @@ def _extra(data: Mapping[str, Any], name: str, seen: tuple[str, ...] = ()) -> It
 
 
 def from_an_index(entries: Iterable[str]) -> list[str]:
-    """Without those that name a folder or an address, which a lock cannot pin."""
+    """Return the requirements without those that name a folder or an address, which a lock cannot pin."""
     return [entry for entry in entries if re.match(r"\w[\w.-]*($|[\[ <>=!~;(])", entry) and "@" not in entry]
 
 
 def _listed_in_files(root: Path, command: str | list[str]) -> Iterator[str]:
-    """What a command installs with `pip install -r`."""
+    """Yield the requirements that a command installs with `pip install -r`."""
     for name in re.findall(r" -r +(?:\{\w+\}/)?(\S+)", " ".join(as_list(command))):
         if (root / name).is_file():
             yield from (line.partition("#")[0].strip() for line in text_of(root / name).splitlines())
@@ -96,7 +96,7 @@ def _own_runner(data: Mapping[str, Any]) -> list[list[str]]:
 
 
 def _testpaths(root: Path, data: Mapping[str, Any]) -> list[str]:
-    """https://docs.pytest.org/en/stable/reference/customize.html"""
+    """Return the existing paths in pytest's `testpaths`. https://docs.pytest.org/en/stable/reference/customize.html"""
     table = data.get("tool", {}).get("pytest", {})
     found = as_list(table.get("ini_options", table).get("testpaths"))
     for name, section in (("pytest.ini", "pytest"), ("tox.ini", "pytest"), ("setup.cfg", "tool:pytest")):
@@ -121,7 +121,10 @@ def _usual_tests(root: Path) -> list[str]:
 
 
 def _package_of(root: Path, path: str) -> str | None:
-    """The package that a folder of tests is a part of. Those run from the wheel, where its compiled modules are."""
+    """Return the package that some tests are a part of, or None.
+
+    Such tests run from the wheel, which has the compiled modules.
+    """
     parts = Path(path).parts
     base, top = (root / "src", parts[1:2]) if parts[:1] == ("src",) else (root, parts[:1])
     is_package = top and top[0] not in ("test", "tests") and (base / top[0] / "__init__.py").is_file()

@@ -45,7 +45,7 @@ def name_for(text: str) -> str:
 
 
 def _value(value: Any) -> str:
-    """JSON's texts and lists are TOML's too."""
+    """Return a value as TOML. Texts and numbers are spelt as in JSON."""
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{_key(key)} = {_value(item)}" for key, item in value.items()) + " }"
     if isinstance(value, list):

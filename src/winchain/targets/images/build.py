@@ -49,7 +49,7 @@ class Image:
         return name_of(self.images, self.context)
 
     def ensure(self, flags: Flags) -> str:
-        """Says where the image came from: local, pulled or built."""
+        """Get the image onto the engine, and return where it came from: local, pulled or built."""
         isolation = self.engine.isolation(self.pins, self.wanted.container)
         if self._has(self.name):
             return "local"
@@ -110,7 +110,7 @@ class Image:
             self._too_small(str(folder), shutil.disk_usage(folder).free)
 
     def _check_container_disk(self, isolation: str | None) -> None:
-        """Only daemon.json sets the disk of a build's containers, so one like them is asked."""
+        """Refuse if a build container's disk is too small. Only daemon.json sets that, so a test container is asked."""
         api = self.engine.api
         with explaining("Cannot start the base image"):
             argv = [self.context.powershell, "-NoProfile", "-Command", _FREE]
@@ -132,7 +132,10 @@ class Image:
         self._too_small("A build container's disk", int(free))
 
     def _remaining(self) -> dict[str, str]:
-        """The files for the layers that the engine lacks. Its own cache would drop all with any change to the script."""
+        """Return the files for the layers that the engine lacks.
+
+        Its own cache would drop all layers after any change to the script.
+        """
         layers = self.context.layers
         with explaining("Cannot list the engine's images"):
             listed = self.engine.api.images(all=True, filters={"label": LAYER_LABEL})
@@ -186,7 +189,7 @@ class Image:
 
 
 def _show(events: Iterable[Mapping[str, Any]]) -> None:
-    """Each layer's state when it changes, without the flood of progress bars."""
+    """Print each layer's state when it changes, without the flood of progress bars."""
     states: dict[str, str] = {}
     for event in events:
         status = event.get("status")

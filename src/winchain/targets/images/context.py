@@ -21,7 +21,7 @@ LAYER_LABEL = "winchain.layer"
 
 @dataclass(frozen=True)
 class Layer:
-    """One run of install.ps1."""
+    """One layer of an image, which is one run of install.ps1."""
 
     title: str
     file: str
@@ -58,7 +58,7 @@ class ImageContext:
         return self.files_on(self.base, self.layers)
 
     def files_on(self, base: str, layers: Sequence[Layer]) -> dict[str, str]:
-        """What it takes to put some of the layers on an image that has the others."""
+        """Return the files that put some of the layers on an image that has the others."""
         described = {layer.file: layer.description for layer in layers}
         return {"install.ps1": descriptions.script(), **described, "Dockerfile": self._dockerfile(base, layers)}
 
@@ -136,13 +136,13 @@ def folder_of(root: Path, name: str, context: ImageContext) -> Path:
 
 
 def _generated(folder: Path) -> dict[str, str]:
-    """Line ends are ignored, because git may have converted them."""
+    """Return the generated files in a folder. Their line ends are ignored, because git may have converted them."""
     names = ["Dockerfile", "install.ps1", *(path.name for path in folder.glob("*.json"))]
     return {name: (folder / name).read_text("utf-8", "replace") for name in names if (folder / name).is_file()}
 
 
 def is_current(folder: Path, context: ImageContext) -> bool:
-    """Files of the user's may lie beside winchain's."""
+    """Return whether the folder's generated files are up to date. The user's own files may lie beside them."""
     there = _generated(folder)
     return all(there.get(name) == text for name, text in context.files.items()) and not _obsolete(folder, context)
 

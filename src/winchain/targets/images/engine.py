@@ -1,4 +1,4 @@
-"""A Docker engine: reaching it, what it can run, and its errors in plain words."""
+"""Connects to a Docker engine, checks what it can run, and explains its errors in plain words."""
 
 import os
 import re
@@ -67,7 +67,10 @@ def explaining(
 
 
 def checked(what: str, events: Iterable[Mapping[str, Any]], fix: str = SEE_LOG) -> Iterator[Mapping[str, Any]]:
-    """A build, a pull and a push report failure inside their stream, after a status of 200."""
+    """Yield the events, and raise an error among them.
+
+    A build, a pull and a push report failure inside their stream, after a status of 200.
+    """
     for event in events:
         if "error" in event or "errorDetail" in event:
             raise failure(what, event.get("error") or event["errorDetail"]["message"], fix)
@@ -86,7 +89,7 @@ class Engine:
 
     @classmethod
     def connect(cls, address: str | None = None) -> "Engine":
-        """`address` is an address or a context. Without one, the docker command's own choice holds."""
+        """Connect to an address or a context. Without one, use the engine that the docker command would."""
         variable = "DOCKER_HOST" if address and "://" in address else "DOCKER_CONTEXT"
         env = dict(os.environ)
         if address:
@@ -117,7 +120,7 @@ class Engine:
         return str(self.info["OSType"])
 
     def isolation(self, pins: Mapping[str, Pin], settings: ContainerSettings) -> str | None:
-        """Refuses an image that this engine cannot run. The rule is hcsshim's CheckHostAndContainerCompat."""
+        """Return the isolation to use, or refuse an image that this engine cannot run, by hcsshim's CheckHostAndContainerCompat."""
         wanted = "windows" if "windows" in pins else "linux"
         if self.system != wanted:
             raise Refused(
@@ -146,7 +149,10 @@ class Engine:
         return isolation
 
     def memory(self, settings: ContainerSettings) -> int:
-        """Hyper-V isolation would start with 1 GB, and has no page file to fall back on."""
+        """Return a container's memory in bytes.
+
+        Hyper-V isolation would start with 1 GB, and has no page file to fall back on.
+        """
         return size_of(settings.memory) if settings.memory else int(self.info["MemTotal"] * 0.75) >> 21 << 21
 
     def cpus(self, settings: ContainerSettings) -> int:

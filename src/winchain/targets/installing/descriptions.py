@@ -1,4 +1,4 @@
-"""What install.ps1 is given."""
+"""Writes the descriptions of components that install.ps1 carries out."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -72,7 +72,10 @@ def _file(file: File) -> dict[str, str]:
 
 
 def _lists(**lists: Iterable[object]) -> dict[str, object]:
-    """Always present, because PowerShell would pass a missing list down a pipeline as one empty item."""
+    """Return all of a description's lists, even the empty ones.
+
+    PowerShell would treat a missing list as one empty item.
+    """
     empty = ("files", "arguments", "renames", "probes", "commands", "logs")
     return {key: list(lists.get(key, ())) for key in empty}
 
@@ -82,7 +85,10 @@ def of_commands(name: str, commands: Iterable[Sequence[str]]) -> str:
 
 
 def of_install(install: ToolInstall, pins: Mapping[str, Pin], machines: Machines) -> str:
-    """Names only what this component needs, so that images with the same pin share its layer."""
+    """Return a component's description.
+
+    It names only what that one needs, so that images with the same pin share its layer.
+    """
     head: dict[str, object] = {"name": install.name, "version": install.version, "kind": install.kind}
     head["revision"] = REVISIONS[install.kind]
     needs, pins = [], {**pins, "python": runner.pin(pins)}  # whose pip downloads the wheels
@@ -124,7 +130,7 @@ def of_install(install: ToolInstall, pins: Mapping[str, Pin], machines: Machines
 
 
 def addresses(installs: Iterable[ToolInstall], offline: bool, same_machine: bool = False) -> dict[str, str]:
-    """The variables that point install.ps1 at the user's mirror, channels and index. They may hold secrets."""
+    """Return the variables that point install.ps1 at the user's mirror, channels and index. They may hold secrets."""
     files = [file for install in installs for file in install.files]
     variables = {"WINCHAIN_OFFLINE": "1"} if offline else {}
     mirror = store.network.mirror()

@@ -29,7 +29,7 @@ def script(name: str = "facts.ps1") -> str:
 
 
 def from_lines(output: bytes) -> MachineFacts:
-    """What facts.sh printed."""
+    """Return the facts in the output of facts.sh."""
     said = defaultdict(list)
     for name, _, value in (line.partition("=") for line in os.fsdecode(output).splitlines()):
         said[name].append(value)

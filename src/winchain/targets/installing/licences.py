@@ -1,4 +1,4 @@
-"""Vendors' licences are accepted by the user: once, and in so many words."""
+"""Asks the user to accept a vendor's licence, once and explicitly."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ def _record() -> Path:
 
 
 def ask(question: str) -> bool:
-    """Nobody at the terminal means no."""
+    """Ask a question, and return whether the answer is yes. Without a terminal it is no."""
     try:
         return sys.stdin.isatty() and input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
     except EOFError:

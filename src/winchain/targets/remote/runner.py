@@ -22,8 +22,8 @@ from winchain.targets.remote.transport import Transport, Write, request_line
 _ATTEMPTS = 4
 
 
-class _Again(Failed):
-    """What was sent arrived damaged, or a request from a lost connection got in its way."""
+class _RepeatRequest(Failed):
+    """Says that a request should be repeated: it arrived damaged, or one from a lost connection got in its way."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,15 @@ class RemoteRunner:
     python: str  # relative to the root
 
     def _call(self, write: Write, request: Mapping[str, object], content: Iterable[bytes] = ()) -> None:
-        """One attempt."""
+        """Make one attempt at a request."""
         if request["do"] != "receive":  # which shows that it lives by taking its input
             request = {**request, "heartbeat": Silence(self.transport.name).heartbeat}
         argv, blocks = [self.python, "-I", shipping.runner()[0]], chain([request_line(**request)], content)
         code, errors = self.transport.run(argv, self.root, blocks, write)
         if code == main.AGAIN:
-            raise _Again(f"The upload to {self.transport.name} keeps arriving damaged.", "Check the host's disk.")
+            raise _RepeatRequest(
+                f"The upload to {self.transport.name} keeps arriving damaged.", "Check the host's disk."
+            )
         self.transport.check(code, errors)
 
     def _bytes(self, **request: object) -> bytes:
@@ -48,10 +50,10 @@ class RemoteRunner:
         return b"".join(output)
 
     def ask(self, verb: str, **request: object) -> Any:
-        return json.loads(self.transport.patiently(lambda: self._bytes(do=verb, **request)))
+        return json.loads(self.transport.with_retries(lambda: self._bytes(do=verb, **request)))
 
     def send(self, source: Callable[[], manifests.Listing], work: str, memo: Path, afresh: bool) -> str:
-        """Makes the host's copy of a source like the listed one, and returns its fingerprint.
+        """Make the host's copy of a source equal to the listed one, and return its fingerprint.
 
         After a lost connection it goes on from what has arrived. `memo` spares fetching the host's manifest.
         """
@@ -84,12 +86,12 @@ class RemoteRunner:
 
     def _until_whole(self, attempt: Callable[[], None]) -> None:
         for _ in range(_ATTEMPTS - 1):
-            with suppress(_Again):
-                return self.transport.patiently(attempt)
-        return self.transport.patiently(attempt)
+            with suppress(_RepeatRequest):
+                return self.transport.with_retries(attempt)
+        return self.transport.with_retries(attempt)
 
     def stream(self, write: Write, **request: object) -> None:
-        """For `get` and `follow`: each byte is written once, however often the connection breaks."""
+        """Stream the answer to `get` or `follow`. Each byte is written once, however often the connection breaks."""
         offset = 0
 
         def counted(block: bytes) -> None:
@@ -97,7 +99,7 @@ class RemoteRunner:
             write(block)
             offset += len(block)
 
-        self.transport.patiently(lambda: self._call(counted, {**request, "offset": offset}))
+        self.transport.with_retries(lambda: self._call(counted, {**request, "offset": offset}))
 
     def fetch(self, file: Mapping[str, str], into: Path) -> None:
         into.parent.mkdir(parents=True, exist_ok=True)

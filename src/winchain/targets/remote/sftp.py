@@ -15,11 +15,11 @@ _SLOWEST = 20_000  # bytes in a second. sftp tells a script nothing of its progr
 
 
 class Lost(Exception):
-    """With what ssh said."""
+    """Says that the connection was lost, in ssh's own words."""
 
 
 def _destination(address: str) -> str:
-    """sftp would take what follows a colon for a path."""
+    """Return the address in sftp's form. It would take whatever follows a colon for a path."""
     if address.startswith("ssh://"):
         return address.replace("ssh://", "sftp://", 1)
     user, at, host = address.rpartition("@")
@@ -27,7 +27,10 @@ def _destination(address: str) -> str:
 
 
 def _folder_in(said: bytes) -> str | None:
-    """OpenSSH for Windows writes /C:/Users/me, and sftp writes in octal what its locale lacks."""
+    """Return the login folder in sftp's output.
+
+    OpenSSH for Windows writes /C:/Users/me, and characters outside the locale come in octal.
+    """
     found = re.search(rb"Remote working directory: /(?=[A-Za-z]:)|Remote working directory: ", said)
     if not found:
         return None
@@ -41,7 +44,7 @@ class Sftp:
         self._unfinished: list[str] = []
 
     def send(self, options: Sequence[str], address: str, blocks: Iterable[bytes]) -> str:
-        """Returns the file's path on the host. What an earlier attempt left there is removed."""
+        """Upload a file, and return its path on the host. What an earlier attempt left there is removed."""
         program = shutil.which("sftp")
         if not program:
             raise Refused(f"{self.host} gets files by SFTP, and there is no sftp on PATH.", "Install OpenSSH's client.")
@@ -72,7 +75,10 @@ class Sftp:
         raise Lost(errors)
 
     def _run(self, argv: list[str], folder: str, name: str) -> tuple[int, bytes, str]:
-        """Into files, because a shared connection keeps a pipe open."""
+        """Run sftp, and return its exit code and output.
+
+        That goes into files, because a shared connection would keep a pipe open.
+        """
         silence = Silence(self.host)
         limit = silence.limit + Path(folder, name).stat().st_size / _SLOWEST
         with tempfile.TemporaryFile() as said, tempfile.TemporaryFile() as errors:

@@ -18,7 +18,7 @@ def seconds_from(variable: str, default: float) -> float:
 
 
 class Silence:
-    """The clock of one command."""
+    """Measures how long one command has been silent."""
 
     def __init__(self, host: str) -> None:
         self.host, self.limit = host, seconds_from(VARIABLE, _LONGEST)
@@ -33,7 +33,7 @@ class Silence:
 
     @property
     def heartbeat(self) -> float:
-        """How often a command that works in silence has to give a sign."""
+        """Return the seconds between the signs of life that a silent command has to give."""
         return min(self.limit / 4, 15)
 
     def failure(self) -> Failed:

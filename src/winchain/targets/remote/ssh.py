@@ -43,7 +43,10 @@ def _for_cmd(argv: list[str], folder: str | None) -> str:
 
 
 def _for_powershell(argv: list[str], folder: str | None) -> str:
-    """A program at the end of a statement gets the shell's own input and output, byte for byte."""
+    """Return a command for PowerShell.
+
+    The program ends its statement, and so gets the shell's own input and output, byte for byte.
+    """
     program = "(Get-Process -Id $PID).Path" if argv[0] == "powershell" else f"({powershell_text('./' + argv[0])})"
     words = " ".join(f"({powershell_text(word)})" for word in argv[1:])
     enter = f"Set-Location -LiteralPath ({powershell_text(folder or '.')})"
@@ -57,7 +60,7 @@ class Ssh(Transport):
 
     @cached_property
     def _options(self) -> list[str]:
-        """Those that ssh and sftp both take."""
+        """Return the options that ssh and sftp both take."""
         options = [f"-o{name}={value}" for name, value in _OPTIONS.items()]
         if self.host.ssh_config:
             path = self.root / Path(self.host.ssh_config).expanduser()
@@ -68,7 +71,7 @@ class Ssh(Transport):
 
     @cached_property
     def _argv(self) -> list[str]:
-        """Without the address and the command."""
+        """Return ssh's command line, without the address and the remote command."""
         program = shutil.which("ssh")
         if not program:
             raise Refused(f"{self.name} is an SSH host, and there is no ssh on PATH.", "Install OpenSSH's client.")
@@ -107,7 +110,9 @@ class Ssh(Transport):
         return self._settings["user"]
 
     def _sharing(self) -> list[str]:
-        """One connection carries all the commands. Windows' client cannot do that, and the user's own way stays."""
+        """Return the options that send all commands over one connection, unless the user has their own, or this is
+        Windows, which cannot.
+        """
         if sys.platform == "win32" or "controlpath" in self._settings:
             return []
         self._sockets = self._sockets or Path(tempfile.mkdtemp(prefix="winchain-"))
@@ -124,10 +129,13 @@ class Ssh(Transport):
             self._sockets = None
 
     @cached_property
-    def _spell(self) -> Callable[[list[str], str | None], str]:
-        """For the host's shell. Only cmd expands %OS%, and only PowerShell's echo gives each word a line."""
+    def _command_writer(self) -> Callable[[list[str], str | None], str]:
+        """Return the function that writes a command for the host's shell.
+
+        Only cmd expands %OS%, and only PowerShell echoes each word on a line.
+        """
         said: list[bytes] = []
-        code, errors = self.patiently(lambda: self._execute(f"echo {_MARK} %OS% end", (), said.append, marked=False))
+        code, errors = self.with_retries(lambda: self._execute(f"echo {_MARK} %OS% end", (), said.append, marked=False))
         for pattern, spell in ((r" %OS% end", _for_sh), (r" \w+ end", _for_cmd), (r"\s+%OS%\s+end", _for_powershell)):
             if re.search(_MARK + pattern, b"".join(said).decode(errors="replace")):
                 return spell
@@ -137,10 +145,10 @@ class Ssh(Transport):
         )
 
     def has_powershell(self) -> bool:
-        return self._spell is not _for_sh
+        return self._command_writer is not _for_sh
 
     def run(self, argv: list[str], folder: str | None, blocks: Iterable[bytes], write: Write) -> tuple[int, str]:
-        return self._execute(self._spell(argv, folder), blocks, write)
+        return self._execute(self._command_writer(argv, folder), blocks, write)
 
     def _execute(self, command: str, blocks: Iterable[bytes], write: Write, marked: bool = True) -> tuple[int, str]:
         argv = [*self._argv, *self._sharing(), "--", self._address, command]
@@ -211,7 +219,10 @@ class Ssh(Transport):
 
 
 def _watch(process: subprocess.Popen[bytes], errors: IO[bytes], silence: Silence, ended: threading.Event) -> bool:
-    """Whether it had to end a command that was silent for too long. A heartbeat comes on standard error."""
+    """End a command that is silent for too long, and return whether that happened.
+
+    Heartbeats come on standard error.
+    """
     size = 0
     while not ended.wait(0.5):
         if size != (size := os.fstat(errors.fileno()).st_size):
@@ -223,7 +234,7 @@ def _watch(process: subprocess.Popen[bytes], errors: IO[bytes], silence: Silence
 
 
 def _feed(stream: IO[bytes], blocks: Iterable[bytes], silence: Silence) -> None:
-    """A command may end before its input does. Its exit code then says why."""
+    """Write a command's input. If the command ends before its input does, its exit code says why."""
     try:
         for block in blocks:
             try:

@@ -1,4 +1,4 @@
-"""Plans as detached jobs on a host."""
+"""The target for a host, which carries out plans as detached jobs."""
 
 import secrets
 from collections.abc import Callable, Iterator, Mapping
@@ -65,7 +65,7 @@ class Remote(Target):
         return self._setup.facts(everything=False)
 
     def examine(self) -> MachineFacts:
-        """With the facts that only doctor and provision need."""
+        """Return the host's facts, including those that only doctor and provision need."""
         self.facts = self._setup.facts(everything=True)
         return self.facts
 
@@ -93,7 +93,10 @@ class Remote(Target):
         )
 
     def ask(self, verb: str, **request: object) -> list[Any]:
-        """With any Python that the host has. One that winchain has never built on has nothing to say."""
+        """Send a request to the runner, with any Python that the host has.
+
+        A host that winchain has never built on gives no answers.
+        """
         folders = [
             folder
             for folder in self.facts.tools
@@ -121,7 +124,7 @@ class Remote(Target):
             size = sum(file.size or 0 for file in install.files)
             title = "Python" if install is interpreter else install.name
             terminal.say(f"Sending {title} {install.version}" + (f" ({terminal.size(size)})" if size else ""))
-            self._setup.bring(self.facts, install, pins, machines, offline)
+            self._setup.install_from_store(self.facts, install, pins, machines, offline)
         self._use_python(interpreter.folder)
         if not (downloaded or changes.commands):
             return Result()
@@ -156,7 +159,10 @@ class Remote(Target):
         write: Write = terminal.to_screen,
         state: str = "",
     ) -> Result:
-        """The job's name is on disk before the host hears it, so that the same request always finds it again."""
+        """Run a plan as a job.
+
+        Its name is saved before the host hears it, so that the same request always finds it again.
+        """
         pending = scratch / f"{plan.project}.pending"
         request = digest(plan, state, environment.passed_inputs(plan.variables), length=32)
         known = read_state(pending)

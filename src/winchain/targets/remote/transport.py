@@ -19,7 +19,7 @@ PATIENCE = 1800
 
 
 class ConnectionBroken(Unreachable):
-    """The connection failed, and may work again."""
+    """Says that the connection failed, and may work again."""
 
 
 def request_line(**request: object) -> bytes:
@@ -42,32 +42,32 @@ class Transport:
         self._last_answer: float | None = None
 
     def user(self) -> str:
-        """The account on the host."""
+        """Return the name of the account on the host."""
         raise NotImplementedError
 
     def has_powershell(self) -> bool:
-        """Otherwise the host has a POSIX shell."""
+        """Return whether the host has PowerShell. Otherwise it has a POSIX shell."""
         raise NotImplementedError
 
     def run(self, argv: list[str], folder: str | None, blocks: Iterable[bytes], write: Write) -> tuple[int, str]:
-        """One attempt, which may raise Broken. Returns the exit code and standard error."""
+        """Run a command once, and return its exit code and standard error. This may raise ConnectionBroken."""
         raise NotImplementedError
 
     def upload(self, blocks: Iterable[bytes]) -> str:
-        """One attempt to make a new file on the host, for a transport that `uploads`. Returns its path there."""
+        """Try once to make a new file on the host, and return its path. Only a transport with `uploads` can."""
         raise NotImplementedError
 
     def output(self, argv: list[str], blocks: Iterable[bytes]) -> tuple[int, str, bytes]:
-        """Like `run`, and also returns the standard output."""
+        """Run a command like `run`, and also return its standard output."""
         said = io.BytesIO()
         return *self.run(argv, None, blocks, said.write), said.getvalue()
 
     def close(self) -> None:
-        """The next command connects again."""
+        """Close the connection. The next command opens a new one."""
         raise NotImplementedError
 
     def abandon(self) -> None:
-        """Like `close`, for a connection that no longer answers."""
+        """Drop a connection that no longer answers."""
         self.close()
 
     def answered(self) -> None:
@@ -79,8 +79,8 @@ class Transport:
             f"A job that had started keeps running. Run the command again, or see `winchain jobs --on {self.name}`.",
         )
 
-    def patiently(self, action: Callable[[], T]) -> T:
-        """Repeats an action, which must bear that, until the host answers again."""
+    def with_retries(self, action: Callable[[], T]) -> T:
+        """Repeat an action until the host answers again. The action must be safe to repeat."""
         wait, since = 0.0, 0.0
         while True:
             try:
@@ -98,7 +98,7 @@ class Transport:
                 wait = min(max(wait * 2, 0.1), 15)
 
     def check(self, code: int, errors: str) -> None:
-        """Raises the error that a command's end means."""
+        """Raise the error that a command's exit code and messages stand for, if any."""
         if code and any(sign in errors for sign in ("UnauthorizedAccess", "Permission denied", "Access is denied")):
             raise Refused(f"{self.name}: {errors}", 'Give the user that right, or the host another root = "...".')
         if code == REFUSED:

@@ -75,7 +75,7 @@ class WinRM(Transport):
         )
 
     def run(self, argv: list[str], folder: str | None, blocks: Iterable[bytes], write: Write) -> tuple[int, str]:
-        """WinRM may hand `argv` to cmd.exe, so it must be winchain's own words."""
+        """Run a command once. WinRM may hand `argv` to cmd.exe, so it must hold no text of the user's."""
         try:
             return self._run(argv, folder, blocks, write)
         except _BROKEN as error:
@@ -113,7 +113,9 @@ class WinRM(Transport):
         return code, errors.decode(errors="replace").strip()
 
     def _send(self, protocol: Protocol, shell: str, command: str, blocks: Iterable[bytes]) -> Exception | None:
-        """Returns the fault, if the host refuses input. It does so once the command has ended (ansible/ansible#69595)."""
+        """Send a command's input, and return the fault if the host refuses it, as it does once the command has ended
+        (ansible/ansible#69595).
+        """
         pending = b""
         try:
             for block in blocks:
@@ -133,7 +135,7 @@ class WinRM(Transport):
                 protocol.close_shell(shells.pop(), close_session=False)
 
     def close(self) -> None:
-        """A user may have only so many shells, and WinRM keeps a forgotten one for hours."""
+        """Close the shells. A user may have only so many, and WinRM keeps a forgotten one for hours."""
         if self._protocol:
             self._close(self._protocol, list(self._shells.values()))
         self._shells.clear()

@@ -77,7 +77,7 @@ class WithPowerShell:
 
     def _run(self, script: str, given: Mapping[str, object], content: Callable[[], Iterable[bytes]] = tuple) -> bytes:
         request = request_line(script=script, given=given)
-        code, errors, output = self.transport.patiently(lambda: self._attempt(chain([request], content())))
+        code, errors, output = self.transport.with_retries(lambda: self._attempt(chain([request], content())))
         if code not in (0, descriptions.RESTART):
             terminal.to_screen(output)
             self.transport.check(code, errors)
@@ -93,7 +93,7 @@ class WithPowerShell:
         return facts.from_json(self._run(facts.script(), {"root": self.transport.host.root, "everything": everything}))
 
     def place(self, there: MachineFacts, made: Mapping[str, bytes], stored: Mapping[str, Path] = {}) -> None:
-        """Files below the root, by their content or by their path here."""
+        """Put files below the host's root. They are given by their content, or by their path on this machine."""
         with tempfile.TemporaryDirectory() as folder:
             for name, content in made.items():
                 Path(folder, name).write_bytes(content)
@@ -104,10 +104,10 @@ class WithPowerShell:
             given = {"root": there.root, "files": listed}
             self._run(_RECEIVE, given, lambda: chain.from_iterable(map(blocks_of, files.values())))
 
-    def bring(
+    def install_from_store(
         self, there: MachineFacts, install: ToolInstall, pins: Mapping[str, Pin], machines: Machines, offline: bool
     ) -> None:
-        """Installs a component from this machine's store."""
+        """Install a component on the host, from this machine's store."""
         if not install.tree:
             self._install(there, install, store.downloads.fetch(install.files, offline), pins, machines, offline)
             return

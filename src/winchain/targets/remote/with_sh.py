@@ -42,7 +42,7 @@ done"""
 
 
 def _with_mode(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    """Windows does not record which files are programs."""
+    """Return the member as a program if it comes from Windows, which does not record which files are programs."""
     return member.replace(mode=0o755) if sys.platform == "win32" else member
 
 
@@ -53,7 +53,7 @@ class WithSh:
         self.transport = transport
 
     def _run(self, argv: list[str], blocks: Callable[[], Iterable[bytes]]) -> bytes:
-        code, errors, output = self.transport.patiently(lambda: self.transport.output(["sh", *argv], blocks()))
+        code, errors, output = self.transport.with_retries(lambda: self.transport.output(["sh", *argv], blocks()))
         self.transport.check(code, errors)
         return output
 
@@ -73,13 +73,16 @@ class WithSh:
             self._run(["-c", _RECEIVE, "sh", there.root], lambda: blocks_of(bundle))
 
     def place(self, there: MachineFacts, made: Mapping[str, bytes]) -> None:
-        """Files in the root."""
+        """Put files into the host's root."""
         self._send(there, "".join(f'mv "$1/"{shlex.quote(name)} .\n' for name in made), made, {})
 
-    def bring(
+    def install_from_store(
         self, there: MachineFacts, install: ToolInstall, pins: Mapping[str, Pin], machines: Machines, offline: bool
     ) -> None:
-        """Installs a component from this machine's store. Conda packages have to be unpacked at their final path."""
+        """Install a component on the host, from this machine's store.
+
+        Conda packages have to be unpacked at their final path.
+        """
         made = {}
         if install.kind == "conda":
             package, *paths = store.downloads.fetch(

@@ -27,7 +27,10 @@ def test_the_build_has_what_was_asked_for() -> None:
 
 @pytest.mark.parametrize("side", [2, 300])
 def test_sparse_to_dense(device: str, side: int) -> None:
-    """With two OpenMP runtimes in the process, every thread adds every value (pytorch/pytorch#145215)."""
+    """Check a sparse tensor.
+
+    With two OpenMP runtimes in the process, every thread adds every value (pytorch/pytorch#145215).
+    """
     rows = torch.arange(side)
     sparse = torch.sparse_coo_tensor(torch.stack([rows, rows.flip(0)]), torch.ones(side), (side, side), device=device)
     numpy.testing.assert_array_equal(sparse.to_dense().cpu().numpy(), numpy.eye(side)[::-1])
