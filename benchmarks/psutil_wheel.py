@@ -38,6 +38,6 @@ with tempfile.TemporaryDirectory() as folder:
     user, hand = real_trees.psutil_with_msvc(User(Path(folder))), Path(folder, "hand")
     variables = json.loads(user.winchain("env", PROJECT, "--shell", "json").out)
     times = in_turns(with_winchain, by_hand, rounds=3)
-    report_ratio("psutil's wheel, built and tested: winchain / by hand", *times, 1.2)
+    report_ratio("psutil's wheel, built and tested: winchain / by hand", *times, 1.15)
     print("psutil's own tests:", user.report(PROJECT)["tests"])
 finish()

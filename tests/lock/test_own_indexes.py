@@ -78,7 +78,7 @@ def test_the_cells_of_torch_python_and_cuda_that_cannot_work_are_left_out(user, 
     user.append('[matrix.p]\npython = ["3.12.*", "3.13.*"]\ntorch = ["2.8.*", "2.9.*"]\ncuda = ["12.9.*", "13.0.*"]')
     user.env["WINCHAIN_MIRROR"] = site.url  # an address below the mirror's own is asked offline too
     said = user.lock().all
-    names = sorted(cell["cell"] for cell in user.json("matrix")["include"])
+    names = sorted(cell["session"].removeprefix("test-") for cell in user.json("matrix")["include"])
     assert names == [
         "p-python3.12-torch2.8-cuda12.9",
         "p-python3.12-torch2.9-cuda13.0",

@@ -47,7 +47,7 @@ def test_a_debug_build_uses_the_debug_runtime_and_does_not_ship_it(person):
 
 def test_wine_gets_the_plan_that_windows_gets(person):
     plans = [person.json("test", "demo-msvc", "--dry-run", "--on", on)["plan"] for on in ("wine", "docker")]
-    assert plans[0] == plans[1]
+    assert plans[0] == plans[1] | {"way_to_lines": plans[1]["way_to_lines"].replace("--on docker", "--on wine")}
 
 
 @pytest.mark.slow

@@ -42,12 +42,13 @@ def test_listed_commands_test_the_wheel_with_a_package_that_has_only_a_source_ar
     index = publish(site, "own", source_archive("plain", "3", "EXPECTED = '42'"))
     user.env |= {"WINCHAIN_WINE": "", "WINCHAIN_MIRROR": site.url}
     extension(user).edit("requirements = [", f'requirements = [{{ package = "plain", index = "{index}" }}, ')
+    user.write("toolchains.toml", user.text.replace('options.tests = ["tests"]\n', ""))
     user.write("own/check.py", "import fast, plain\nassert fast.answer() == plain.EXPECTED")
     user.set(
         project, 'options.test = [["python", "@{source}/own/check.py"]]', 'options.test-requires = ["plain"]'
     ).lock()
     assert user.json("test", project)["tests"]["passed"] == 1
-    user.write("own/check.py", "import fast\nassert fast.answer() == '41'")
+    user.write("own/check.py", "import fast\nraise SystemExit(fast.answer() != '41')")
     assert user.json("test", project, code=1)["tests"]["failed"] == 1
 
 

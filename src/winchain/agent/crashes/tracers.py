@@ -21,7 +21,7 @@ from winchain.agent.runner.single_tests import SingleTest
 from winchain.agent.services import wine
 from winchain.files import traversal
 from winchain.files.disk import remove, update
-from winchain.plan import SYMBOLS, Step
+from winchain.plan import SYMBOLS, VENVS, Step
 
 _PROJECTS_FLAGS = ("CL", "_CL_", "LINK", "_LINK_")
 _SECONDS_FOR_A_THREAD = 0.1
@@ -40,7 +40,7 @@ class Tracer:
         self.context, self.shell = context, context.shell
         self.folder = context.path("@{files}/crashes")
         self.stacks = self.folder / "stacks.txt"
-        self.own_folders = [*sorted(context.tree_folders()), context.out]
+        self.own_folders = [*sorted(context.tree_folders()), context.path(VENVS), context.out]
         self.program = self._built()
         remove(self.stacks)
 

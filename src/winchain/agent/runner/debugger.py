@@ -106,7 +106,7 @@ def _symbol_folders(shell: Shell) -> list[str]:
 def _put_symbols_beside_binaries(shell: Shell) -> None:
     """Copy GCC's symbol files beside the binaries that a wheel has installed, where debuggers look for them."""
     apart = {path.stem: path for path in traversal.files(Path(shell.places["out"], SYMBOLS), ".debug")}
-    for binary in traversal.files(shell.places["build"]) if apart else ():
+    for binary in traversal.files(shell.expand(VENVS)) if apart else ():
         if binary.name in apart:
             shutil.copyfile(apart[binary.name], binary.with_name(apart[binary.name].name))
 

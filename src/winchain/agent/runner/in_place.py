@@ -5,6 +5,8 @@ The request and the answer are files, which leaves the standard streams to the b
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,9 @@ from winchain.errors import Refusal
 from winchain.files.disk import read_state, write_json
 from winchain.files.ledger import Ledger
 from winchain.plan import Folders, Plan, SourceFacts
+
+if sys.platform == "win32":
+    from winchain.agent.runner import win32
 
 REQUEST, ANSWER, CANCEL = "request.json", "answer.json", "cancel"
 
@@ -29,6 +34,8 @@ def _answer(exchange: Path, write: Callable[[bytes], object]) -> dict[str, Any]:
         source = SourceFacts(**request["source"])
         return {"result": execute(plan, folders, write, (exchange / CANCEL).exists, Ledger(folders.out), source)}
     if request["do"] == "interact":
+        if sys.platform == "win32":  # so that a kill ends the program too, which under Wine is no child of this process
+            win32.JobObject(os.getpid())
         return {"exit_code": interact(plan, folders)}
     return {"env": open_shell(plan, folders).env, "plain_env": Shell({}).env}
 
