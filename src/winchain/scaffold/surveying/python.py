@@ -69,7 +69,8 @@ def _described(root: Path, data: Mapping[str, Any]) -> Survey:
         notes.append(
             "Its tests' packages are not in pyproject.toml. List them in options.test-requires and requirements."
         )
-    name = name_for(project.get("name", re.sub(r"[-_]v?\d.*", "", root.name)))
+    in_setup = re.search(r"""\bsetup\(\s*name\s*=\s*["']([\w.-]+)""", text_of(root / "setup.py"))
+    name = name_for(project.get("name") or (in_setup[1] if in_setup else re.sub(r"[-_]v?\d.*", "", root.name)))
     found = Survey(name, "wheel", {**CMAKE_TOOLS, "requirements": requirements}, options, notes=notes)
     return _as_torch_extension(found, root)
 
