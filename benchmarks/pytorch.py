@@ -16,6 +16,7 @@ def edit(path: Path) -> None:
 
 
 def with_winchain() -> float:
+    run(TEST, user.root)  # takes over what was built by hand, which is no part of an edit
     edit(EDITED)
     return run(TEST, user.root)
 

@@ -81,6 +81,14 @@ def test_the_other_kinds_of_build_with_any_other_option(stand_in, kind, made):
     assert (stand_in.folders.out / made).is_file()
 
 
+def test_the_file_that_configuring_patches_gets_its_own_bytes_back(stand_in):
+    name = "third_party/googletest/googletest/cmake/internal_utils.cmake"
+    stand_in.write(name, "# as it came\n")
+    tree(stand_in, f'file(WRITE {name} "# as it came\\r\\n")')
+    stand_in.install("pytorch-cpu").passes("configure")
+    assert (stand_in.source / name).read_bytes() == b"# as it came\n"
+
+
 def with_empty_submodule(stand_in, name):
     stand_in.write(".gitmodules", f'[submodule "x"]\r\n\tpath = third_party/{name}\r\n')
     (stand_in.source / "third_party" / name).mkdir(parents=True)

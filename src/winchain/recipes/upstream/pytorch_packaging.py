@@ -44,6 +44,20 @@ _WITH_MATH_CONSTANTS = """\
     set_source_files_properties(${sources} TARGET_DIRECTORY torch_cpu PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   endif()
 """
+# cmake/GoogleTestPatch.cmake edits this file, and writes it back with Windows' line ends. That would pass for the
+# user's edit, and make the result of a first build stale. So its own bytes go back when configuring ends.
+_SAVE_PATCHED = """\
+set(winchain_patched "${CMAKE_SOURCE_DIR}/third_party/googletest/googletest/cmake/internal_utils.cmake")
+if(EXISTS "${winchain_patched}")
+  file(COPY_FILE "${winchain_patched}" "${CMAKE_BINARY_DIR}/unpatched.cmake")
+endif()
+"""
+_RESTORE_PATCHED = """\
+  if(EXISTS "${winchain_patched}")
+    file(COPY_FILE "${CMAKE_BINARY_DIR}/unpatched.cmake" "${winchain_patched}" ONLY_IF_DIFFERENT)
+    file(REMOVE "${winchain_patched}.bak")
+  endif()
+"""
 
 
 def runtime(build: Build[PyTorchOptions]) -> list[str]:
@@ -91,4 +105,5 @@ def files(build: Build[PyTorchOptions], env: dict[str, str]) -> dict[str, str]:
     features |= {name: condition for name, condition in _BLAS.items() if env.get("BLAS") == name}
     patterns = " ".join(f"[==[{pattern}]==]" for pattern in _dlls(build))
     installing = _INSTALL.format(patterns) if patterns else ""
-    return required_features.files(features, _WITHOUT_TESTS + _WITH_MATH_CONSTANTS + installing)
+    commands = _WITHOUT_TESTS + _WITH_MATH_CONSTANTS + _RESTORE_PATCHED + installing
+    return required_features.files(features, commands, _SAVE_PATCHED)

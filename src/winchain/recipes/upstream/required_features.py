@@ -7,7 +7,7 @@ DEFINE = {"CMAKE_PROJECT_INCLUDE_BEFORE": f"@{{files}}/{FILE}"}
 # At the end of the top CMakeLists.txt, because projects turn features off in variables that the cache does not show.
 _FRAME = """\
 include_guard(GLOBAL)
-function(winchain_finish)
+{}function(winchain_finish)
 {}endfunction()
 if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.19)
   cmake_language(DEFER CALL winchain_finish)
@@ -20,10 +20,11 @@ _FEATURE = """\
 """
 
 
-def files(features: Mapping[str, str], commands: str = "") -> dict[str, str]:
+def files(features: Mapping[str, str], commands: str = "", at_start: str = "") -> dict[str, str]:
     """Return the file with the checks.
 
     `features` maps names to CMake conditions that hold when they are on, and `commands` run after them.
+    `at_start` runs before the project's own code.
     """
     checks = "".join(_FEATURE.format(name=name, condition=condition) for name, condition in features.items())
-    return {FILE: _FRAME.format(checks + commands)}
+    return {FILE: _FRAME.format(at_start, checks + commands)}
