@@ -30,7 +30,8 @@ def page() -> str:
     lines = [
         "# Errors, by their text",
         "",
-        "Made by `scripts/error_page.py` from the table of [`diagnose`](audit-and-diagnose.md#diagnose).",
+        "Search this page for the text of an error, such as `LNK2019`, to find its cause and its fix.",
+        "The page is made by `scripts/error_page.py` from the table of [`diagnose`](troubleshooting.md#diagnose).",
         "Some texts point to a cause only in context, which `diagnose` checks. It also fits the fix to the log.",
         "",
         f"{len(proved)} causes are marked **Proved**. For each, a small project fails with the real tool, gets that cause, and",

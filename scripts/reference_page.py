@@ -6,7 +6,12 @@ from winchain.cli.parser import PURPOSES
 
 
 def page() -> str:
-    lines = ["# Tasks and flags", "", "Made by `scripts/reference_page.py`. [Commands](commands.md) has examples."]
+    lines = [
+        "# Tasks and flags",
+        "",
+        "This page lists every task with its flags, as `winchain TASK --help` does.",
+        "It is made by `scripts/reference_page.py`. [Commands](commands.md) has examples.",
+    ]
     for purpose, commands in PURPOSES.items():
         lines += ["", f"## {purpose}"]
         for command in commands:

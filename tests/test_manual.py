@@ -3,10 +3,12 @@
 import json
 import re
 import runpy
+from dataclasses import fields
 
 import pytest
 
 from tests.support.user import REPOSITORY
+from winchain import Build, Report, Step, Work
 
 PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")]
 
@@ -48,6 +50,15 @@ def test_every_link_leads_to_a_page_and_its_heading():
 def test_the_page_of_tasks_and_flags_is_current():
     page = runpy.run_path(str(REPOSITORY / "scripts/reference_page.py"))["page"]()
     assert page == (REPOSITORY / "docs/reference.md").read_text("utf-8")
+
+
+def test_the_api_page_lists_only_members_that_exist():
+    text = (REPOSITORY / "docs/api.md").read_text("utf-8")
+    tables = {"### Report": Report, "| Member of `Build`": Build, "| Field of `Work`": Work, "| Field of `Step`": Step}
+    for start, kind in tables.items():
+        rows = re.search(r"---\|\n(.*?)\n\n", text[text.index(start) :], re.S)[1].splitlines()
+        listed = {name for row in rows for name in re.findall(r"`(\w+)", row.split("|")[1])}
+        assert listed and listed <= {*dir(kind), *(field.name for field in fields(kind))}
 
 
 def keys(schema):

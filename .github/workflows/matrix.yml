@@ -1,6 +1,8 @@
 # Set the repository variable WINCHAIN_ACCEPT_LICENSES to the components whose licences you accept.
 name: Toolchain matrix
 on:
+  push:
+    branches: [main]
   pull_request:
   workflow_dispatch:
 permissions:

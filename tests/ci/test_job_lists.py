@@ -1,8 +1,10 @@
 import json
+import os
 import re
 import subprocess
 import sys
 from itertools import combinations
+from pathlib import Path
 
 import kubernetes_validate
 import pytest
@@ -132,3 +134,26 @@ def test_a_makefile_is_built_on_linux_where_make_has_a_shell(user):
     user.write("Makefile", "all:\n\trm -f app\n")
     user.winchain("init", "--offline", "--workflows")
     assert "runs-on: ubuntu-latest" in user.read(".github/workflows/windows.yml")
+
+
+@pytest.mark.linux
+def test_a_wheels_workflows_for_linux_runners_release_every_cell_and_can_publish_to_pypi(user):
+    user.write("setup.py", "")
+    user.winchain("init", "--offline", "--workflows", "--linux-runners")
+    files = sorted(user.root.glob(".github/workflows/*.yml"))
+    subprocess.run([next(tools.conda("actionlint").glob("**/bin/actionlint*")), *files], cwd=user.root, check=True)
+    workflows = {path.stem: yaml.safe_load(path.read_text()) for path in files}
+    assert {job["runs-on"] for job in workflows["windows"]["jobs"].values()} == {"ubuntu-latest"}
+    assert workflows["matrix"][True]["push"] == {"branches": ["main", "master"]}  # YAML reads the key `on` as true
+    assert workflows["release"]["jobs"]["pypi"]["permissions"] == {"id-token": "write"}
+    user.append('[matrix.my-project-windows]\npython = ["3.12.*", "3.13.*"]')
+    user.lock()
+    listing = next(step["run"] for step in workflows["release"]["jobs"]["plan"]["steps"] if "run" in step)
+    programs = os.pathsep.join([str(Path(sys.executable).parent), str(tools.conda("jq") / "bin"), os.defpath])
+    variables = os.environ | {"PATH": programs, "GITHUB_OUTPUT": "output"}
+    subprocess.run(["bash", "-ec", listing], cwd=user.root, env=variables, check=True)
+    cells = json.loads(user.read("output").removeprefix("cells="))["include"]
+    assert [(cell["cell"][-4:], *cell["runs-on"]) for cell in cells] == [
+        ("3.12", "ubuntu-latest"),
+        ("3.13", "ubuntu-latest"),
+    ]
