@@ -5,9 +5,9 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from winchain import targets, terminal
+from winchain import proving, targets, terminal
 from winchain.checks import after_run
-from winchain.cli import Outcome, build, prove
+from winchain.cli import Outcome, build
 from winchain.errors import Refused, WinchainError, suggest
 from winchain.files.ledger import PrivateLedger
 from winchain.lock.workspace import Workspace
@@ -59,7 +59,7 @@ def _cancel(target: Remote, job: dict[str, Any]) -> Outcome:
 
 def _attach(workspace: Workspace, target: Remote, job: dict[str, Any]) -> Outcome:
     """Follow a job and fetch its results. Ctrl-C only detaches from it."""
-    name, proofs = job["project"], [prove.PREFIX + each for each in workspace.config.toolchains]
+    name, proofs = job["project"], [proving.PREFIX + each for each in workspace.config.toolchains]
     known = (*workspace.config.projects, *workspace.cell_names(), "provision", *proofs)
     if not any(f"{name}.".startswith(f"{project}.") for project in known):  # a variant's name goes on after a dot
         raise Refused(

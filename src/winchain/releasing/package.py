@@ -3,13 +3,12 @@
 import glob
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from winchain.config.pins import File
 from winchain.config.versions import order
 from winchain.errors import Refused
 from winchain.files.disk import write_text
@@ -17,6 +16,7 @@ from winchain.files.ledger import listed
 from winchain.files.manifests import LINK
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection
+from winchain.recipes import own_tools
 from winchain.releasing import archives
 from winchain.releasing.packing import Packer, sums
 from winchain.reports import grid
@@ -81,13 +81,8 @@ def _gather(ready: Mapping[str, Path], folder: Path) -> None:
     write_text(folder / "SHA256SUMS", "".join(f"{sha256}  {name}\n" for name, sha256 in sums(folder).items()))
 
 
-def package(
-    name: str, selections: Sequence[Selection], root: Path, tools: Callable[[Selection], Sequence[File]], flags: Flags
-) -> list[Path]:
-    """Package these results as dist/NAME/package, and return its files. An earlier package stays until this one is whole.
-
-    `tools` gives a recipe's own tools, for the bill of materials.
-    """
+def package(name: str, selections: Sequence[Selection], root: Path, flags: Flags) -> list[Path]:
+    """Package these results as dist/NAME/package, and return its files. An earlier package stays until this one is whole."""
     with ExitStack() as stack:
         names = dict.fromkeys([name, *(selection.name for selection in selections)])
         held = {each: stack.enter_context(results.held(root, each)) for each in names}
@@ -101,7 +96,7 @@ def package(
             packer.zip_results()
             packer.pack_wheels()
             packer.zip_symbols()
-            packer.describe(tools(part.selection))
+            packer.describe(own_tools.files_of(part.selection))
             ready[part.selection.name] = packer.ready
         _gather(ready, scratch / FOLDER)
         places.prepare(kept.folder)
