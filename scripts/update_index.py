@@ -13,7 +13,7 @@ from datetime import date
 from pathlib import Path
 
 from winchain.components import COMPONENTS
-from winchain.components.feeds import Access
+from winchain.components.feeds import FeedAccess
 from winchain.components.releases import INDEX, indexed, newest_of_each_series
 from winchain.config.pins import Pin
 from winchain.config.versions import order
@@ -32,10 +32,10 @@ def _row(pin: Pin) -> str:
 
 def regenerate(name: str, offline: bool, folder: Path) -> int:
     feed = COMPONENTS[name].feed  # type: ignore[attr-defined]
-    versions = feed.versions(Access(offline))
+    versions = feed.versions(FeedAccess(offline))
     rows = {(order(pin.version), pin.edition or "", pin.variant or ""): pin for pin in indexed(name)}
     for version in newest_of_each_series(versions) if name in NEWEST_PATCHES_ONLY else versions:
-        for pin in feed.release(version, Access(offline)):
+        for pin in feed.release(version, FeedAccess(offline)):
             key = (order(pin.version), pin.edition or "", pin.variant or "")
             if key not in rows or all(file.sha256 for file in pin.files):
                 rows[key] = pin

@@ -32,7 +32,7 @@ class PlannedRun:
         """Give the project's source, fetched if need be, and locked against other runs."""
         work, target = self.planned.work, self.target
         writes: Writes = "anything" if work.patches_itself else "new files"
-        use = holding.Use(writes if target.is_here else "nothing", work.writes, target.clones, work.needs_tags)
+        use = holding.SourceUse(writes if target.is_here else "nothing", work.writes, target.clones, work.needs_tags)
         return holding.held(self.planned.selection, self.workspace.root, self.flags, use)
 
     def fingerprints(self, source: HeldSource, needed: Sequence[Report]) -> dict[str, str]:

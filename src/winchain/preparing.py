@@ -15,7 +15,7 @@ from winchain.errors import Refused, WinchainError
 from winchain.flags import Flags
 from winchain.lock import gaps
 from winchain.lock.workspace import Selection, Workspace
-from winchain.plan import Debugged, Plan
+from winchain.plan import DebugRequest, Plan
 from winchain.recipes import planning
 from winchain.recipes.recipe import Work
 from winchain.reports import failures
@@ -99,7 +99,7 @@ def plan(
     selection: Selection,
     target: Target,
     flags: Flags,
-    command: Sequence[str] | Debugged = (),
+    command: Sequence[str] | DebugRequest = (),
 ) -> Planned:
     """Return the plan up to `phase`. `command` is the user's command or test, to start in place of the steps."""
     after_run.check_waivers(selection)

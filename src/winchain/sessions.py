@@ -52,7 +52,7 @@ def _add(verb: str, name: str, root: Path, tags: Sequence[str] = ()) -> None:
             session.skip(reason.rstrip("."))
 
     body.__doc__ = _DOCS[verb].format(name)
-    # Not by default: a bare `nox` would start builds that take hours. But nox's JSON holds only the chosen sessions.
+    # They are not default sessions, because a bare `nox` would start builds that take hours. But nox's JSON holds only the chosen sessions.
     own = set(takewhile("--".__ne__, sys.argv))
     listing = "--json" in own and not own.isdisjoint(("-l", "--list", "--list-sessions"))
     nox.session(name=f"{verb}-{name}", python=False, default=listing, tags=tags)(body)

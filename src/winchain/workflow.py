@@ -15,7 +15,7 @@ from winchain.errors import Refused, WinchainError, suggest
 from winchain.files.ledger import listed
 from winchain.flags import Flags
 from winchain.lock.workspace import Selection, Workspace
-from winchain.plan import PHASES, Debugged
+from winchain.plan import PHASES, DebugRequest
 from winchain.planned_run import PlannedRun
 from winchain.preparing import Planned
 from winchain.recipes import variants
@@ -211,7 +211,7 @@ def record_refusal(
                 Report(project, phase, flags.on or "", status, reason, folder=str(kept.folder)).save(kept)
 
 
-def shell(workspace: Workspace, selection: Selection, flags: Flags, command: Sequence[str] | Debugged = ()) -> int:
+def shell(workspace: Workspace, selection: Selection, flags: Flags, command: Sequence[str] | DebugRequest = ()) -> int:
     """Open a prompt, run the command, or debug the test. It builds nothing. Standard output is the command's alone."""
     root, screen = workspace.root, sys.stdout.buffer
     selection = preparing.with_source(variants.of(workspace, selection, flags), flags.source)
@@ -221,7 +221,7 @@ def shell(workspace: Workspace, selection: Selection, flags: Flags, command: Seq
         screen.flush()
 
     with redirect_stdout(sys.stderr), _open_target(workspace, selection, flags) as target:
-        phase = "test" if isinstance(command, Debugged) else "configure"
+        phase = "test" if isinstance(command, DebugRequest) else "configure"
         planned = preparing.plan(phase, workspace, selection, target, flags, command)
         with (
             places.using_work(root),

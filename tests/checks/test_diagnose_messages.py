@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from winchain.checks.diagnose.causes import causes
-from winchain.checks.diagnose.finding import deciding
+from winchain.checks.diagnose.finding import deciding_row
 from winchain.checks.diagnose.scan import first_spot, scan
 from winchain.checks.diagnose.table import rows
 
@@ -30,7 +30,7 @@ def test_each_example_gets_its_cause():
 
 
 def test_each_row_has_a_source_and_decides_an_example():
-    used = {deciding(first_spot([log.encode()]))[0].row for logs in EXAMPLES.values() for log in logs}
+    used = {deciding_row(first_spot([log.encode()]))[0].row for logs in EXAMPLES.values() for log in logs}
     assert [(row.cause, row.text, row.line) for row in rows() if row not in used] == []
     assert [row.cause for row in rows() if not row.source.startswith("http")] == []
 

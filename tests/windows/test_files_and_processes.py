@@ -62,7 +62,7 @@ def test_names_past_260_characters_are_unpacked_sent_and_removed(tmp_path, kind)
     listing = manifests.Listing(tmp_path / "from", manifests.everything(tmp_path / "from"), tmp_path / "memo")
     stream = io.BytesIO(b"".join(transfer.FilesToSend(listing, {}).blocks(None)))
     transfer.apply(stream, transfer.head_of(stream), tmp_path / "to", print)
-    assert disk.unlimited(tmp_path / "to" / name).read_text() == "text"
+    assert disk.long_path(tmp_path / "to" / name).read_text() == "text"
     for folder in ("from", "to"):
         disk.remove(tmp_path / folder)
         assert not (tmp_path / folder).exists()

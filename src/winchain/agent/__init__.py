@@ -5,5 +5,5 @@ only `winchain.files`, `winchain.errors`, pefile and the standard library of Pyt
 """
 
 
-class Unfit(Exception):
+class BadResult(Exception):
     """Fails a step because of what it made. The message follows the step's name, and ends with the way out."""

@@ -144,11 +144,13 @@ def with_artifacts_and_diagnosis(
     from winchain.checks.diagnose import own_run
     from winchain.checks.diagnose.scan import scan_file
 
-    known = own_run.Knowledge(lookups, "cl" in report.found, limit)
+    known = own_run.RunKnowledge(lookups, "cl" in report.found, limit)
     diagnoses = [scan_file(log, _crash(step)) for step, log in failed if log.is_file()]
     return replace(
         report,
-        findings=[vars(finding) for diagnosis in diagnoses if (finding := own_run.informed(diagnosis, known))],
+        findings=[
+            vars(finding) for diagnosis in diagnoses if (finding := own_run.with_run_knowledge(diagnosis, known))
+        ],
         first_error=next((diagnosis.first_error.line for diagnosis in diagnoses if diagnosis.first_error), None),
     )
 

@@ -9,7 +9,7 @@ from winchain.cli import Outcome, build
 from winchain.errors import Refused
 from winchain.flags import Flags
 from winchain.lock.workspace import Workspace
-from winchain.plan import Debugged
+from winchain.plan import DebugRequest
 from winchain.recipes import debug_info
 
 
@@ -33,5 +33,5 @@ def debug(project: str, test: str | None = None, settings: bool = False, *, flag
             build.show(report)
             return report, report.exit_code
     workspace = Workspace.open()  # the build may have completed the lock
-    code = workflow.shell(workspace, workspace.select(project), flags, Debugged(test or "", settings))
+    code = workflow.shell(workspace, workspace.select(project), flags, DebugRequest(test or "", settings))
     return {"exit_code": code}, code

@@ -20,7 +20,7 @@ MAX_PAGES = 50
 
 
 @dataclass(frozen=True)
-class Access:
+class FeedAccess:
     offline: bool = False  # only the mirror is asked
     quick: bool = False  # there is something to fall back on, so a dead address is given up within seconds
 
@@ -29,7 +29,7 @@ class Access:
 
 
 @contextmanager
-def understanding(url: str) -> Iterator[None]:
+def explaining_bad_feed(url: str) -> Iterator[None]:
     """Turn any error from reading a feed into a message that the document had an unexpected shape."""
     try:
         yield
@@ -47,9 +47,9 @@ def checked_file(url: str, sha256: str, **facts: Any) -> File:
 
 
 @cache
-def _listed(url: str, pattern: str, access: Access) -> list[str]:
+def _listed(url: str, pattern: str, access: FeedAccess) -> list[str]:
     """Return the versions that a folder's page names."""
-    with understanding(url):
+    with explaining_bad_feed(url):
         found = re.findall(pattern, access.page(url).text)
         if not found:
             raise ValueError("it lists no release")
@@ -57,11 +57,11 @@ def _listed(url: str, pattern: str, access: Access) -> list[str]:
 
 
 @cache
-def _github_folder(url: str, access: Access) -> list[str]:
+def _github_folder(url: str, access: FeedAccess) -> list[str]:
     names: list[str] = []
     for _ in range(MAX_PAGES):
         response = access.page(url, {"Accept": "application/vnd.github+json"})
-        with understanding(url):
+        with explaining_bad_feed(url):
             names += [entry["name"] for entry in response.json()]
         if "next" not in response.links:
             return names
@@ -85,13 +85,13 @@ class Winget:
     def _folder(package: str) -> str:
         return f"manifests/{package[0].lower()}/{package.replace('.', '/')}"
 
-    def versions(self, access: Access) -> list[str]:
+    def versions(self, access: FeedAccess) -> list[str]:
         base = "https://api.github.com/repos/microsoft/winget-pkgs/contents"
         folders = (_github_folder(f"{base}/{self._folder(package)}", access) for package in self.packages)
         return [name for names in folders for name in names if re.fullmatch(_VERSION, name)]
 
     @cache  # noqa: B019 - feeds live as long as the process
-    def release(self, version: str, access: Access) -> list[Pin]:
+    def release(self, version: str, access: FeedAccess) -> list[Pin]:
         import yaml
 
         package = next((name for name, held in self.packages.items() if within(version, held)), None)
@@ -99,7 +99,7 @@ class Winget:
             raise NotFound(f"winget has no package for version {version}.")
         base = "https://raw.githubusercontent.com/microsoft/winget-pkgs/master"
         url = f"{base}/{self._folder(package)}/{version}/{package}.installer.yaml"
-        with understanding(url):
+        with explaining_bad_feed(url):
             try:  # BaseLoader keeps a hash of digits, and the version 26.07, as text
                 manifest = yaml.load(access.page(url).content, yaml.BaseLoader)
             except yaml.YAMLError as error:
@@ -131,15 +131,15 @@ class Redist:
     def base(self) -> str:
         return f"https://developer.download.nvidia.com/compute/{self.product}/redist/"
 
-    def versions(self, access: Access) -> list[str]:
+    def versions(self, access: FeedAccess) -> list[str]:
         return _listed(self.base, rf"redistrib_({_VERSION})\.json", access)
 
     @cache  # noqa: B019
-    def release(self, version: str, access: Access) -> list[Pin]:
+    def release(self, version: str, access: FeedAccess) -> list[Pin]:
         version += ".0" * (2 - version.count("."))
         url = f"{self.base}redistrib_{version}.json"
         variants: dict[str | None, list[File]] = {}
-        with understanding(url):
+        with explaining_bad_feed(url):
             manifest = access.page(url).json()
             if self.parts[0] not in manifest:
                 raise KeyError(self.parts[0])
@@ -165,13 +165,13 @@ class NuGet:
         return File(self.platform, url=f"{_NUGET}/{self.package}/{version}/{self.package}.{version}.nupkg")
 
     @cache  # noqa: B019
-    def versions(self, access: Access) -> list[str]:
+    def versions(self, access: FeedAccess) -> list[str]:
         """Return the package's versions, without previews."""
         address = f"{_NUGET}/{self.package}/index.json"
-        with understanding(address):
+        with explaining_bad_feed(address):
             return [version for version in access.page(address).json()["versions"] if re.fullmatch(_VERSION, version)]
 
-    def release(self, version: str, access: Access) -> list[Pin]:
+    def release(self, version: str, access: FeedAccess) -> list[Pin]:
         if version not in self.versions(access):
             raise NotFound(f"NuGet has no {self.package} {version}.")
         return [Pin(version, files=(self.file(version),))]
@@ -184,10 +184,10 @@ class FeedListing:
     base: str
     path: str
 
-    def versions(self, access: Access) -> list[str]:
+    def versions(self, access: FeedAccess) -> list[str]:
         return _listed(self.base, rf'href="v({_VERSION})/"', access)
 
-    def release(self, version: str, access: Access) -> list[Pin]:
+    def release(self, version: str, access: FeedAccess) -> list[Pin]:
         if version not in self.versions(access):
             raise NotFound(f"{self.base} has no version {version}.")
         return [Pin(version, files=(File(url=self.base + self.path.format(version=version)),))]

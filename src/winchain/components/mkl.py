@@ -9,7 +9,7 @@ from winchain.config.versions import series
 from winchain.plan import Probe, Runtime
 from winchain.toolchain.description import Machines, Setup
 
-# It picks its threading and its kernels when it starts.
+# MKL loads its threading and its kernels when it starts.
 _PARTS = ["mkl_core.*", "mkl_sequential.*", "mkl_intel_thread.*", "mkl_def.*", "mkl_mc*", "mkl_avx*", "mkl_vml_*"]
 LOADS = {
     "mkl_*.dll": " ".join([*_PARTS, "libiomp5md.dll"]),

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from winchain.components import msvc_layout, msvc_packages, releases, visual_cxx
 from winchain.components.component import Component, FeedPolicy, Proof, Request
-from winchain.components.feeds import Access
+from winchain.components.feeds import FeedAccess
 from winchain.config.pins import Pin
 from winchain.config.text import Place
 from winchain.config.typed import PathText, Shape
@@ -64,7 +64,7 @@ def _sdk_packages(request: Request, policy: FeedPolicy, locked: Sequence[Pin]) -
     if policy.refresh or not versions or ("msvc" in policy.live and not policy.offline):
         has_fallback = bool(versions) and not policy.refresh
         try:
-            listed = msvc_packages.sdk_versions(Access(policy.offline, quick=has_fallback))
+            listed = msvc_packages.sdk_versions(FeedAccess(policy.offline, quick=has_fallback))
             versions += [version for version in listed if _suits(version, wanted)]
         except Unreachable as error:
             if not has_fallback:

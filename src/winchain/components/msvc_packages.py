@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from winchain.components.feeds import Access, NuGet, checked_file, understanding
+from winchain.components.feeds import FeedAccess, NuGet, checked_file, explaining_bad_feed
 from winchain.config.pins import File, Pin
 from winchain.config.versions import series
 from winchain.errors import NotFound
@@ -122,14 +122,14 @@ def _releases_in(manifest: Mapping[str, Any]) -> Iterator[Pin]:
 
 
 @cache
-def _releases(access: Access) -> dict[str, Pin]:
+def _releases(access: FeedAccess) -> dict[str, Pin]:
     found: dict[str, Pin] = {}
     for channel in _CHANNELS:
-        with understanding(channel):
+        with explaining_bad_feed(channel):
             items = access.page(channel).json()["channelItems"]
             (manifest,) = (item for item in items if item["type"] == "Manifest")
             address = manifest["payloads"][0]["url"]  # the hash beside it is not that of the file
-        with understanding(address):
+        with explaining_bad_feed(address):
             found |= {pin.version: pin for pin in _releases_in(access.page(address).json())}
     return found
 
@@ -137,10 +137,10 @@ def _releases(access: Access) -> dict[str, Pin]:
 class Manifests:
     """Reads MSVC's releases from the manifests of the current Visual Studios."""
 
-    def versions(self, access: Access) -> list[str]:
+    def versions(self, access: FeedAccess) -> list[str]:
         return list(_releases(access))
 
-    def release(self, version: str, access: Access) -> list[Pin]:
+    def release(self, version: str, access: FeedAccess) -> list[Pin]:
         if version not in _releases(access):
             raise NotFound(f"Microsoft's manifests have no MSVC {version}.")
         return [_releases(access)[version]]
@@ -156,5 +156,5 @@ def sdk_files(version: str, target: str, hashes: Mapping[str | None, str | None]
     return [File(name=name, version=version, url=url, sha256=hashes.get(url)) for name, url in addresses.items()]
 
 
-def sdk_versions(access: Access) -> list[str]:
+def sdk_versions(access: FeedAccess) -> list[str]:
     return NuGet(_SDK).versions(access)

@@ -40,7 +40,7 @@ class Plugin:
     licence: str = ""  # the terms that a user accepts before it is unpacked
 
 
-class Plugged(archive.Archive):
+class PluginComponent(archive.Archive):
     settings = Versioned
     ranged = True
 
@@ -125,7 +125,7 @@ def register(config: Config) -> None:
     plugins = []
     for name, (reference, place) in sorted(found.items()):
         toolchain.check_free(name, place)
-        plugins.append(Plugged(name, reference, place))
+        plugins.append(PluginComponent(name, reference, place))
     COMPONENTS.update({plugin.name: plugin for plugin in plugins})
     for plugin in plugins:
         plugin.check()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import ClassVar, Protocol
 
 from winchain.components.component import Component, FeedPolicy, Request, Versioned
-from winchain.components.feeds import Access
+from winchain.components.feeds import FeedAccess
 from winchain.config.pins import File, Pin
 from winchain.config.typed import Address, Sha256
 from winchain.config.versions import order, series
@@ -20,9 +20,9 @@ INDEX = Path(__file__).with_name("index")
 
 
 class Feed(Protocol):
-    def versions(self, access: Access) -> Sequence[str]: ...
+    def versions(self, access: FeedAccess) -> Sequence[str]: ...
 
-    def release(self, version: str, access: Access) -> Sequence[Pin]:
+    def release(self, version: str, access: FeedAccess) -> Sequence[Pin]:
         """Return one pin for each variant of a release. Raise NotFound for a version that the vendor does not have."""
 
 
@@ -59,18 +59,18 @@ def known(name: str, feed: Feed, request: Request, policy: FeedPolicy, locked: S
         spellings = (spelling for pin in [*pins, *locked] for spelling in (pin.version, series(pin.version, 3)))
         return any(order(version) in (order(spelling), order(spelling.partition("+")[0])) for spelling in spellings)
 
-    def listed(access: Access) -> list[str]:
+    def listed(access: FeedAccess) -> list[str]:
         return [v for v in feed.versions(access) if v in request.range or series(v, 3) in request.range]
 
     if policy.refresh:
-        access = Access(policy.offline)
+        access = FeedAccess(policy.offline)
         offered = listed(access)
         again = {pin.version for pin in locked} & set(offered)
         for version in sorted(again | {v for v in newest_of_each_series(offered) if not at_hand(v)}):
             live += feed.release(version, access)
     elif exact and not at_hand(exact):
         try:
-            live += feed.release(exact, Access(policy.offline))
+            live += feed.release(exact, FeedAccess(policy.offline))
         except NotFound:
             pass
         except Unreachable as error:
@@ -82,7 +82,7 @@ def known(name: str, feed: Feed, request: Request, policy: FeedPolicy, locked: S
     elif name in policy.live and not policy.offline and not exact:
         oldest = min((order(pin.version) for pin in locked), default=order("0"))
         try:
-            access = Access(quick=True)
+            access = FeedAccess(quick=True)
             for version in newest_of_each_series(listed(access)):
                 if order(version) > oldest and not at_hand(version):
                     with suppress(NotFound):  # listed, but not published for Windows

@@ -56,10 +56,10 @@ class Windows(Component):
     def fill(self, pin: Pin, request: Request, platform: str, policy: FeedPolicy) -> Pin:
         url = f"https://{REPOSITORY.replace('/', '/v2/', 1)}/manifests/{pin.version}"
         try:
-            response = feeds.Access(policy.offline).page(url, {"Accept": _MANIFESTS})
+            response = feeds.FeedAccess(policy.offline).page(url, {"Accept": _MANIFESTS})
         except NotFound as error:
             raise NotFound(f"{REPOSITORY} has no tag {pin.version}: {error.cause}", "Check the tag.") from None
-        with feeds.understanding(url):
+        with feeds.explaining_bad_feed(url):
             if response.json()["schemaVersion"] != 2:
                 raise ValueError("not a version 2 manifest")
         return replace(pin, digest="sha256:" + hashlib.sha256(response.content).hexdigest())

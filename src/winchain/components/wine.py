@@ -8,7 +8,7 @@ from functools import cache
 from winchain import store
 from winchain.components import releases
 from winchain.components.component import Component, FeedPolicy, Request
-from winchain.components.feeds import Access
+from winchain.components.feeds import FeedAccess
 from winchain.config.pins import Pin
 from winchain.errors import NotFound
 from winchain.store.tools import ToolInstall
@@ -32,7 +32,7 @@ NAMES = tuple(name for names in _PACKAGES.values() for name in names.split())
 
 
 @cache
-def _current(access: Access) -> Pin:
+def _current(access: FeedAccess) -> Pin:
     """Return Debian's current Wine.
 
     Its version names Debian's point release, as in 10.0+deb13.2, as the libraries change with that.
@@ -44,10 +44,10 @@ def _current(access: Access) -> Pin:
 
 
 class DebianStable:
-    def versions(self, access: Access) -> list[str]:
+    def versions(self, access: FeedAccess) -> list[str]:
         return [_current(access).version]
 
-    def release(self, version: str, access: Access) -> list[Pin]:
+    def release(self, version: str, access: FeedAccess) -> list[Pin]:
         current = _current(access)
         if version not in (current.version, current.version.partition("+")[0]):
             raise NotFound(f"Debian's {_SUITE} has Wine {current.version}.")

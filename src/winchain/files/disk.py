@@ -38,7 +38,7 @@ def rename(old: Path, new: Path) -> None:
     _retrying(lambda: old.replace(new), _LONG_WAITS)
 
 
-def unlimited(path: Path) -> Path:
+def long_path(path: Path) -> Path:
     """Return the same path in the form that is free of Windows' limit of 260 characters."""
     text = os.path.abspath(path)  # noqa: PTH100 - resolve() would follow links
     return Path("\\\\?\\" + text) if sys.platform == "win32" and not text.startswith("\\\\") else path
@@ -46,7 +46,7 @@ def unlimited(path: Path) -> Path:
 
 def remove(path: Path) -> None:
     """Delete a file or a tree, read-only or not. A missing one is fine."""
-    path = unlimited(path)
+    path = long_path(path)
     tree = path.is_dir() and not is_link(path)
 
     def attempt() -> None:

@@ -21,7 +21,7 @@ from pathlib import Path
 
 from winchain.errors import Refusal
 from winchain.files import stamps, traversal
-from winchain.files.disk import read_state, remove, unlimited, write_json, write_text
+from winchain.files.disk import long_path, read_state, remove, write_json, write_text
 from winchain.files.manifests import LINK, sha256_of
 from winchain.files.stamps import FileFacts
 
@@ -54,7 +54,7 @@ class Ledger:
         self.file = file or folder / NAME
         self.kept = self.file.parent / KEPT
         self.warn: Callable[[str], object] = _warn
-        self._base = str(unlimited(folder))
+        self._base = str(long_path(folder))
         self._journal = self.file.with_suffix(".writing")
         self._is_writing = False
         self._hashed: dict[str, str] = {}  # the entries of files that were read, whether or not they are recorded
@@ -209,7 +209,7 @@ class Ledger:
         numbered = (self.kept / str(number) for number in count(1))
         place = next(path for path in numbered if not path.exists())
         for name in names:
-            target = unlimited(place / name)
+            target = long_path(place / name)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(self._path(name), target)
             self.entries.pop(name, None)

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from winchain.files import stamps, traversal
-from winchain.files.disk import blocks, read_state, unlimited, write_text
+from winchain.files.disk import blocks, long_path, read_state, write_text
 
 Manifest = dict[str, str]
 LINK = "->"
@@ -40,13 +40,13 @@ def save(manifest: Mapping[str, str], path: Path) -> str:
 
 def everything(folder: Path) -> list[str]:
     """Return the names of the files and links below a folder."""
-    return sorted(entry.name for entry in traversal.walk(unlimited(folder)) if not entry.is_folder)
+    return sorted(entry.name for entry in traversal.walk(long_path(folder)) if not entry.is_folder)
 
 
 def attached_files(attached: Mapping[str, Path]) -> dict[str, str]:
     """Return the paths of the files in some folders, by the names that they get below ATTACHED."""
     return {
-        f"{ATTACHED}/{title}/{name}": str(unlimited(folder) / name)
+        f"{ATTACHED}/{title}/{name}": str(long_path(folder) / name)
         for title, folder in attached.items()
         for name in everything(folder)
         if "__pycache__" not in name
@@ -66,7 +66,7 @@ class Listing:
     def __init__(self, folder: Path, names: Iterable[str], memo: Path, elsewhere: Mapping[str, str] = {}) -> None:
         """List the names. `elsewhere` adds more of them, with the paths of their files."""
         self._elsewhere = elsewhere
-        self._base, self._memo = f"{unlimited(folder)}{os.sep}", memo
+        self._base, self._memo = f"{long_path(folder)}{os.sep}", memo
         self._remembered = read_state(memo)
         self.stamps: dict[str, str] = {}  # a file's size, dates and mode; for anything else, its entry
         self.entries: Manifest = {}  # those that are known so far

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from winchain.files import stamps, traversal
-from winchain.files.disk import unlimited
+from winchain.files.disk import long_path
 from winchain.files.ledger import LITTER
 from winchain.files.manifests import sha256_of
 
@@ -42,17 +42,17 @@ class Walk:
 
     def __init__(self, folder: Path, own: Iterable[Path]) -> None:
         self.folder = folder
-        self.own = {str(unlimited(path.resolve())) for path in own}
+        self.own = {str(long_path(path.resolve())) for path in own}
         self.links: dict[str, Path] = {}  # each link, and where it leads
         self.empty_folders: set[str] = set()
 
     def files(self) -> Iterator[tuple[str, str]]:
         """Yield each file's name and real path."""
-        return self._below("", str(unlimited(self.folder)), ())
+        return self._below("", str(long_path(self.folder)), ())
 
     def at(self, name: str, unless_generated: bool = False) -> dict[str, str]:
         """Return the names and real paths for one file or folder, which may be outside."""
-        path = unlimited((self.folder / name).resolve())
+        path = long_path((self.folder / name).resolve())
         if str(path) in self.own or not path.exists():
             return {}
         if not path.is_dir():

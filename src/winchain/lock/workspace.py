@@ -60,7 +60,7 @@ class Selection:
         """
         project, wanted = self.project, self.toolchain
         settings = (project.recipe, project.source.path, repr(project.options), project.env, sorted(project.waive))
-        # Not the files: a run in CI may record hashes that the committed lock leaves out.
+        # The files are left out, because a run in CI may record hashes that the committed lock leaves out.
         pins = {name: (pin.label, pin.inputs) for name, pin in self.pins.items()}
         return digest(
             pins,

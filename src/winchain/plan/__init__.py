@@ -29,7 +29,7 @@ from winchain.plan.names import (
     WRAPPED,
     WRAPPERS,
 )
-from winchain.plan.plans import Debugged, Folders, Plan, SourceFacts
+from winchain.plan.plans import DebugRequest, Folders, Plan, SourceFacts
 from winchain.plan.results import Crash, Frame, Lookup, Result, Status, StepResult
 from winchain.plan.steps import Step
 
@@ -56,7 +56,7 @@ __all__ = [
     "WRAPPERS",
     "Check",
     "Crash",
-    "Debugged",
+    "DebugRequest",
     "Environment",
     "Folders",
     "Frame",

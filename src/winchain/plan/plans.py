@@ -12,7 +12,7 @@ from winchain.plan.steps import Step
 
 
 @dataclass(frozen=True)
-class Debugged:
+class DebugRequest:
     """A test that a person wants to debug."""
 
     test: str  # empty for the only one
@@ -51,7 +51,7 @@ class Plan:
     pins: str = ""  # a digest of them all: the proofs hold until it changes
     command: Sequence[str] = ()  # the user's, to run in place of the steps
     command_folder: str = "@{source}"
-    debugged: Debugged | None = None  # the test to start in place of the steps
+    debugged: DebugRequest | None = None  # the test to start in place of the steps
     way_to_lines: str = ""  # the advice for a stack that has no lines
 
     @property
@@ -75,7 +75,7 @@ class Plan:
                 "steps": [Step.from_json(step) for step in data["steps"]],
                 "proofs": {name: [Step.from_json(step) for step in chain] for name, chain in data["proofs"].items()},
                 "checks": [Check(**check) for check in data["checks"]],
-                "debugged": data["debugged"] and Debugged(**data["debugged"]),
+                "debugged": data["debugged"] and DebugRequest(**data["debugged"]),
                 "environment": Environment(**{**setup, **parts}),
             }
         )

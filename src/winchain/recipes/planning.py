@@ -21,7 +21,7 @@ from winchain.files.manifests import ATTACHED
 from winchain.flags import Flags
 from winchain.lock import matrix
 from winchain.lock.workspace import Selection, Workspace
-from winchain.plan import BUILDER_PATH, NEEDS_LICENCES, PHASES, PLACEHOLDERS, Debugged, Plan
+from winchain.plan import BUILDER_PATH, NEEDS_LICENCES, PHASES, PLACEHOLDERS, DebugRequest, Plan
 from winchain.plan.actions import BuildInCopy, Configure
 from winchain.recipes import (
     cmake_toolchain,
@@ -107,7 +107,7 @@ def plan(
     phase: str,
     flags: Flags | None = None,
     failed_tests: Sequence[str] = (),
-    command: Sequence[str] | Debugged = (),
+    command: Sequence[str] | DebugRequest = (),
 ) -> tuple[Plan, Work]:
     """Return the plan with the steps up to `phase`, and the recipe's work that it was made from."""
     project, pins, flags = selection.project, selection.pins, flags or Flags()
@@ -208,8 +208,8 @@ def plan(
         waived=list(project.waive),
         fold=os.environ.get("GITHUB_ACTIONS") == "true",
         marks_own_lines=terminal.is_quiet(flags.verbose),
-        command=() if isinstance(command, Debugged) else command,
+        command=() if isinstance(command, DebugRequest) else command,
         command_folder=_build_folder(work) if flags.in_build else "@{source}",
-        debugged=command if isinstance(command, Debugged) else None,
+        debugged=command if isinstance(command, DebugRequest) else None,
         way_to_lines=debug_info.way_to_lines(build, selection.variant_of or selection.name, flags),
     ), work

@@ -35,7 +35,7 @@ class _Tested:
 
 def _passing_report(selection: Selection, root: Path, kept: Results) -> Mapping[str, Any]:
     """Return the report of a run that speaks for today's inputs, and for the files that are there now."""
-    outcome, fix = grid.standing(selection, root, {}), f"Run `winchain test {selection.name}`."
+    outcome, fix = grid.current_outcome(selection, root, {}), f"Run `winchain test {selection.name}`."
     if outcome.status != "passed":
         why = outcome.reason.partition("\n")[0] or f"Its status is: {outcome.status}."
         raise Refused(f"{selection.name} has not passed its tests on today's inputs. {why}", fix)

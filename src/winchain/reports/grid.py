@@ -70,14 +70,14 @@ def collect(workspace: Workspace, project: str) -> Grid:
     for cell in matrix.combinations(workspace.config, project):
         name = f"{project}-{cell.label}"
         if name in selections:
-            outcomes.append(standing(selections[name], workspace.root, seen))
+            outcomes.append(current_outcome(selections[name], workspace.root, seen))
         else:
             reason = workspace.lock.matrices[project].cells[cell.label].excluded or ""
             outcomes.append(Outcome(name, cell.versions, "left out", reason=reason))
     return Grid(project, outcomes)
 
 
-def standing(selection: Selection, root: Path, seen: dict[Scope, Snapshot]) -> Outcome:
+def current_outcome(selection: Selection, root: Path, seen: dict[Scope, Snapshot]) -> Outcome:
     """Return what the last run's report says about today's inputs."""
     name, axes = selection.name, selection.versions
     path = places.results(root, name) / REPORT

@@ -41,7 +41,7 @@ class Verdict:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Given:
+class RunInputs:
     """What the run was given."""
 
     versions: Mapping[str, str] = field(default_factory=dict)
@@ -60,7 +60,7 @@ class Given:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ran:
+class RunnerFacts:
     """What the runner saw. `Result` explains these."""
 
     steps: list[StepResult] = field(default_factory=list)
@@ -75,7 +75,7 @@ class Ran:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Left:
+class RunOutputs:
     """What the run left in `folder`, and what that shows."""
 
     folder: str = ""
@@ -89,7 +89,7 @@ class Left:
 
 
 @dataclass(frozen=True)
-class Report(Left, Ran, Given, Verdict):
+class Report(RunOutputs, RunnerFacts, RunInputs, Verdict):
     """The record of one run, with the fields of all its base classes."""
 
     @property
@@ -116,7 +116,7 @@ class Report(Left, Ran, Given, Verdict):
             reasons = (step.reason for step in result.steps if step.phase == "test" and step.reason)
             plainly = f"Every test was skipped ({tests.skipped})." if tests and tests.skipped else "None was found."
             status, reason = "skipped", "No test ran. " + next(reasons, plainly)
-        ran = {part.name: getattr(result, part.name) for part in fields(Ran)}
+        ran = {part.name: getattr(result, part.name) for part in fields(RunnerFacts)}
         return replace(self, status=status, reason=reason, tests=tests, **ran)
 
 

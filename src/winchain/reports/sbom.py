@@ -12,7 +12,7 @@ from winchain.config.names import IMAGE_BASES
 from winchain.config.pins import File, Pin
 from winchain.lock.workspace import Selection
 from winchain.sources import patches
-from winchain.store.generated_json import Seal
+from winchain.store.generated_json import JsonSeal
 
 
 def _file(file: File, owner: str, pin: Pin) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def _component(name: str, pin: Pin) -> dict[str, Any]:
     return {"type": kind, "bom-ref": name, "name": name, "version": pin.version} | {k: v for k, v in parts.items() if v}
 
 
-SEAL = Seal("serialNumber", lambda digits: UUID(digits, version=5).urn)
+SEAL = JsonSeal("serialNumber", lambda digits: UUID(digits, version=5).urn)
 
 
 def _project(selection: Selection) -> dict[str, Any]:

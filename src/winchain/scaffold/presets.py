@@ -36,7 +36,7 @@ def write(workspace: Workspace, project: str, flags: Flags) -> list[Path]:
     shell, selection, work = activating.of_project(planned, workspace.root, flags), planned.selection, planned.work
     with (
         places.using_work(workspace.root),
-        holding.held(selection, workspace.root, flags, holding.Use("anything")) as source,
+        holding.held(selection, workspace.root, flags, holding.SourceUse("anything")) as source,
     ):
         assert source.folder
         files = _files(selection, work, shell, places.work(workspace.root, project))

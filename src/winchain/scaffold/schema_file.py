@@ -5,10 +5,10 @@ from pathlib import Path
 from winchain import recipes
 from winchain.components.schema import describe
 from winchain.config.names import RECIPES
-from winchain.store.generated_json import Seal
+from winchain.store.generated_json import JsonSeal
 
 NAME = "toolchains.schema.json"
-SEAL = Seal("$comment", "Written by `invoke schema`: {}".format)
+SEAL = JsonSeal("$comment", "Written by `invoke schema`: {}".format)
 
 
 def write(root: Path) -> None:

@@ -49,7 +49,7 @@ class HeldSource:
 
 
 @dataclass(frozen=True)
-class Use:
+class SourceUse:
     """What a run is going to do with a source."""
 
     writes: checkouts.Writes = "nothing"
@@ -59,7 +59,7 @@ class Use:
 
 
 @contextmanager
-def held(selection: Selection, root: Path, flags: Flags, use: Use = Use()) -> Iterator[HeldSource]:
+def held(selection: Selection, root: Path, flags: Flags, use: SourceUse = SourceUse()) -> Iterator[HeldSource]:
     project, pin, work = selection.project, selection.source, places.work(root, selection.name)
     wanted = project.source
     inputs.name_this_machine(root)

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from urllib.parse import unquote
 
 from winchain.errors import Refused
-from winchain.files.disk import unlimited
+from winchain.files.disk import long_path
 from winchain.terminal import size
 
 MAX_BYTES = 8 * 10**9  # of a source archive, unpacked
@@ -95,7 +95,7 @@ def check_size(archive: Path) -> None:
 
 def unpack(archive: Path, folder: Path, renames: Renames = ()) -> None:
     """Unpack an archive. `renames` are patterns and their replacements, applied in order to each member's name."""
-    folder = unlimited(folder)
+    folder = long_path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         if tarfile.is_tarfile(archive):

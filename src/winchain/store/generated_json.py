@@ -14,7 +14,7 @@ from winchain.files.stamps import FileFacts
 
 
 @dataclass(frozen=True)
-class Seal:
+class JsonSeal:
     key: str
     spell: Callable[[str], str]  # the value, from 32 hex digits
 
@@ -32,7 +32,7 @@ class Seal:
 
 
 class _Sealed(Ledger):
-    def __init__(self, folder: Path, seal: Seal) -> None:
+    def __init__(self, folder: Path, seal: JsonSeal) -> None:
         super().__init__(folder)
         self._seal = seal
 

@@ -12,7 +12,7 @@ from winchain import store, terminal
 from winchain.config.pins import File, digest
 from winchain.errors import Refused
 from winchain.files import manifests, traversal
-from winchain.files.disk import read_state, remove, unlimited, update, write_json
+from winchain.files.disk import long_path, read_state, remove, update, write_json
 from winchain.files.locks import FOREVER, exclusive
 from winchain.plan import INSTALLED, Probe
 from winchain.store import archives, git, places, trees
@@ -71,7 +71,7 @@ def is_intact(install: ToolInstall) -> bool:
     named = (folder / path.partition("/")[2].replace("@{exe}", exe) for path in install.programs)
     if not ((folder / INSTALLED).exists() and all(path.is_file() for path in named)):
         return False
-    base, sizes = unlimited(folder), read_state(folder / _SIZES)
+    base, sizes = long_path(folder), read_state(folder / _SIZES)
     try:  # pathlib would double the time
         return all(os.stat(f"{base}{os.sep}{name}").st_size == sizes[name] for name in sizes)  # noqa: PTH116
     except OSError:
@@ -80,7 +80,7 @@ def is_intact(install: ToolInstall) -> bool:
 
 def _sizes(folder: Path) -> dict[str, int]:
     """Return the sizes of the programs and libraries. Other files are left out, because every run checks these."""
-    base = unlimited(folder)
+    base = long_path(folder)
     found = {path: path.stat() for path in traversal.files(base) if path.is_file()}
     return {
         str(path.relative_to(base)): facts.st_size

@@ -11,7 +11,7 @@ from pathlib import Path
 from winchain.config.pins import digest
 from winchain.errors import Refused
 from winchain.files import stamps, traversal
-from winchain.files.disk import read_state, unlimited, write_json
+from winchain.files.disk import long_path, read_state, write_json
 from winchain.files.ledger import LITTER
 from winchain.files.manifests import fingerprint, sha256_of
 from winchain.store import archives, places
@@ -38,7 +38,7 @@ def _below(folder: str, prefix: str) -> Iterator[str]:
 
 
 def names(folder: Path, parts: Sequence[str]) -> list[str]:
-    base = unlimited(folder)
+    base = long_path(folder)
     return sorted(name for part in parts if (base / part).is_dir() for name in _below(str(base / part), f"{part}/"))
 
 
@@ -54,7 +54,7 @@ def digest_of(folder: Path, parts: Sequence[str]) -> str:
     A file is read again only when its size or a date has changed.
     """
     memo = places.cache() / "trees" / f"{digest(str(folder), length=16)}.json"
-    known, base = read_state(memo), f"{unlimited(folder)}{os.sep}"
+    known, base = read_state(memo), f"{long_path(folder)}{os.sep}"
     seen = {}
     for name in names(folder, parts):
         path = base + name.replace("/", os.sep)
@@ -81,9 +81,9 @@ def copy(tree: ToolFolder, into: Path, renames: archives.Renames) -> None:
     for name in names(tree.folder, tree.parts):
         kept = archives.renamed(name, renames)
         if kept:
-            target = unlimited(into) / kept
+            target = long_path(into) / kept
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(unlimited(tree.folder) / name, target)
+            shutil.copyfile(long_path(tree.folder) / name, target)
 
 
 def pack(tree: ToolFolder, archive: Path, renames: archives.Renames) -> Path:
@@ -91,5 +91,5 @@ def pack(tree: ToolFolder, archive: Path, renames: archives.Renames) -> Path:
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as zipped:
         for name in names(tree.folder, tree.parts):
             if archives.renamed(name, renames):
-                zipped.write(unlimited(tree.folder) / name, name)
+                zipped.write(long_path(tree.folder) / name, name)
     return archive

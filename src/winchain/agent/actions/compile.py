@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from winchain.agent import Unfit
+from winchain.agent import BadResult
 from winchain.agent.actions.handler import Handler
 from winchain.agent.reuse.compiling import Compilation
 from winchain.agent.reuse.tree import BuildTree
@@ -35,7 +35,7 @@ class CompileHandler(Handler[Compile]):
             matches = patterns.matcher([pattern])
             names = {name for edge in tree.edges if matches(name := edge.name.replace("\\", "/"))}
             if not names:
-                raise Unfit(
+                raise BadResult(
                     f"cannot build {pattern}, because no program of the project matches it.\nCorrect the options"
                 )
             wanted |= names

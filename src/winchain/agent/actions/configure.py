@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from winchain.agent import Unfit
+from winchain.agent import BadResult
 from winchain.agent.actions import cmake_presets
 from winchain.agent.actions.handler import Handler
 from winchain.agent.reuse import cmake_trace, meson_log
@@ -56,7 +56,7 @@ class ConfigureHandler(Handler[Configure]):
         ignored = set(self.action.must_read) & set(cmake_trace.unused(self.context.out / self.step.log))
         if ignored:
             fix = "The recipe does not fit this release. To go on anyway, set those in the project's `defines`"
-            raise Unfit(f"ignored {', '.join(sorted(ignored))}.\n{fix}")
+            raise BadResult(f"ignored {', '.join(sorted(ignored))}.\n{fix}")
         return ending
 
     def own_logs(self) -> list[str]:

@@ -22,7 +22,7 @@ _SIGNS = (".nv_fatb", "libcudart.so", "cudart64_", "libcuda.so", "nvcuda.dll")
 
 
 @dataclass(frozen=True)
-class Split:
+class GpuSplit:
     skipped: Sequence[str]
     kept: Sequence[int]  # the other tests' numbers, as `ctest -I` counts them
 
@@ -40,7 +40,7 @@ def _signs(build: Path) -> list[str]:
     return signs
 
 
-def split(argv: Sequence[str], env: Mapping[str, str], build: Path) -> Split:
+def split(argv: Sequence[str], env: Mapping[str, str], build: Path) -> GpuSplit:
     """Divide the tests of the CTest command `argv` into those that need a GPU and the others.
 
     Fixtures are left out, because `-I` does not count them.
@@ -54,13 +54,13 @@ def split(argv: Sequence[str], env: Mapping[str, str], build: Path) -> Split:
         labels = test.get("LABELS", ())
         return "gpu" in labels or ("cpu" not in labels and not using.isdisjoint(map(Path, test.get("command", ()))))
 
-    return Split(
+    return GpuSplit(
         [test["name"] for test in tests if needs_gpu(test)],
         [number for number, test in enumerate(tests, 1) if not needs_gpu(test)],
     )
 
 
-def only_kept(found: Split, file: Path) -> list[str]:
+def only_kept(found: GpuSplit, file: Path) -> list[str]:
     """Return CTest's arguments for the tests that need no GPU.
 
     Their numbers go into a file, as there may be thousands.
@@ -69,7 +69,7 @@ def only_kept(found: Split, file: Path) -> list[str]:
     return ["-I", str(file)]
 
 
-def record(found: Split, junit: Path) -> None:
+def record(found: GpuSplit, junit: Path) -> None:
     suite = ElementTree.parse(junit).getroot() if junit.is_file() else ElementTree.Element("testsuite", name="ctest")
     for name in found.skipped:
         case = ElementTree.SubElement(suite, "testcase", name=name, classname=name, time="0", status="notrun")

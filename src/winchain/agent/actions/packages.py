@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from winchain.agent import Unfit
+from winchain.agent import BadResult
 from winchain.agent.actions.handler import Handler
 from winchain.agent.reuse.venvs import Venvs
 from winchain.agent.runner import environment
@@ -28,13 +28,13 @@ def _build_requirements(project: Path) -> list[str]:
         settings = tomllib.loads(path.read_text("utf-8-sig")) if path.is_file() else {}
         return list(map(str, settings.get("build-system", {}).get("requires", USUAL_BACK_END)))
     except (ValueError, AttributeError, TypeError) as error:
-        raise Unfit(f"cannot read {path}: {error}.\nCorrect that file") from None
+        raise BadResult(f"cannot read {path}: {error}.\nCorrect that file") from None
 
 
 def _needs_of(wheel: str) -> list[str]:
     """Return the wheel's name and the lines of its metadata that decide what is installed with it."""
     if not zipfile.is_zipfile(wheel):
-        raise Unfit(f"{wheel} is no wheel, because it is not a zip file.\nLook in the log of the step that made it")
+        raise BadResult(f"{wheel} is no wheel, because it is not a zip file.\nLook in the log of the step that made it")
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if name.count("/") == 1 and name.endswith(".dist-info/METADATA")]
         lines = [line for name in names for line in archive.read(name).decode(errors="replace").splitlines()]

@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from winchain.files.disk import remove, unlimited, write_text
+from winchain.files.disk import long_path, remove, write_text
 
 
 def _repository(source: Path, limit: Path) -> Path | None:
@@ -42,8 +42,8 @@ def make(source: Path, names: Iterable[str], folder: Path, limit: Path, env: Map
     remove(folder)
     copy.mkdir(parents=True)
     for name in names:
-        original = unlimited(Path(os.path.normpath(source / name)))
-        target = unlimited(Path(os.path.normpath(copy / name)))
+        original = long_path(Path(os.path.normpath(source / name)))
+        target = long_path(Path(os.path.normpath(copy / name)))
         if original.is_file():
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(original, target)  # make goes by the dates

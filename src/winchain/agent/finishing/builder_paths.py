@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from winchain.agent import Unfit
+from winchain.agent import BadResult
 from winchain.agent.runner.context import RunContext
 from winchain.agent.runner.environment import Shell
 from winchain.files import stamps
@@ -99,7 +99,7 @@ def check(paths: Iterable[Path], top: Path, context: RunContext) -> None:
         else:
             continue
         if found:
-            raise Unfit(
+            raise BadResult(
                 f"left this machine's path {os.fsdecode(found[0])} in {path.relative_to(top).as_posix()}.\n"
                 f'Keep the path out of that file. To accept it, add to the project: waive = {{ {BUILDER_PATH} = "your reason" }}'
             )

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterable
 from pathlib import Path
 
-from winchain.agent import Unfit
+from winchain.agent import BadResult
 from winchain.agent.runner import processes
 from winchain.agent.runner.environment import Shell
 
@@ -70,7 +70,9 @@ class Patchelf:
             stream.write(appended)
         binary.chmod(mode)
         if code != 0:
-            raise Unfit(f"could not change {binary.name}: {text}\nTo leave it as it is, set the option bundle = false")
+            raise BadResult(
+                f"could not change {binary.name}: {text}\nTo leave it as it is, set the option bundle = false"
+            )
 
     def set_search_path(self, binary: Path, entries: Iterable[str]) -> None:
         joined = ":".join(dict.fromkeys(entries))

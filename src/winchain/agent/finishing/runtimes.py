@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from winchain.agent import Unfit
+from winchain.agent import BadResult
 from winchain.agent.finishing import pe
 from winchain.agent.runner import processes
 from winchain.agent.runner.environment import Shell
@@ -75,7 +75,7 @@ def copy(shell: Shell, library: Library, target: Path) -> Path:
     if library.runtime.has_symbols and shell.get("STRIP"):
         code, said = processes.output([shell.get("STRIP"), "--strip-unneeded", str(target)], shell.env)
         if code != 0:
-            raise Unfit(f"could not strip {target}: {said}\nCheck the free disk")
+            raise BadResult(f"could not strip {target}: {said}\nCheck the free disk")
     return target
 
 

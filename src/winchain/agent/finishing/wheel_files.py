@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from winchain.agent import Unfit
+from winchain.agent import BadResult
 from winchain.agent.runner import processes
 from winchain.agent.runner.environment import Shell
 from winchain.files import traversal
@@ -52,6 +52,8 @@ class UnpackedWheel:
         argv = ["python", "-B", "-m", "wheel", "pack", "--dest-dir", str(folder), str(self.folder)]
         code, text = processes.output(argv, shell.with_variables({"PYTHONPATH": "@{repair-tool}"}), timeout=None)
         if code != 0:
-            raise Unfit(f"made {self.name}, which is not a valid wheel: {text}\nCorrect the project's build back end")
+            raise BadResult(
+                f"made {self.name}, which is not a valid wheel: {text}\nCorrect the project's build back end"
+            )
         (packed,) = set(folder.iterdir()) - before
         return packed

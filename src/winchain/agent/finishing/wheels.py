@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from winchain.agent import Unfit
+from winchain.agent import BadResult
 from winchain.agent.finishing import builder_paths, elf, pe, runtimes, symbols
 from winchain.agent.finishing.wheel_files import UnpackedWheel
 from winchain.agent.runner import processes
@@ -34,7 +34,7 @@ def _require_binary(wheel: UnpackedWheel) -> None:
     """Refuse a platform wheel without a binary. Some projects go on when their extension does not compile."""
     is_pure = wheel.name.endswith("-any.whl")
     if not is_pure and not any(_starts_with(path, magic) for path in wheel.files() for magic in _BINARY_STARTS):
-        raise Unfit(
+        raise BadResult(
             f"made {wheel.name}, which is for one platform and holds no binary. Most likely an extension did not compile.\n"
             f'Its log says why. To accept that, add to the project: waive = {{ {NO_BINARY} = "your reason" }}'
         )
@@ -95,7 +95,7 @@ class Repair:
         code, text = processes.output(self.shell.argv(argv), self.shell.with_variables(env or {}))
         if code != 0:
             self.log(text.encode(errors="replace"))
-            raise Unfit(
+            raise BadResult(
                 "could not put its libraries into the wheel.\nTo do without them, set the option bundle = false"
             )
         return text
@@ -179,7 +179,7 @@ def _rename_for_windows(wheel: UnpackedWheel, abi: str) -> None:
     for path in wheel.files():
         if path.suffix == ".so" and _starts_with(path, b"\x7fELF"):
             fix = "Make the project use the compiler in CC and CXX, or build on Windows"
-            raise Unfit(f"built {path.name} for Linux.\n{fix}")
+            raise BadResult(f"built {path.name} for Linux.\n{fix}")
         found = _LINUX_SUFFIX.search(path.name)
         if found and _starts_with(path, b"MZ"):
             suffix = f".{abi}-win_amd64.pyd" if ".cpython-" in found[0] else ".pyd"

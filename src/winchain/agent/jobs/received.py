@@ -15,7 +15,7 @@ from winchain.agent.jobs import transfer
 from winchain.agent.reuse.build_folder import BuildFolder
 from winchain.errors import Refusal
 from winchain.files import manifests
-from winchain.files.disk import read_state, remove, unlimited, write_text
+from winchain.files.disk import long_path, read_state, remove, write_text
 from winchain.files.ledger import KEPT, Ledger, last_change, listed
 from winchain.files.walking import BUILD_MARK
 
@@ -62,7 +62,7 @@ class Received:
     def _with_size(self, name: str, entry: str) -> str:
         if not (entry.startswith(transfer.PART) and entry.endswith(" ")):
             return entry
-        path = unlimited(self.source) / name
+        path = long_path(self.source) / name
         return f"{entry}{path.stat().st_size}" if path.is_file() else transfer.UNKNOWN
 
     def fingerprint(self) -> str:

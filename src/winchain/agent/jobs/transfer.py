@@ -21,7 +21,7 @@ from typing import IO, Any
 
 from winchain.errors import Refusal
 from winchain.files import manifests
-from winchain.files.disk import remove, unlimited
+from winchain.files.disk import long_path, remove
 from winchain.files.manifests import LINK, Listing
 
 UNKNOWN = "unknown"  # the entry of a file that may be half written
@@ -118,7 +118,7 @@ class _Folder:
     """Gives paths inside a folder, with no link on the way to them."""
 
     def __init__(self, folder: Path) -> None:
-        self.path = unlimited(folder)
+        self.path = long_path(folder)
         self.path.mkdir(parents=True, exist_ok=True)
         self.resolved = self.path.resolve()
         self.parents: dict[str, str] = {}

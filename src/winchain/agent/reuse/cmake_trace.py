@@ -15,7 +15,7 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 
 from winchain.agent.reuse import git_questions
-from winchain.agent.reuse.configuring import Reads, tail
+from winchain.agent.reuse.configuring import ConfigureReads, tail
 from winchain.agent.reuse.inputs import Inputs, below
 from winchain.agent.reuse.ninja import normal
 from winchain.files.disk import write_text
@@ -55,7 +55,7 @@ def without_notices(output: bytes) -> bytes:
     return _NOTICE.sub(b"", output)
 
 
-def reads_in(file: Path, inputs: Inputs, build: str) -> Reads:
+def reads_in(file: Path, inputs: Inputs, build: str) -> ConfigureReads:
     """Return what a trace shows. `build` is the normal path of the build folder."""
     trace = _CMakeTrace(inputs, build)
     with file.open(encoding="utf-8", errors="surrogateescape") as lines:
@@ -90,7 +90,7 @@ class _CMakeTrace:
         self._files = normal(inputs.folders.work, "files")  # the recipe's, and the compiler's wrappers
         self._known = inputs.in_source
         self._seen: set[tuple[str, str, str]] = set()
-        self.reads = Reads()
+        self.reads = ConfigureReads()
 
     def note(self, command: str, words: list[str], file: str) -> None:
         is_projects = not below(file, self._tools, self._build)

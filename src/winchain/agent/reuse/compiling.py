@@ -70,7 +70,7 @@ def _delete_changed(
     """
     by_hand = record.pop("by_hand", None)
     if by_hand:
-        newer, objects = objects.parted(set(by_hand["objects"]))
+        newer, objects = objects.split_by(set(by_hand["objects"]))
         since = tree.inputs.changes_since(by_hand["contents"])
         _delete_stale(tree, newer, since.paths, since.added, say)
     _delete_stale(tree, objects, changes.paths, changes.added, say)

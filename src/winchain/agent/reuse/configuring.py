@@ -21,7 +21,7 @@ _DECLARE = "To narrow that, list what they read in the project's `scripts-read`"
 
 
 @dataclass
-class Reads:
+class ConfigureReads:
     """What configuring is known to have read, besides the files that build.ninja lists for that."""
 
     tails: set[str] = field(default_factory=set)  # the ends of paths whose content it read
@@ -123,7 +123,7 @@ class Configuration:
         tree.reread()
         self._git_calls_before = self._inputs.git_calls
 
-    def finish(self, reads: Reads) -> None:
+    def finish(self, reads: ConfigureReads) -> None:
         tree, inputs = self._tree, self._inputs
         descriptions = [path for edge in tree.edges if edge.regenerates for path in edge.inputs]
         paths = [path for path in (*reads.paths, *descriptions) if not below(path, tree.root)]

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from winchain.agent.reuse.configuring import Reads
+from winchain.agent.reuse.configuring import ConfigureReads
 from winchain.agent.reuse.tree import BuildTree
 from winchain.files.disk import holds
 
@@ -14,7 +14,7 @@ from winchain.files.disk import holds
 _READING_MODULE = re.compile(rb"""import\(\s*['"](?!(pkgconfig|windows|python)['"])""")
 
 
-def reads_in(tree: BuildTree) -> Reads:
+def reads_in(tree: BuildTree) -> ConfigureReads:
     log = (tree.folder / "meson-logs/meson-log.txt").read_text("utf-8", "replace")
     commands = re.findall(r"(?m)^Running command: (.*)", log)
     # A check of the compiler reads the project's headers if it is given one of its folders.
@@ -24,4 +24,4 @@ def reads_in(tree: BuildTree) -> Reads:
     descriptions = [Path(path) for edge in tree.edges if edge.regenerates for path in edge.inputs]
     imports = any(_READING_MODULE.search(path.read_bytes()) for path in descriptions if holds(path, [b"import("]))
     sees_source = tree.inputs.surroundings in checks or tree.inputs.source in checks
-    return Reads(commands=commands, ran_script=bool(commands) or sees_source or imports)
+    return ConfigureReads(commands=commands, ran_script=bool(commands) or sees_source or imports)

@@ -41,7 +41,7 @@ class Objects:
         outputs = (Path(edge.outputs[0]) for edge in self._compiled)
         return [str(path) for path in outputs if path.is_file() and path.stat().st_mtime >= moment]
 
-    def parted(self, outputs: Collection[str]) -> tuple[Objects, Objects]:
+    def split_by(self, outputs: Collection[str]) -> tuple[Objects, Objects]:
         """Return these objects, and the others."""
         named, others = copy(self), copy(self)
         named._compiled = [edge for edge in self._compiled if edge.outputs[0] in outputs]

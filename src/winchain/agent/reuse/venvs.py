@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from winchain.files import traversal
-from winchain.files.disk import read_state, remove, unlimited, write_json
+from winchain.files.disk import long_path, read_state, remove, write_json
 
 
 def _state_of(venv: Path) -> str:
     """Return a digest of the names, sizes and times of its files. Python adds bytecode as it runs, so that is left out."""
     found = hashlib.sha256()
-    for entry in traversal.walk(unlimited(venv), lambda entry: entry.listed.name == "__pycache__"):
+    for entry in traversal.walk(long_path(venv), lambda entry: entry.listed.name == "__pycache__"):
         facts = None if entry.is_folder else entry.listed.stat(follow_symlinks=False)
         found.update(repr((entry.name, facts and (facts.st_size, facts.st_mtime_ns, facts.st_mode))).encode())
     return found.hexdigest()

@@ -157,5 +157,5 @@ def step_environment(plan: Plan, shell: Shell, step: Step) -> AbstractContextMan
     if isinstance(step.action, Run) and step.action.venv:
         env |= _activating(Path(shell.expand(step.action.venv)), env, "wine" in step.requires)
     if step.phase == "configure" and "wine" in shell.places:
-        env = wine.silenced(env)
+        env = wine.without_messages(env)
     return wine.running(shell, env) if "wine" in step.requires else nullcontext(env)

@@ -20,7 +20,7 @@ from winchain.agent.runner.environment import Shell
 from winchain.agent.runner.single_tests import SingleTest
 from winchain.errors import Refusal
 from winchain.files import traversal
-from winchain.plan import SYMBOLS, VENVS, Debugged, Plan, Step
+from winchain.plan import SYMBOLS, VENVS, DebugRequest, Plan, Step
 from winchain.plan.actions import InstallPackages
 
 _MOST_NAMES = 20
@@ -147,7 +147,7 @@ def _debugger(test: SingleTest, shell: Shell) -> list[str] | None:
     return [gdb, "--quiet", "--directory", shell.places["source"], "--args", program, *words]
 
 
-def start(plan: Plan, shell: Shell, debugged: Debugged) -> int:
+def start(plan: Plan, shell: Shell, debugged: DebugRequest) -> int:
     """Run the debugger on this terminal, and return its exit code."""
     passed = environment.passed(plan.environment)
     shell.env |= passed

@@ -76,7 +76,7 @@ def send(pids: Iterable[int], number: int) -> None:
 
 def _processes() -> Iterable[tuple[int, int, int, int]]:
     """Yield the number, parent, group and session of each live process."""
-    # After every step, so without pathlib, which is slow.
+    # This runs after every step, so it avoids pathlib, which is slow.
     for entry in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):  # noqa: PTH208
         with suppress(OSError, ValueError), open(f"/proc/{entry}/stat", "rb", buffering=0) as stat:  # noqa: PTH123
             state, parent, group, session = stat.read().rpartition(b")")[2].split()[:4]

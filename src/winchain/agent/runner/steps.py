@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from winchain.agent import Unfit
+from winchain.agent import BadResult
 from winchain.agent.actions.handler import Handler
 from winchain.agent.crashes.inquiry import Inquiry
 from winchain.agent.finishing import finishes, leaks
@@ -66,21 +66,21 @@ class StepRun:
                 log = Masked(context.secrets, file.write, context.write)  # a kill loses nothing that was shown
                 try:
                     ending = self._carry_out(log, kept)
-                except Unfit as unfit:
+                except BadResult as unfit:
                     ending = Ending("failed", 0, str(unfit))
                 finally:
                     log.close()
                     context.write(b"\n" if context.plan.marks_own_lines else b"")  # its output may end inside a line
                     context.write(b"::endgroup::\n" if fold else b"")
         junit = step.junit if step.junit and (context.out / step.junit).is_file() else None
-        ending = self._judged(ending, junit)
+        ending = self._with_verdict(ending, junit)
         if ending.passed:
             self._handler.commit()
         seconds, reason = time.monotonic() - started, context.secrets.mask(ending.reason)
         outcome = StepResult(step.name, step.phase, ending.status, seconds, ending.code, reason, step.log, junit)
         return replace(outcome, is_test=step.runs_tests and not step.junit, crashes=self._crashes)
 
-    def _judged(self, ending: Ending, junit: str | None) -> Ending:
+    def _with_verdict(self, ending: Ending, junit: str | None) -> Ending:
         step = self._step
         if self._leaked:
             fix = "Keep it out of the build. If it is no secret, move its name from pass-env to public-env"
@@ -118,7 +118,7 @@ class StepRun:
         finishes.carry_out(context, step, log, kept)
         for pattern in step.makes:
             if not context.shell.glob(pattern):
-                raise Unfit(f"did not make {context.shell.expand(pattern)}")
+                raise BadResult(f"did not make {context.shell.expand(pattern)}")
         return ending
 
     def _test(self, log: Masked) -> Ending:
@@ -136,7 +136,7 @@ class StepRun:
     def _check_what_was_read(self) -> None:
         found = [] if self._context.plan.uses_machine else self._context.inputs.system_files_read()
         if found:
-            raise Unfit(
+            raise BadResult(
                 f"read {found[0]}, which belongs to this machine and to no pin.\n"
                 "Pin its package in the toolchain's `libraries`. To use this machine's, give the project uses-machine = true"
             )
@@ -179,7 +179,7 @@ def _copy(source: Path, target: Path, copied: dict[Path, Path]) -> None:
         return
     other = copied.setdefault(target, source)
     if other != source and other.read_bytes() != source.read_bytes():
-        raise Unfit(
+        raise BadResult(
             f"would copy both {other} and {source} to {target}.\nGive each a folder of its own, or narrow the pattern"
         )
     if target.is_file() and not target.samefile(source):

@@ -38,7 +38,7 @@ _SETTINGS = {
     "WINEDEBUG": "-all,err+module",  # silent, except about a DLL that does not load
     "WINEDLLOVERRIDES": ";".join(_OVERRIDES),
 }
-# Wine 8.0 plays Windows 7. With the null driver a window opens as it does on Windows, though nobody sees it. Without any
+# Wine 8.0 would report itself as Windows 7. With the null driver a window opens as it does on Windows, though nobody sees it. Without any
 # driver, a message box would return at once, and a program would go on past a failed assertion. No debugger starts
 # after a crash, because it would wait at a dialog.
 _REGISTRY = """REGEDIT4
@@ -176,7 +176,7 @@ def activate(shell: Shell, packages: str | None, folders: Sequence[str]) -> None
             shell.env.pop("TMPDIR", None)  # Debian's Wine aborts if it is set
 
 
-def silenced(env: dict[str, str]) -> dict[str, str]:
+def without_messages(env: dict[str, str]) -> dict[str, str]:
     """Return the environment with Wine's messages off, because try_run would take them for part of its program's answer."""
     return env | {"WINEDEBUG": "-all"} if env.get("WINEDEBUG") == _SETTINGS["WINEDEBUG"] else env
 

@@ -9,7 +9,7 @@ from winchain.checks.audit import known
 from winchain.checks.audit.binaries import Binary, Unreadable
 
 
-class Way(NamedTuple):
+class ImportChain(NamedTuple):
     importer: Binary
     chain: str
 
@@ -49,7 +49,7 @@ class Graph:
         plugins = self.loaded_by(binary for binary in self.binaries if known.is_plugin(binary.path))
         return plugins - self.loaded_by(binary for binary in self.binaries if binary not in plugins)
 
-    def mixtures(self, kind_of: Callable[[str], str | None]) -> Iterator[dict[str, Way]]:
+    def mixtures(self, kind_of: Callable[[str], str | None]) -> Iterator[dict[str, ImportChain]]:
         """Yield, for each process that loads DLLs of several kinds, the shortest chain of imports that brings each kind."""
         kinds = {name: kind_of(name.lower()) for name in {name for binary in self.binaries for name in binary.imports}}
         loads = self._loads(kinds)
@@ -93,8 +93,8 @@ class Graph:
             yield from ([binary for binary in python if binary.package == package] for package in packages)
         yield python
 
-    def _chains(self, roots: list[Binary], kinds: Mapping[str, str | None], count: int) -> dict[str, Way]:
-        chains: dict[str, Way] = {}
+    def _chains(self, roots: list[Binary], kinds: Mapping[str, str | None], count: int) -> dict[str, ImportChain]:
+        chains: dict[str, ImportChain] = {}
         ways = {root: root.path for root in roots}
         queue = list(roots)
         for binary in queue:
@@ -102,7 +102,7 @@ class Graph:
                 way = f"{ways[binary]} -> {name}" + (" (delayed)" if name in binary.delayed else "")
                 kind = kinds[name]
                 if kind:
-                    chains.setdefault(kind, Way(binary, way))
+                    chains.setdefault(kind, ImportChain(binary, way))
                 if target and target not in ways:
                     ways[target] = way
                     queue.append(target)

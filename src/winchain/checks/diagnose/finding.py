@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from winchain.checks.diagnose.causes import causes
-from winchain.checks.diagnose.first_error import Spot
+from winchain.checks.diagnose.first_error import ErrorLocation
 from winchain.checks.diagnose.lines import ERROR, is_wrapper
 from winchain.checks.diagnose.table import Hit, first_in_table
 
@@ -29,7 +29,7 @@ class Finding:
     sure: bool  # otherwise the line has several explanations, and the fix says how to tell them apart
 
 
-def _end_of_message(spot: Spot) -> int:
+def _end_of_message(spot: ErrorLocation) -> int:
     """Return the line where an error's message ends.
 
     CMake's is a block that may hold a compiler's; any other ends at the next error.
@@ -44,12 +44,12 @@ def _end_of_message(spot: Spot) -> int:
     return len(lines)
 
 
-def _around(spot: Spot) -> str:
+def _around(spot: ErrorLocation) -> str:
     passage = spot.passage
     return passage.before(spot.index)[-ABOVE:] + passage.between(spot.index, len(passage.lines))[:BELOW]
 
 
-def deciding(spot: Spot) -> tuple[Hit, bool] | None:
+def deciding_row(spot: ErrorLocation) -> tuple[Hit, bool] | None:
     """Return the row that names the cause, and whether it is certain.
 
     Only the error's own message can make it certain.
@@ -68,8 +68,8 @@ def _advises_what_failed(fix: str, around: str) -> bool:
     return any(words in fix and re.search(failure, around) for words, failure in _ADVISED_TOOLS.items())
 
 
-def finding_at(spot: Spot, is_own_run: bool = False) -> Finding | None:
-    decided = deciding(spot)
+def finding_at(spot: ErrorLocation, is_own_run: bool = False) -> Finding | None:
+    decided = deciding_row(spot)
     if not decided or (decided[0].row.own_runs_only and not is_own_run):
         return None
     hit, is_sure = decided

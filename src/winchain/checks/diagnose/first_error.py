@@ -43,21 +43,23 @@ class Excerpt:
 
 
 @dataclass(frozen=True)
-class Spot:
+class ErrorLocation:
     error: FirstError
     passage: Passage
     index: int
 
 
-def _spot(excerpt: Excerpt, index: int) -> Spot:
+def _spot(excerpt: Excerpt, index: int) -> ErrorLocation:
     lines = excerpt.passage.lines
     mark = ERROR.search(lines[index])
     shown = shorten(with_message(lines[index:]), mark.start() if mark else 0)
     command = command_of(lines[index], [*excerpt.above().split("\n"), *lines[:index]])
-    return Spot(FirstError(shown, excerpt.first_number() + index, command, page_of(shown)), excerpt.passage, index)
+    return ErrorLocation(
+        FirstError(shown, excerpt.first_number() + index, command, page_of(shown)), excerpt.passage, index
+    )
 
 
-def _first(says: Callable[[str], bool], excerpt: Excerpt, end: int, count: int) -> Spot | None:
+def _first(says: Callable[[str], bool], excerpt: Excerpt, end: int, count: int) -> ErrorLocation | None:
     """Return the first of the `count` lines before `end` for which `says` is true, and after which the build stopped."""
     lines = excerpt.passage.lines
     indexes = range(max(excerpt.rows.start, end - count), end)
@@ -72,10 +74,10 @@ class Candidates:
     """
 
     def __init__(self) -> None:
-        self.marked: Spot | None = None
-        self.passed_on: Spot | None = None
-        self.wrapper: Spot | None = None
-        self._before_success: Spot | None = None
+        self.marked: ErrorLocation | None = None
+        self.passed_on: ErrorLocation | None = None
+        self.wrapper: ErrorLocation | None = None
+        self._before_success: ErrorLocation | None = None
 
     def look(self, excerpt: Excerpt) -> None:
         lines = excerpt.passage.lines
@@ -96,7 +98,7 @@ class Candidates:
         self._before_success = self.marked or self._before_success
         self.marked = self.passed_on = self.wrapper = None
 
-    def best(self, end: Excerpt) -> Spot | None:
+    def best(self, end: Excerpt) -> ErrorLocation | None:
         """Return the best candidate, or None if the build succeeded. `end` holds the log's last lines."""
         lines, count = end.passage.lines, end.rows.stop
         if progress.ends_with_success(lines):

@@ -17,7 +17,7 @@ _COMPILERS = ("@{msvc}", "@{gcc}", "@{vs}")
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class RunKnowledge:
     lookups: Sequence[Lookup] = ()
     has_msvc: bool = False
     limit: str = ""  # of winchain's own, which this project is known to meet
@@ -57,7 +57,7 @@ def _for_header(finding: Finding, lookup: Lookup, has_msvc: bool) -> Finding:
     )
 
 
-def informed(diagnosis: Diagnosis, known: Knowledge) -> Finding | None:
+def with_run_knowledge(diagnosis: Diagnosis, known: RunKnowledge) -> Finding | None:
     finding, error = next(iter(diagnosis.findings), None), diagnosis.first_error
     if known.limit and error and (not finding or finding.cause in _AS_IF_ON_LINUX):
         cause = causes()["mingw-from-linux"]

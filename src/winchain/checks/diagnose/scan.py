@@ -16,7 +16,7 @@ import re2
 
 from winchain.checks.diagnose import progress
 from winchain.checks.diagnose.finding import Finding, finding_at
-from winchain.checks.diagnose.first_error import Candidates, Excerpt, FirstError, Spot
+from winchain.checks.diagnose.first_error import Candidates, ErrorLocation, Excerpt, FirstError
 from winchain.checks.diagnose.lines import ERROR_MARKS, NO_COMMAND, clean
 from winchain.checks.diagnose.table import Passage, rows
 
@@ -25,7 +25,7 @@ REACH = 1500  # bytes on each side of a place, in which the error may be
 MESSAGE = 2**14  # bytes below it, for the rest of an error's message
 MAX_LOOKS = 500  # for one anchor. Past that it is plainly part of this log's noise
 
-# Progress output ends its lines so. A run is tried only from its start, or a long one would take quadratic time.
+# Progress output ends its lines with a bare carriage return. A run is tried only from its start, or a long one would take quadratic time.
 _LONE_CRS = re.compile(rb"\r(?<!\r\r)\r*+(?=[^\n])")
 
 
@@ -132,7 +132,7 @@ def _windows(blocks: Iterable[bytes]) -> Iterator[_Window]:
         data, start, offset, lines = data[cut:], end - cut, offset + cut, lines + data.count(b"\n", 0, cut)
 
 
-def first_spot(blocks: Iterable[bytes]) -> Spot | None:
+def first_spot(blocks: Iterable[bytes]) -> ErrorLocation | None:
     """Return the error that stopped the build. `blocks` are UTF-8, or in any encoding that agrees with ASCII."""
     state = _Scan()
     for window in _windows(blocks):

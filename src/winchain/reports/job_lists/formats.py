@@ -15,7 +15,7 @@ from winchain.terminal import warn
 LIMITS = {"github": 256, "azure": 256, "gitlab": 500}
 
 
-def fitted(name: str, forbidden: str, filler: str, longest: int) -> str:
+def allowed_name(name: str, forbidden: str, filler: str, longest: int) -> str:
     """Return a name that a CI system allows. A changed name gets a digest, so that no two become the same."""
     plain = re.sub(forbidden, filler, name)
     return name if plain == name and len(name) <= longest else f"{plain[: longest - 7]}{filler}{digest(name, length=6)}"
@@ -83,7 +83,7 @@ def azure(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any]
     chosen = images_first(cells, config) if images else cells
     _within_limit("azure", len(chosen))
     return {
-        fitted(f"job_{cell.name}", r"\W", "_", 100): {
+        allowed_name(f"job_{cell.name}", r"\W", "_", 100): {
             "cell": cell.name,
             "session": f"test-{cell.name}",
             **({"vmImage": _hosted(cell)} if _runs_on(cell) == [_hosted(cell)] else {}),
@@ -100,7 +100,7 @@ def gitlab(cells: Sequence[Cell], config: Config, images: bool) -> dict[str, Any
     jobs: dict[str, Any] = {}
 
     def title(verb: str, cell: Cell) -> str:
-        return fitted(f"{verb} {cell.name}", "$^", "-", 255)
+        return allowed_name(f"{verb} {cell.name}", "$^", "-", 255)
 
     for cell in builders.values():
         script = [f"python -m winchain image {cell.name} --push"]

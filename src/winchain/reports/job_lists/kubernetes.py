@@ -8,7 +8,7 @@ from winchain.config.model import Config
 from winchain.errors import Refused, Unreachable
 from winchain.lock import gaps
 from winchain.reports.job_lists.cells import Cell
-from winchain.reports.job_lists.formats import fitted, requirement
+from winchain.reports.job_lists.formats import allowed_name, requirement
 from winchain.store import git
 from winchain.terminal import warn, without_secrets
 
@@ -76,7 +76,7 @@ def _job(cell: Cell, config: Config, address: str, commit: str, prefix: str) -> 
         volumes.append({"name": "results", "persistentVolumeClaim": {"claimName": claim}})
         test["volumeMounts"].append({"name": "results", "mountPath": f"{clone}/{prefix}dist"})
     nodes = {"kubernetes.io/os": image.system} | {
-        f"winchain/{fitted(need, r'[^A-Za-z0-9-]', '-', 63)}": "true" for need in cell.needs
+        f"winchain/{allowed_name(need, r'[^A-Za-z0-9-]', '-', 63)}": "true" for need in cell.needs
     }
     if drive:
         nodes["node.kubernetes.io/windows-build"] = f"10.0.{windows.build_of(selection.pins['windows'].version)}"
@@ -96,7 +96,7 @@ def _job(cell: Cell, config: Config, address: str, commit: str, prefix: str) -> 
         "containers": [test],
     }
     metadata = {
-        "name": fitted(f"{commit[:7]}-{cell.name}", r"[^a-z0-9-]", "-", 63),
+        "name": allowed_name(f"{commit[:7]}-{cell.name}", r"[^a-z0-9-]", "-", 63),
         "labels": {"app.kubernetes.io/managed-by": "winchain"},
     }
     return {

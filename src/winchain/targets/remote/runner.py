@@ -16,7 +16,7 @@ from winchain.errors import Failed
 from winchain.files import manifests
 from winchain.files.disk import read_state
 from winchain.targets import shipping
-from winchain.targets.remote.silence import Silence
+from winchain.targets.remote.silence import SilenceTimer
 from winchain.targets.remote.transport import Transport, Write, request_line
 
 _ATTEMPTS = 4
@@ -35,7 +35,7 @@ class RemoteRunner:
     def _call(self, write: Write, request: Mapping[str, object], content: Iterable[bytes] = ()) -> None:
         """Make one attempt at a request."""
         if request["do"] != "receive":  # which shows that it lives by taking its input
-            request = {**request, "heartbeat": Silence(self.transport.name).heartbeat}
+            request = {**request, "heartbeat": SilenceTimer(self.transport.name).heartbeat}
         argv, blocks = [self.python, "-I", shipping.runner()[0]], chain([request_line(**request)], content)
         code, errors = self.transport.run(argv, self.root, blocks, write)
         if code == main.AGAIN:

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from winchain.errors import Failed, Refused
-from winchain.targets.remote.silence import Silence
+from winchain.targets.remote.silence import SilenceTimer
 
 _SLOWEST = 20_000  # bytes in a second. sftp tells a script nothing of its progress, so the time is limited as a whole
 
 
-class Lost(Exception):
+class ConnectionLost(Exception):
     """Says that the connection was lost, in ssh's own words."""
 
 
@@ -72,14 +72,14 @@ class Sftp:
             raise Failed(
                 f"Cannot write to {there} on {self.host}: {errors}", "Check that folder's rights and free disk."
             )
-        raise Lost(errors)
+        raise ConnectionLost(errors)
 
     def _run(self, argv: list[str], folder: str, name: str) -> tuple[int, bytes, str]:
         """Run sftp, and return its exit code and output.
 
         That goes into files, because a shared connection would keep a pipe open.
         """
-        silence = Silence(self.host)
+        silence = SilenceTimer(self.host)
         limit = silence.limit + Path(folder, name).stat().st_size / _SLOWEST
         with tempfile.TemporaryFile() as said, tempfile.TemporaryFile() as errors:
             try:

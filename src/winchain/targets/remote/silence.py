@@ -17,7 +17,7 @@ def seconds_from(variable: str, default: float) -> float:
         raise Refused(f"{variable} is {given!r}.", "Set it to a number, such as 600.") from None
 
 
-class Silence:
+class SilenceTimer:
     """Measures how long one command has been silent."""
 
     def __init__(self, host: str) -> None:

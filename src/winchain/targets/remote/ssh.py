@@ -18,7 +18,7 @@ from typing import IO
 from winchain.errors import Refused, WinchainError
 from winchain.quoting import cmd_text, powershell_text
 from winchain.targets.remote import sftp
-from winchain.targets.remote.silence import Silence
+from winchain.targets.remote.silence import SilenceTimer
 from winchain.targets.remote.transport import ConnectionBroken, Transport, Write
 
 _OPTIONS = {
@@ -86,7 +86,7 @@ class Ssh(Transport):
         options = [*self._options, *self._sharing(), "-S", self._argv[0], f'-oUser="{quoted_user}"']
         try:
             path = self._sftp.send(options, self._address, blocks)
-        except sftp.Lost as lost:
+        except sftp.ConnectionLost as lost:
             raise self._explain(str(lost)) from None
         self.answered()
         return path
@@ -164,7 +164,7 @@ class Ssh(Transport):
                 pipesize=2**20,
             )
             assert process.stdin and process.stdout
-            silence = Silence(self.name)
+            silence = SilenceTimer(self.name)
             fed = helpers.submit(_feed, process.stdin, blocks, silence)
             gave_up = helpers.submit(_watch, process, errors, silence, ended := threading.Event())
             try:
@@ -218,7 +218,7 @@ class Ssh(Transport):
         )
 
 
-def _watch(process: subprocess.Popen[bytes], errors: IO[bytes], silence: Silence, ended: threading.Event) -> bool:
+def _watch(process: subprocess.Popen[bytes], errors: IO[bytes], silence: SilenceTimer, ended: threading.Event) -> bool:
     """End a command that is silent for too long, and return whether that happened.
 
     Heartbeats come on standard error.
@@ -233,7 +233,7 @@ def _watch(process: subprocess.Popen[bytes], errors: IO[bytes], silence: Silence
     return False
 
 
-def _feed(stream: IO[bytes], blocks: Iterable[bytes], silence: Silence) -> None:
+def _feed(stream: IO[bytes], blocks: Iterable[bytes], silence: SilenceTimer) -> None:
     """Write a command's input. If the command ends before its input does, its exit code says why."""
     try:
         for block in blocks:

@@ -12,7 +12,7 @@ from winchain.config.model import Host
 from winchain.errors import Refused, WinchainError
 from winchain.store.network import reason
 from winchain.targets.remote import winrm_login as login
-from winchain.targets.remote.silence import Silence
+from winchain.targets.remote.silence import SilenceTimer
 from winchain.targets.remote.transport import ConnectionBroken, Transport, Write
 
 # An envelope holds 153,600 bytes. Its headers take under 2,400, and base64 makes 4 bytes of 3.
@@ -91,7 +91,7 @@ class WinRM(Transport):
         shell = self._shells[folder]
         command = protocol.run_command(shell, argv[0], argv[1:], console_mode_stdin=False)
         refusal = self._send(protocol, shell, command, blocks)
-        errors, done, silence = b"", False, Silence(self.name)
+        errors, done, silence = b"", False, SilenceTimer(self.name)
         while not done:
             if silence.is_too_long:
                 with suppress(*_BROKEN):
