@@ -44,6 +44,16 @@ def _end_of_message(spot: ErrorLocation) -> int:
     return len(lines)
 
 
+def _end_of_following(spot: ErrorLocation) -> int:
+    """Return the end of the lines after an error that may still tell its cause. A traceback among them counts whole."""
+    lines, end = spot.passage.lines, spot.index + FOLLOWING + 1
+    if not any(line.startswith("Traceback (most recent call last)") for line in lines[spot.index : end]):
+        return end
+    while end < len(lines) and lines[end - 1].startswith((" ", "Traceback ")):
+        end += 1
+    return end
+
+
 def _around(spot: ErrorLocation) -> str:
     passage = spot.passage
     return passage.before(spot.index)[-ABOVE:] + passage.between(spot.index, len(passage.lines))[:BELOW]
@@ -55,7 +65,7 @@ def deciding_row(spot: ErrorLocation) -> tuple[Hit, bool] | None:
     Only the error's own message can make it certain.
     """
     passage, end = spot.passage, _end_of_message(spot)
-    hits = [hit for hit in passage.by_text if spot.index <= hit.index < max(end, spot.index + FOLLOWING + 1)]
+    hits = [hit for hit in passage.by_text if spot.index <= hit.index < max(end, _end_of_following(spot))]
     hits += passage.by_pattern(spot.index, spot.error.line, _around(spot))
     own = first_in_table([hit for hit in hits if hit.index < end])
     if own and own.row.sure:

@@ -33,6 +33,7 @@ _LOADER = (
 _STANDARD_INPUT = "[Console]::OpenStandardInput()"
 _UPLOADED_INPUT = "[IO.FileStream]::new(({}),'Open','Read','None',65536,[IO.FileOptions]::DeleteOnClose)"
 # Writes the files that follow the request, each under its name only when it is whole.
+# An equal file stays, because another run may be reading it, and Move-Item deletes before it moves.
 _RECEIVE = """
 param($given, $stream)
 $buffer = New-Object byte[] 65536
@@ -52,7 +53,11 @@ foreach ($file in $given.files) {
         [IO.File]::Delete("$path.$PID")
         throw "$path arrived damaged."
     }
-    Move-Item -LiteralPath "$path.$PID" -Destination $path -Force
+    try { [IO.File]::Move("$path.$PID", $path) }
+    catch {
+        if ((Get-FileHash -LiteralPath $path).Hash -eq $file.sha256) { [IO.File]::Delete("$path.$PID") }
+        else { Move-Item -LiteralPath "$path.$PID" -Destination $path -Force }
+    }
 }
 """
 _INSTALL = """
