@@ -64,11 +64,8 @@ def test_a_wheel_is_configured_with_the_locked_visual_studio_and_icx_without_scc
     assert (env["CMAKE_GENERATOR_TOOLSET"], env["CMAKE_GENERATOR_INSTANCE"]) == ("v143,version=14.42", "@{vs}")
     user.edit("sccache = false\n", "")
     user.lock()
-    launchers = {
-        name: user.json("build", name, "--dry-run")["plan"]["environment"]["env"]["CMAKE_CXX_COMPILER_LAUNCHER"]
-        for name in ("sycl", "pytorch-xpu")
-    }
-    assert launchers == {"sycl": "", "pytorch-xpu": "sccache"}
+    fronts = {name: user.json("build", name, "--dry-run")["plan"]["cl_front"] for name in ("w", "sycl", "pytorch-xpu")}
+    assert fronts == {"w": "on-path", "sycl": "none", "pytorch-xpu": "launcher"}
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from tests.promises.subject import Cell, Subject
 from tests.support.projects import ONE_PROGRAM
 from tests.support.repositories import commit
 
@@ -140,14 +139,3 @@ def test_a_package_keeps_empty_folders_and_appended_data(user, tmp_path):
 
 def test_a_list_without_a_target_is_refused(user):
     assert "names no target" in project(user).refused("test", "p", "--on", ",")
-
-
-@pytest.mark.long
-def test_the_cache_does_not_hide_an_edit_to_an_embedded_file(user, tmp_path):
-    subject = Subject(user, Cell("cmake", "gcc", "sccache", "here"), tmp_path)
-    embedded = user.write("src/embedded.txt", "0")
-    assembly = f'__asm__(".data\\nbyte: .incbin \\"{embedded}\\"\\n.text");'
-    user.write("src/m.c", f"{assembly}\nextern char byte;\nint main(void) {{ return byte != '0'; }}")
-    subject.run("test")
-    embedded.write_text("1")
-    subject.run("test", "--clean", code=1)

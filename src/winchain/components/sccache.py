@@ -24,11 +24,10 @@ class Sccache(Conda):
         return "@{sccache}" if machines.on_windows else "@{sccache}/bin"
 
     def setup(self, pin: Pin, machines: Machines) -> Setup:
-        env = {f"CMAKE_{language}_COMPILER_LAUNCHER": "sccache" for language in ("C", "CXX", "CUDA")}
-        env["SCCACHE_IDLE_TIMEOUT"] = "0"
+        env = {"SCCACHE_IDLE_TIMEOUT": "0"}
+        env["SCCACHE_DIRECT"] = "false"  # that mode overlooks a new header that hides another
         # Parallel runs of nvcc race for their temporary files on Windows (pytorch/pytorch#25393).
         # Since mozilla/sccache#2247 and #2300, each has a folder of its own.
-        if machines.on_windows and within(pin.version, "<0.9.1"):
-            del env["CMAKE_CUDA_COMPILER_LAUNCHER"]
-        env["SCCACHE_DIRECT"] = "false"  # that mode overlooks a new header that hides another
+        if not machines.on_windows or within(pin.version, ">=0.9.1"):
+            env["CMAKE_CUDA_COMPILER_LAUNCHER"] = "sccache"
         return replace(super().setup(pin, machines), env=env, cache_env=_BACK_ENDS, compiler_cache=True)

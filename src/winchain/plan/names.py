@@ -19,6 +19,7 @@ VS_YEARS = {"16": "2019", "17": "2022", "18": "2026"}
 MENTIONED = "mentioned.json"  # in a project's work folder: the paths that its commands name
 WRAPPERS = "compilers"  # below @{files}: scripts that start GCC with the flags that hide the run's folders
 WRAPPED = f"{WRAPPERS}.txt"  # beside them: the folder of the real compilers, and then one flag on each line
+PATH_MAP = "paths.rsp"  # below @{files}: the flags that hide those folders from cl
 OWN_LINE = "\x1e"  # starts the runner's own lines, if the plan asks for that
 VENVS = "@{work}/venvs"  # the virtual environments that are kept from run to run, and uv's cache
 USUAL_BACK_END = ("setuptools>=40.8.0",)  # what a Python project is built with if it names nothing (PEP 518)

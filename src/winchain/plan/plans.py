@@ -39,6 +39,7 @@ class Plan:
     scripts_read: Sequence[str] | None = None  # patterns below the source. None stands for anything
     spared: Sequence[str] = ()  # what steps before `Configure` have made in its folder
     paths_checked: Literal["none", "texts", "all"] = "all"  # which results must not name this machine's folders
+    cl_front: Literal["none", "launcher", "on-path"] = "none"  # how MSVC's compiles reach the compiler cache
     source_in_copy: str = ""  # on another machine: where the source is among the folders that were sent
     jobs: int | None = None
     job_memory: int = 2**29

@@ -63,11 +63,8 @@ def _build_type(build: Build[CMakeOptions]) -> str:
 
 
 def compiler_env(build: Build[object]) -> dict[str, str]:
-    """Return the variables that make a SYCL compiler compile all C and C++. They turn off sccache, which knows neither icx nor -fsycl."""
-    if not build.provided.sycl:
-        return {}
-    without_cache = {"CMAKE_C_COMPILER_LAUNCHER": "", "CMAKE_CXX_COMPILER_LAUNCHER": ""}
-    return build.provided.sycl.env | (without_cache if build.provided.environment.compiler_cache else {})
+    """Return the variables that make a SYCL compiler compile all C and C++, if the toolchain has one."""
+    return build.provided.sycl.env if build.provided.sycl else {}
 
 
 def variables(build: Build[CMakeOptions], own: Defines) -> dict[str, str]:

@@ -24,6 +24,7 @@ from winchain.lock.workspace import Selection, Workspace
 from winchain.plan import BUILDER_PATH, NEEDS_LICENCES, PHASES, PLACEHOLDERS, DebugRequest, Plan
 from winchain.plan.actions import BuildInCopy, Configure
 from winchain.recipes import (
+    caching,
     cmake_toolchain,
     debug_info,
     machine_libraries,
@@ -81,7 +82,9 @@ def _with_promises(work: Work, build: Build[object]) -> Work:
     """Add what holds for every recipe, so that none can forget it."""
     if build.machines.on_windows:
         work = plain_names.added_to(work, build)
-    return results.finished(debug_info.applied_to(reproducible.applied_to(work, build), build), build)
+    for part in (reproducible, caching, debug_info):
+        work = part.applied_to(work, build)
+    return results.finished(work, build)
 
 
 def _variables(toolchains: Mapping[str, str], work: Work, project: Project) -> dict[str, str]:
@@ -197,6 +200,7 @@ def plan(
         scripts_read=work.scripts_read if project.scripts_read is None else project.scripts_read,
         spared=work.spared,
         paths_checked=_paths_checked(work, build, project),
+        cl_front=caching.cl_front(work, build),
         jobs=flags.jobs,
         job_memory=work.job_memory,
         clean=flags.clean,

@@ -6,10 +6,9 @@ Wherever it can, winchain tells the compiler itself, which holds for every build
 
 from dataclasses import replace
 
-from winchain.config.pins import digest
-from winchain.plan import VENVS, WRAPPED, WRAPPERS
+from winchain.plan import PATH_MAP, VENVS
 from winchain.plan.actions import BuildInCopy
-from winchain.recipes import debug_info
+from winchain.recipes import debug_info, gcc_scripts
 from winchain.recipes.recipe import Build, Work
 
 FILE = "reproducible.cmake"
@@ -18,15 +17,6 @@ DATE = "315532800"
 _MSVC = ("/Brepro", "/experimental:deterministic")
 _CHOOSE_COMPILERS = ("CC", "CXX", "CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_TOOLCHAIN_FILE", "PATH")
 
-# sccache hashes the script in place of the compiler. So it names the pin, and no folder.
-# Compilers that run at once would mix their lines in one list of headers.
-_WRAPPER = """\
-#!/bin/sh
-# <pin>
-{ read -r folder; while IFS= read -r flag; do set -- "$flag" "$@"; done; } < "${0%/*}.txt"
-[ -z "$SUNPRO_DEPENDENCIES" ] || SUNPRO_DEPENDENCIES="${SUNPRO_DEPENDENCIES%.d}.$$.d"
-exec "$folder/<name>" "$@"
-"""
 _FOR_ALL = """\
 include_guard(GLOBAL)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
@@ -93,7 +83,7 @@ def _flags(build: Build[object], with_work: bool = True, in_copy: bool = False) 
 def tells_the_compiler(build: Build[object]) -> bool:
     """Return whether the flags reach the compiler without the build system's help.
 
-    nvcc and icx drive cl in ways of their own, and Windows can start no script in the place of GCC.
+    nvcc and icx drive cl in ways of their own.
     """
     provided, defines = build.provided, getattr(build.options, "defines", ())
     if not provided.cxx or provided.cuda or provided.sycl:
@@ -101,7 +91,7 @@ def tells_the_compiler(build: Build[object]) -> bool:
     if _family(build) == "msvc":
         return "_CL_" not in build.passed
     chosen = {*build.env, *build.passed, *(str(name).partition(":")[0] for name in defines)}
-    return bool(provided.cxx.folder) and not build.machines.on_windows and chosen.isdisjoint(_CHOOSE_COMPILERS)
+    return gcc_scripts.are_possible(build) and chosen.isdisjoint(_CHOOSE_COMPILERS)
 
 
 def applied_to(work: Work, build: Build[object]) -> Work:
@@ -121,14 +111,10 @@ def applied_to(work: Work, build: Build[object]) -> Work:
     if compiler.family == "msvc":
         # A variable may hold only 1,024 characters for cl. The mark at the start says that the file is UTF-8.
         lines = "\ufeff" + "".join(f'"{flag}"\n' for flag in mapping)
-        return replace(work, files={**work.files, "paths.rsp": lines}, added_env={"_CL_": '"@@{files}/paths.rsp"'})
+        return replace(work, files={**work.files, PATH_MAP: lines}, added_env={"_CL_": f'"@@{{files}}/{PATH_MAP}"'})
     # Wine's debugger reads no DWARF 5. With -g0 after it, the first flag does not itself ask for debug information.
     dwarf = ["-gdwarf-4", "-g0"] if build.machines.for_windows else []
-    script = _WRAPPER.replace("<pin>", digest(build.pins.get("gcc"), *dwarf, *_debug_flags(build), length=16))
-    wrappers = {f"{WRAPPERS}/{name}": script.replace("<name>", name) for name in (compiler.c, compiler.cxx)}
-    listed = {WRAPPED: "".join(f"{line}\n" for line in (compiler.folder, *reversed([*dwarf, *mapping])))}
-    path = [f"@{{files}}/{WRAPPERS}", *work.paths.get("PATH", ())]
-    return replace(work, files={**work.files, **wrappers, **listed}, paths={**work.paths, "PATH": path})
+    return gcc_scripts.added_to(work, build, [*dwarf, *mapping])
 
 
 def defines(build: Build[object]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from winchain.agent.crashes.suspects import Suspect
 from winchain.agent.runner import exit_codes, processes, single_tests
 from winchain.agent.runner.context import Ending, RunContext
 from winchain.agent.runner.masking import Masked
+from winchain.agent.runner.own_programs import Unavailable
 from winchain.agent.runner.single_tests import SingleTest
 from winchain.errors import Refusal
 from winchain.files.disk import remove
@@ -42,7 +43,7 @@ class Inquiry:
         """Take the stacks of a step that is about to be ended."""
         self._hung = []
         if tracers.kind_for(self._step).can_attach:
-            with suppress(tracers.Unavailable):
+            with suppress(Unavailable):
                 self._tracer.look(leader, env)
                 self._hung = traces.running_threads(self._tracer.take())
 
@@ -70,7 +71,7 @@ class Inquiry:
             else:
                 try:
                     crash = self._from_second_run(suspect, crash, log)
-                except (tracers.Unavailable, Refusal, OSError) as error:
+                except (Unavailable, Refusal, OSError) as error:
                     crash = replace(crash, notes=[f"There is no stack, because {str(error).rstrip('.')}."])
             if crash.fault:
                 yield crash
@@ -83,7 +84,7 @@ class Inquiry:
         with context.environment(self._step) as env, self._keeping_results():
             test = single_tests.find(self._step, context.shell, env, suspect.name)
             if not test:
-                raise tracers.Unavailable("the test's command is not known")
+                raise Unavailable("the test's command is not known")
             ran_out = self._run_watched(test, limit) is None
         found = tracer.take()
         if suspect.hung:

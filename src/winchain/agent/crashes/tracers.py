@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-import pkgutil
 import shlex
 import signal
 import sys
@@ -15,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from winchain.agent.crashes import traces
-from winchain.agent.runner import processes
+from winchain.agent.runner import own_programs, processes
 from winchain.agent.runner.context import RunContext
 from winchain.agent.runner.single_tests import SingleTest
 from winchain.agent.services import wine
@@ -23,12 +21,7 @@ from winchain.files import traversal
 from winchain.files.disk import remove, update
 from winchain.plan import SYMBOLS, VENVS, Step
 
-_PROJECTS_FLAGS = ("CL", "_CL_", "LINK", "_LINK_")
 _SECONDS_FOR_A_THREAD = 0.1
-
-
-class Unavailable(Exception):
-    """Says that no tracer can be built with this toolchain."""
 
 
 class Tracer:
@@ -41,24 +34,9 @@ class Tracer:
         self.folder = context.path("@{files}/crashes")
         self.stacks = self.folder / "stacks.txt"
         self.own_folders = [*sorted(context.tree_folders()), context.path(VENVS), context.out]
-        self.program = self._built()
+        program = self.folder / f"tracer{self.suffix}"
+        self.program = own_programs.build(context, f"crashes/{self.source}", program, self.compile_command)
         remove(self.stacks)
-
-    def _built(self) -> Path:
-        text = pkgutil.get_data(__package__, self.source) or b""
-        digest = hashlib.sha256(text + self.context.plan.compiler.encode()).hexdigest()[:8]
-        program, draft = self.folder / f"tracer-{digest}{self.suffix}", self.folder / f"draft{self.suffix}"
-        if program.is_file():
-            return program
-        update(self.folder / self.source, text.decode())
-        env = {name: value for name, value in self.shell.env.items() if name not in _PROJECTS_FLAGS}
-        try:
-            code, said = processes.output(self.compile_command(draft.name), env, cwd=self.folder)
-        except FileNotFoundError:
-            raise Unavailable("the toolchain has no C compiler") from None
-        if code != 0:
-            raise Unavailable(f"its tracer does not compile: {said}")
-        return draft.replace(program)
 
     def compile_command(self, output: str) -> list[str]:
         raise NotImplementedError

@@ -23,7 +23,8 @@ from winchain.agent.runner.context import RunContext
 from winchain.agent.runner.environment import Shell
 from winchain.agent.runner.reruns import Reruns
 from winchain.agent.runner.steps import StepRun
-from winchain.agent.services import sccache, wine
+from winchain.agent.services import wine
+from winchain.agent.services.cache import server as sccache
 from winchain.errors import Refusal
 from winchain.files.disk import update, write_json
 from winchain.files.ledger import Ledger, PrivateLedger
@@ -128,7 +129,7 @@ class _Execution:
         with ExitStack() as services:
             if plan.environment.compiler_cache:
                 services.enter_context(
-                    sccache.server(context, environment.matching(declared, plan.afresh_for), result.cache)
+                    sccache.running(context, environment.matching(declared, plan.afresh_for), result.cache)
                 )
                 context.correct_cached_headers()  # a killed run had no time to
             self._steps(Reruns(context, self.record, declared), services)

@@ -1,4 +1,4 @@
-"""Finds the sources that embed a file through the assembler's .incbin, which a compiler cache does not see."""
+"""Finds the sources that embed a file through the assembler's .incbin, which sccache does not see behind nvcc."""
 
 from pathlib import Path
 

@@ -1,0 +1,1 @@
+"""The compiler cache: sccache's server, and what stands between a build and it."""
