@@ -54,7 +54,8 @@ def test_another_clone_gets_the_same_bytes_from_the_cache_and_follows_its_own_fi
     subject.user = clone_of(user)
     assert subject.outcome() == cold and cold[0] == "passed"
     counts = subject.user.report("p")["cache"]
-    assert counts["hits"] >= 2 and (counts["misses"] == 0 or where.recipe == "meson")  # its probes have random names
+    has_random_probes = where.recipe == "meson" or (where.compiler == "msvc" and where.recipe in ("cmake", "own"))
+    assert counts["hits"] >= 2 and (counts["misses"] == 0 or has_random_probes)
     subject.user.write("src/unnamed.txt", "1")
     assert subject.outcome()[0] == "failed"
 

@@ -43,7 +43,8 @@ def _folders_to_ignore(context: RunContext) -> dict[str, str]:
     """Return the setting that keeps the run's folders out of the keys, if cl is told to keep them out of the objects."""
     if PATH_MAP not in context.plan.files or context.plan.cl_front == "none":
         return {}
-    return {"SCCACHE_BASEDIRS": os.pathsep.join(context.shell.places[name] for name in ("work", "source", "tools"))}
+    mapped = ("work", "source", "source-parent", "tools")
+    return {"SCCACHE_BASEDIRS": os.pathsep.join(context.shell.places[name] for name in mapped)}
 
 
 def _without_credentials(said: bytes, settings: Mapping[str, str]) -> str:
