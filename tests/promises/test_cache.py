@@ -141,13 +141,19 @@ def test_runs_at_once_and_a_machine_with_another_store_share_a_back_end(user, tm
     assert not [path for path in user.root.rglob("*") if path.is_file() and PASSWORD.encode() in path.read_bytes()]
 
 
-def test_a_back_end_that_is_down_full_or_dying_only_costs_time(user, tmp_path):
+def test_a_back_end_that_is_down_or_full_only_costs_time(user, tmp_path):
     subject = with_gcc(user, tmp_path)
     compile_apart(subject)
     with redis(user, tmp_path, "--maxmemory", "1"):
         assert "sccache could not store" in subject.run("test").all
     down = subject.run("test", "--clean").all
     assert "a cache on this machine's disk instead" in down and PASSWORD not in down
+
+
+@pytest.mark.slow  # sccache waits about a minute for a back end that has gone
+def test_a_back_end_that_dies_during_the_build_only_costs_time(user, tmp_path):
+    subject = with_gcc(user, tmp_path)
+    compile_apart(subject)
     with redis(user, tmp_path) as server:
         user.write("src/text.cmake", f"execute_process(COMMAND sh -c [[kill -9 {server.pid}]])\nset(text plain)")
         assert "sccache could not store" in subject.run("test").all

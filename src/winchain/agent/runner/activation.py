@@ -43,6 +43,9 @@ def _padding(shell: Shell, run_paths: Sequence[str]) -> str:
     Installing overwrites the path, but its length still shifts the bytes after it.
     """
     used = sum(len(os.fsencode(shell.expand(path))) for path in run_paths)
+    gcc = shell.places.get("gcc")
+    if gcc and (real := os.path.realpath(gcc)) != gcc:  # GCC adds its own folder, which is a second entry behind a link
+        used += len(os.fsencode(f":{real}/lib"))
     return PADDING + ("_/" * _ROOM * len(run_paths))[: max(0, _ROOM * len(run_paths) - used)]
 
 
