@@ -55,25 +55,25 @@ def _family(build: Build[object]) -> str | None:
     return build.provided.cxx.family if build.provided.cxx else None
 
 
-def _folders(build: Build[object], with_work: bool, in_copy: bool) -> list[tuple[str, str]]:
+def _folders(build: Build[object], in_copy: bool) -> list[tuple[str, str]]:
     """Return each folder with its new name. The outermost comes first."""
     outer = [("@{source-parent}", ".."), ("@{source}", "."), ("@{tools}", "tools"), ("@{tools-resolved}", "tools")]
     work = [("@{work}/build", "build"), *((f"@{{need-{name}}}", f"needs/{name}") for name in build.needs)]
     # Meson names the sources by their paths from its folder, which lies one level below the build folder.
     inner = [(VENVS, "venvs"), ("@{source-copy}", ".")] if in_copy else [("../@{source-from-build}", ".")]
-    return [*outer, *work, *inner] if with_work else outer
+    return [*outer, *work, *inner]
 
 
 def _debug_flags(build: Build[object]) -> list[str]:
     return ["-g"] if debug_info.is_wanted(build) else []
 
 
-def _flags(build: Build[object], with_work: bool = True, in_copy: bool = False) -> list[str]:
+def _flags(build: Build[object], in_copy: bool = False) -> list[str]:
     """Return the flags that map the run's folders.
 
     cl takes the first mapping that fits, and GCC the last. C5048 warns of __DATE__.
     """
-    folders = _folders(build, with_work, in_copy)
+    folders = _folders(build, in_copy)
     if _family(build) == "gnu":
         return [*(f"-ffile-prefix-map={old}={new}" for old, new in folders), *_debug_flags(build)]
     # sccache takes an option that it does not know for a second source file, unless that starts with a dash.
@@ -127,8 +127,7 @@ def files(build: Build[object]) -> dict[str, str]:
     if not family:
         return {}
     text = _FOR_ALL + (_FOR_GNU if family == "gnu" else _FOR_MSVC)
-    # sccache hashes the flags on a command line, which would tie its entries to one build folder.
-    flags = [] if tells_the_compiler(build) else _flags(build, not build.provided.environment.compiler_cache)
+    flags = [] if tells_the_compiler(build) else _flags(build)
     condition = "$<COMPILE_LANGUAGE:C,CXX,ASM>" if family == "gnu" else _CL_ONLY
     return {FILE: text + "".join(f"add_compile_options([==[$<{condition}:{flag}>]==])\n" for flag in flags)}
 
