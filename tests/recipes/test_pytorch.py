@@ -49,6 +49,13 @@ def test_missing_gpu_tests_are_a_failure(stand_in):
     assert "cannot build bin/c10_cuda_*.exe" in stand_in.log
 
 
+def test_a_build_goes_on_without_the_cache_if_the_program_before_cl_vanishes(stand_in):
+    """The stand-in for cl reports success and leaves no program, as the real one does beside a virus scanner."""
+    tree(stand_in, programs=["c10_Half_test"])
+    stand_in.install("pytorch-cuda").passes("configure")
+    assert re.search(r"compiles without sccache, because .*draft.exe is missing", stand_in.log)
+
+
 def test_a_cuda_wheel_gets_nvidias_libraries(stand_in):
     tree(stand_in, programs=["c10_Half_test"])
     found = stand_in.install("pytorch-cuda").tools

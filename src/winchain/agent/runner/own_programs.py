@@ -36,6 +36,8 @@ def build(context: RunContext, source: str, program: Path, command: Callable[[st
         raise Unavailable("the toolchain has no C compiler") from None
     if code != 0:
         raise Unavailable(f"winchain's {Path(source).name} does not compile: {said}")
+    if not draft.is_file():
+        raise Unavailable(f"{draft} is missing after it was compiled. A virus scanner may have removed it.")
     draft.replace(program)
     update(stamp, digest)
     return program
