@@ -89,6 +89,7 @@ def test_git(tmp_path, words):
 
 
 def test_git_with_a_patch_for_other_text(tmp_path):
+    git(tmp_path, "init", "--quiet")
     (tmp_path / "a.c").write_text("two\n")
     (tmp_path / "a.patch").write_text("--- a/a.c\n+++ b/a.c\n@@ -1 +1 @@\n-one\n+three\n")
     assert causes_of(["git", "apply", "a.patch"], tmp_path) == ["patch-does-not-apply"]
