@@ -112,10 +112,15 @@ def test_settings_of_the_wrong_shape_are_refused(user):
         survey_of(user, {"pyproject.toml": PROJECT + "[tool]\ncibuildwheel = 1"})
 
 
-def test_gcc_is_refused_for_meson_python_before_anything_is_written_or_fetched(newcomer):
+def test_gcc_is_refused_for_meson_python_before_anything_is_written(newcomer):
     newcomer.write("pyproject.toml", MESONPY)
     assert "needs MSVC" in newcomer.winchain("init", "--compiler", "gcc", code=2).err
     assert not newcomer.file.exists()
+
+
+@pytest.mark.linux
+def test_a_cross_build_of_meson_python_is_refused_before_anything_is_fetched(newcomer):
+    newcomer.write("pyproject.toml", MESONPY)
     newcomer.like_repository('[project.p]\nrecipe = "wheel"\ntoolchain = "portable"\nsource.path = "."')
     assert 'Put msvc = "14.44.*" in place of gcc' in newcomer.refused("build", "p", "--offline")
     assert not (newcomer.env["WINCHAIN_CACHE"] / "files").exists()
