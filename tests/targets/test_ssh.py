@@ -30,7 +30,8 @@ def sshd(user, tmp_path, request):
         # Like 5.1 behind OpenSSH for Windows, this PowerShell never gets what is sent to its standard input.
         variables = " ".join(f"{name}={value}" for name, value in tools.powershell().items())
         shell = f'env {variables} pwsh -NoProfile -c "$SSH_ORIGINAL_COMMAND"'
-        cases = f"*sftp-server*) $SSH_ORIGINAL_COMMAND;; *EncodedCommand*) {shell} </dev/null;; *) {shell};;"
+        sftp = "exit 1" if request.param == "powershell whose sftp does not start" else "$SSH_ORIGINAL_COMMAND"
+        cases = f"*sftp-server*) {sftp};; *EncodedCommand*) {shell} </dev/null;; *) {shell};;"
         settings = f'ForceCommand case "$SSH_ORIGINAL_COMMAND" in {cases} esac'
     if getattr(request, "param", "") == "stuck":
         settings = "ForceCommand sleep 20"
@@ -105,7 +106,7 @@ def test_powershell_gets_python_by_sftp_through_a_cut_and_nothing_stays_behind(u
     assert list(sshd.folder.glob("winchain-*")) == []
 
 
-@pytest.mark.parametrize("sshd", ["powershell without sftp"], indirect=True)
+@pytest.mark.parametrize("sshd", ["powershell without sftp", "powershell whose sftp does not start"], indirect=True)
 def test_a_host_without_sftp_is_told_what_to_add(user, sshd):
     assert "Subsystem sftp" in project(user, sshd).refused("doctor", "--on", "lab1")
 

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from winchain.errors import Failed, Refused
@@ -39,8 +39,10 @@ def _folder_in(said: bytes) -> str | None:
 
 
 class Sftp:
-    def __init__(self, host: str) -> None:
+    def __init__(self, host: str, check_connection: Callable[[], object]) -> None:
+        """`check_connection` raises an error unless the host runs a command. That tells a broken network from broken SFTP."""
         self.host = host
+        self._check_connection = check_connection
         self._unfinished: list[str] = []
 
     def send(self, options: Sequence[str], address: str, blocks: Iterable[bytes]) -> str:
@@ -58,12 +60,14 @@ class Sftp:
             words = [*options, "-b", "batch", "--", _destination(address)]
             code, said, errors = self._run([program, *words], folder, name)
             if not _folder_in(said):  # a shared connection does not pass on why a session was refused
+                self._check_connection()
                 code, said, errors = self._run([program, "-oControlPath=none", *words], folder, name)
         there = _folder_in(said)
         if not code and there:
             self._unfinished.clear()
             return f"{there.rstrip('/')}/{name}"
-        if "subsystem request failed" in errors or "Received message too long" in errors:
+        if not there:
+            self._check_connection()
             raise Refused(
                 f"{self.host} has no working SFTP: {errors}",
                 "Give its sshd_config the line `Subsystem sftp sftp-server.exe`, and keep the shell's profile silent.",

@@ -1,5 +1,6 @@
 """OpenSSH's client as a transport. The user's keys, agent, jump hosts and known hosts apply as they do to `ssh`."""
 
+import io
 import os
 import re
 import shlex
@@ -79,7 +80,7 @@ class Ssh(Transport):
 
     @cached_property
     def _sftp(self) -> sftp.Sftp:
-        return sftp.Sftp(self.name)
+        return sftp.Sftp(self.name, lambda: self._execute(f"echo {_MARK}", (), io.BytesIO().write))
 
     def upload(self, blocks: Iterable[bytes]) -> str:
         quoted_user = self.user().replace("\\", "\\\\")  # ssh reads an option like a line of its configuration
