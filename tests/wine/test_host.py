@@ -36,12 +36,13 @@ def over_winrm(prefix, user, folder, tls, authority):
 
 @contextmanager
 def over_ssh(prefix, user, folder, *_):
-    """OpenSSH for Windows starts its default shell as cmd.exe /c "COMMAND"."""
+    """OpenSSH for Windows starts its default shell as cmd.exe /c "COMMAND", in the folder where SFTP puts files."""
     variables = [
         f"{name}={value}" for name, value in prefix.env.items() if name.startswith(("WINE", "POWERSHELL", "LANG"))
     ]
-    start = shlex.join(["env", *variables, *LATE_ERRORS, *map(str, prefix.argv("")[:-1])])
+    start = shlex.join(["env", *variables, *LATE_ERRORS, *map(str, prefix.argv("", f"Z:{folder}")[:-1])])
     (script := folder.with_suffix(".sh")).write_text(
+        'case "$SSH_ORIGINAL_COMMAND" in *sftp-server*) exec $SSH_ORIGINAL_COMMAND;; esac\n'
         f'cd {folder}; exec {start} "cmd.exe /c \\"$SSH_ORIGINAL_COMMAND\\""'
     )
     with Sshd(folder, f"ForceCommand sh {script}").running() as sshd:
